@@ -1,0 +1,1 @@
+"""From the sampler's components to named families."""

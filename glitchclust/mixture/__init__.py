@@ -1,0 +1,1 @@
+"""Collapsed Gaussian mixtures on feature vectors."""

@@ -1,0 +1,1 @@
+"""From raw samples to white noise of unit variance, and the transients in it."""

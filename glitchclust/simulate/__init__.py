@@ -1,0 +1,1 @@
+"""Glitches and strain with known answers."""
