@@ -1,0 +1,95 @@
+"""Gibbs-type priors on partitions. Equation numbers are those of docs/partitions.md."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln
+
+from glitchclust.errors import GlitchclustError
+
+
+def log_rising(x: ArrayLike, n: ArrayLike) -> np.ndarray:
+    """Log of x (x + 1) ... (x + n - 1), for x > 0."""
+    return gammaln(np.add(x, n)) - gammaln(x)
+
+
+def whole_numbers(values: ArrayLike, name: str, least: int) -> np.ndarray:
+    """A checked list of counts, as int64."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim != 1 or not np.all((array >= least) & (array < 2**53) & (array == np.floor(array))):
+        raise GlitchclustError(f"{name} must be a list of whole numbers, each at least {least}")
+    return array.astype(np.int64)
+
+
+class GibbsPrior(ABC):
+    """A law of the form (P1). A subclass gives its discount and its weights V(n, k)."""
+
+    discount: float
+
+    @abstractmethod
+    def log_v(self, n: int, k: ArrayLike) -> np.ndarray:
+        """Log V(n, k) for 1 <= k <= n, in the shape of k; V(0, 0) is 1."""
+
+    def log_cluster_weights(self, sizes: ArrayLike) -> np.ndarray:
+        """Log of each cluster's own factor in (P1)."""
+        return log_rising(1 - self.discount, np.subtract(sizes, 1))
+
+    def log_eppf(self, sizes: ArrayLike) -> float:
+        """Log probability of one partition of labelled items into clusters of these sizes (P1)."""
+        sizes = whole_numbers(sizes, "sizes", 1)
+        return float(self.log_v(int(sizes.sum()), len(sizes)) + self.log_cluster_weights(sizes).sum())
+
+
+@dataclass(frozen=True)
+class PitmanYor(GibbsPrior):
+    """The two-parameter law (P2).
+
+    A discount of 0 is the Dirichlet process. A negative one is a symmetric Dirichlet distribution on
+    -concentration / discount components, which must be a whole number.
+    """
+
+    concentration: float = 1.0
+    discount: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (-math.inf < self.discount < 1 and -max(self.discount, 0) < self.concentration < math.inf):
+            raise GlitchclustError(f"{self} needs a discount below 1 and a concentration above -max(discount, 0)")
+        if self.discount < 0 and not math.isclose(self.components, -self.concentration / self.discount):
+            raise GlitchclustError(f"{self} has a negative discount, so its concentration must be a multiple of it")
+
+    @property
+    def components(self) -> float:
+        """The most clusters that there can be."""
+        return round(-self.concentration / self.discount) if self.discount < 0 else math.inf
+
+    def log_v(self, n: int, k: ArrayLike) -> np.ndarray:
+        # A running sum, because the closed form in concentration / discount loses its digits near discount 0.
+        steps = np.arange(1, min(np.max(k, initial=1), self.components))
+        log_products = np.cumsum(np.r_[0.0, 0.0, np.log(self.concentration + self.discount * steps), -np.inf])
+        return log_products.take(np.asarray(k), mode="clip") - log_rising(self.concentration + 1, max(n - 1, 0))
+
+
+@dataclass(frozen=True)
+class MixtureOfFiniteMixtures(GibbsPrior):
+    """Uniform Dirichlet weights on an unknown, finite number of components (P3).
+
+    The prior chance of more than m components falls as m ** -tail, which lets the data decide and gives
+    V(n, k) in closed form.
+    """
+
+    tail: float = 0.5
+    discount = -1.0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.tail < 1:
+            raise GlitchclustError(f"{self} needs a tail between 0 and 1")
+
+    def log_v(self, n: int, k: ArrayLike) -> np.ndarray:
+        items = max(n, 1)
+        clusters = np.clip(k, 1, items)
+        above = gammaln(clusters) + log_rising(1 - self.tail, clusters - 1) + log_rising(self.tail, items - clusters)
+        below = gammaln(items) + log_rising(1 + self.tail, items - 1)
+        return np.where(np.greater(k, n), -np.inf, above - below)[()]
