@@ -1,0 +1,102 @@
+"""Mano's alternative: finite mixtures fitted by EM, with the number of components chosen by BIC (M12)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from glitchclust.mixture.data import Data
+from glitchclust.mixture.likelihoods import Likelihood
+from glitchclust.mixture.posterior import Posterior, Seating
+
+_PATIENCE = 3  # components added without a better BIC before the search ends
+_CANDIDATES = 32  # places tried for each new component
+_TOLERANCE = 0.1  # gain in log likelihood at which EM stops; small beside the penalty of a component
+_MOST_ITERATIONS = 100
+
+
+@dataclass(frozen=True)
+class _Fit:
+    shares: np.ndarray  # (atoms + K, n) responsibilities
+    log_density: np.ndarray  # (n,) under the whole mixture
+    bic: float
+
+
+def select_by_bic(
+    data: Data, likelihood: Likelihood, seed: int, summarise: Callable[[np.ndarray], np.ndarray]
+) -> Posterior:
+    """The best mixture, as a posterior of one draw. The atoms are fixed components with free proportions."""
+    n, atoms = data.atom_log_density.shape
+    shares = _search(data, likelihood, np.random.default_rng(seed)).shares if n else np.zeros((atoms + 1, 0))
+    owners, totals = shares.argmax(axis=0), shares.sum(axis=1)
+    used = np.unique(owners[owners >= atoms])
+    labels = np.where(owners < atoms, -1 - owners, np.searchsorted(used, owners))
+    counts = np.concatenate([totals[:atoms], totals[used], [n == 0]])  # a fitted mixture has no new component
+    with np.errstate(divide="ignore"):
+        log_weights = np.log(counts / counts.sum())
+    return Posterior(
+        labels=labels[None, None],
+        summaries=summarise(labels)[None, None],
+        seatings=[[Seating(log_weights[atoms:-1], log_weights[:atoms], log_weights[-1])]],
+        draw_sweeps=np.zeros(1, int),
+        traces={"components": np.full((1, 1), float(len(used)))},
+        burn_in=0,
+        rhat={},
+        ess={},
+        agreement=1.0,
+        converged=True,
+        outcome=f"Nothing was sampled: BIC chose a finite mixture, whose number of components is {len(used)}.",
+    )
+
+
+def _search(data: Data, likelihood: Likelihood, rng: np.random.Generator) -> _Fit:
+    """Grow the mixture one component at a time, from none if the atoms alone can explain every item."""
+    n, atoms = data.atom_log_density.shape
+    fits = []
+    if np.isfinite(data.atom_log_density).any(axis=1).all():
+        fits.append(_maximise(data, likelihood, np.full((atoms, n), 1 / atoms)))
+    fits.append(fit := _maximise(data, likelihood, np.full((atoms + 1, n), 1 / (atoms + 1))))
+    best, failures = min(fits, key=lambda each: each.bic), 0
+    while failures < _PATIENCE and len(fit.shares) - atoms < n:
+        fit = _maximise(data, likelihood, _grow(data, likelihood, fit, rng))
+        best, failures = (fit, 0) if fit.bic < best.bic else (best, failures + 1)
+    return best
+
+
+def _grow(data: Data, likelihood: Likelihood, fit: _Fit, rng: np.random.Generator) -> np.ndarray:
+    """Responsibilities with one more component: the best of some neighbourhoods of poorly explained items."""
+    n = len(data.points)
+    surprise = fit.log_density.max() - fit.log_density + 1
+    shares = np.zeros((_CANDIDATES, n))
+    for share, centre in zip(shares, rng.choice(n, _CANDIDATES, p=surprise / surprise.sum()), strict=True):
+        distances = np.square(data.points - data.points[centre]).sum(axis=1)
+        share[np.argsort(distances)[: int((n / 2) ** rng.random()) or 1]] = 1
+    for _ in range(2):  # EM for the newcomer alone
+        proportions = np.clip(shares.mean(axis=1, keepdims=True), 0.5 / n, 1 - 0.5 / n)
+        own = np.log(proportions) + _log_densities(data, likelihood, shares)
+        total = np.logaddexp(own, np.log1p(-proportions) + fit.log_density)
+        shares = np.exp(own - total)
+    winner = shares[total.sum(axis=1).argmax()]
+    return np.vstack([fit.shares * (1 - winner), winner])
+
+
+def _maximise(data: Data, likelihood: Likelihood, shares: np.ndarray) -> _Fit:
+    """EM from the given responsibilities."""
+    (n, atoms), previous = data.atom_log_density.shape, -np.inf
+    for _ in range(_MOST_ITERATIONS):
+        joint = np.vstack([data.atom_log_density.T, _log_densities(data, likelihood, shares[atoms:])])
+        with np.errstate(divide="ignore"):
+            joint += np.log(shares.mean(axis=1, keepdims=True))
+        top = joint.max(axis=0)
+        relative = np.exp(joint - top)
+        shares, log_density = relative / relative.sum(axis=0), top + np.log(relative.sum(axis=0))
+        if log_density.sum() - previous < _TOLERANCE:
+            break
+        previous = log_density.sum()
+    parameters = (len(shares) - atoms) * likelihood.parameters + len(shares) - 1
+    return _Fit(shares, log_density, parameters * np.log(n) - 2 * log_density.sum())
+
+
+def _log_densities(data: Data, likelihood: Likelihood, shares: np.ndarray) -> np.ndarray:
+    """Log densities (K, n) under the most probable Gaussian for each row of responsibilities (K, n)."""
+    return likelihood.mode(data.points, data.weights, shares).log_density(data.points, data.weights).T

@@ -1,0 +1,112 @@
+"""The two Gibbs moves: a seat for each item, and a dish for each table."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from glitchclust.jit import kernel
+from glitchclust.mixture.tables import JOIN, LEAVE, SLAB, Items, Tables, clear, log_predictive, update
+
+_NEGLIGIBLE = -37.0  # a weight this far (in log) below the largest is lost to rounding in their sum
+
+
+class Rules(NamedTuple):
+    """The prior (M3), with its hyperparameters held still."""
+
+    discount: float
+    log_opening: np.ndarray  # (n,) log V(n, k + 1) / V(n, k), the weight of a new table beside k others
+    log_masses: np.ndarray  # (1 + atoms,) of the dishes
+
+
+@kernel
+def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator) -> None:
+    """Draw each item's table given all the others, by (M7)."""
+    seats, heads = tables.seats, tables.heads
+    n, dishes = items.dish_log_density.shape
+    count, span = occupancy(heads, n)
+    log_weights, log_sizes = np.empty(n + dishes), np.empty(n + 1)
+    log_sizes[0] = -np.inf
+    for size in range(1, n + 1):
+        log_sizes[size] = math.log(size - rules.discount)
+    for i in range(n):
+        home = seats[i]
+        alone = heads[home].members == 1
+        for dish in range(dishes):
+            log_weights[dish] = rules.log_opening[count - alone] + rules.log_masses[dish]
+            log_weights[dish] += items.dish_log_density[i, dish]
+        for t in range(span):
+            others = heads[t].members - (t == home)
+            log_weights[dishes + t] = log_sizes[others]
+            if others:
+                log_weights[dishes + t] += log_predictive(items, tables, i, t, LEAVE if t == home else JOIN)
+        choice = _choose(log_weights, dishes + span, rng.random())
+        target = choice - dishes
+        if target == home:
+            continue
+        if alone:
+            heads[home].members = 0
+            count -= 1
+        else:
+            update(items, tables, i, home, LEAVE)
+        if target < 0:
+            target = free_table(heads)
+            clear(items, tables, target, choice)
+            count, span = count + 1, max(span, target + 1)
+        update(items, tables, i, target, JOIN)
+        seats[i] = target
+
+
+@kernel
+def serve(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator) -> None:
+    """Draw each table's dish given its members, by (M8)."""
+    n, dishes = items.dish_log_density.shape
+    span = occupancy(tables.heads, n)[1]
+    evidence, log_weights = np.zeros((span, dishes)), np.empty(dishes)
+    for i in range(n):
+        t = tables.seats[i]
+        for dish in range(dishes):
+            evidence[t, dish] += items.dish_log_density[i, dish]
+    for t in range(span):
+        head = tables.heads[t]
+        if head.members:
+            evidence[t, SLAB] = head.slab_evidence
+            for dish in range(dishes):
+                log_weights[dish] = rules.log_masses[dish] + evidence[t, dish]
+            head.dish = _choose(log_weights, dishes, rng.random())
+            head.evidence = evidence[t, head.dish]
+
+
+@kernel
+def occupancy(heads: np.ndarray, n: int) -> tuple[int, int]:
+    """The number of tables in use, and one past the last of them."""
+    count = span = 0
+    for t in range(n):
+        if heads[t].members:
+            count, span = count + 1, t + 1
+    return count, span
+
+
+@kernel
+def free_table(heads: np.ndarray) -> int:
+    t = 0
+    while heads[t].members:
+        t += 1
+    return t
+
+
+@kernel
+def _choose(log_weights: np.ndarray, options: int, uniform: float) -> int:
+    """An index below `options`, drawn by its weight. Overwrites the log weights with running sums."""
+    top = -np.inf
+    for k in range(options):
+        top = max(top, log_weights[k])
+    total = 0.0
+    for k in range(options):
+        if log_weights[k] - top > _NEGLIGIBLE:
+            total += math.exp(log_weights[k] - top)
+        log_weights[k] = total
+    for k in range(options - 1):
+        if uniform * total < log_weights[k]:
+            return k
+    return options - 1

@@ -1,0 +1,82 @@
+"""One chain: its state, where it starts, and one sweep."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from glitchclust.mixture.gibbs import Rules, reseat, serve
+from glitchclust.mixture.hyperparameters import draw_masses, first_prior, update_prior
+from glitchclust.mixture.split_merge import split_merge
+from glitchclust.mixture.tables import SLAB, Items, lay_tables
+from glitchclust.partitions import GibbsPrior
+from glitchclust.settings import ModelSettings
+
+_PROPOSALS = 24  # splits and merges in a sweep; together they handle about as many items as the reseating
+
+
+@dataclass(frozen=True)
+class State:
+    """All that a chain's future depends on."""
+
+    seats: np.ndarray  # (n,) table of each item
+    dishes: np.ndarray  # (tables,) SLAB, or 1 + the atom
+    prior: GibbsPrior
+    masses: np.ndarray  # (1 + atoms,) of the dishes
+    rng: np.random.Generator
+    log_likelihood: float = np.nan  # known once the chain has moved
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.seats)
+
+    @property
+    def table_labels(self) -> np.ndarray:
+        """The label (tables,) of each table's dish: components count from 0, and atom j is -1 - j."""
+        return np.where(self.dishes == SLAB, np.cumsum(self.dishes == SLAB) - 1, -self.dishes)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.table_labels[self.seats]
+
+    def rules(self, n: int) -> Rules:
+        """The prior on partitions of n items."""
+        # A lone item must open a table, so any weight serves for k = 0.
+        log_opening = np.append(0.0, np.diff(self.prior.log_v(n, np.arange(1, n + 1))))
+        with np.errstate(divide="ignore"):
+            return Rules(float(self.prior.discount), log_opening, np.log(self.masses))
+
+
+def start(items: Items, model: ModelSettings, rng: np.random.Generator) -> State:
+    """Far too many tables, as the cells of random centres: small groups start apart, and merging is easy."""
+    n, dishes = items.dish_log_density.shape
+    seats, distances = np.zeros(n, np.int64), np.full(n, np.inf)
+    for table in range(int(np.sqrt(n) * rng.uniform(1, 3))):
+        # Centres are drawn by their squared distance from the earlier ones, as in k-means++.
+        centre = np.argmax(distances * items.weights / rng.exponential(size=n)) if table else rng.integers(n)
+        offsets = items.points - items.points[centre]
+        distance = np.einsum("na,na->n", offsets, offsets)
+        seats[distance < distances] = table
+        distances = np.minimum(distances, distance)
+    used, seats = np.unique(seats, return_inverse=True)
+    masses = draw_masses(np.zeros(dishes), model, rng)
+    return State(seats, np.full(len(used), SLAB), first_prior(model), masses, rng)
+
+
+def sweep(state: State, items: Items, model: ModelSettings) -> State:
+    """Every move once. The given state, generator included, is left as it was."""
+    n, rng = len(state.seats), copy.deepcopy(state.rng)
+    tables, rules = lay_tables(items, state.seats, state.dishes), state.rules(n)
+    serve(items, tables, rules, rng)
+    reseat(items, tables, rules, rng)
+    split_merge(items, tables, rules, rng, _PROPOSALS, 2 + n / _PROPOSALS)
+    used = np.flatnonzero(tables.heads["members"][:n])
+    heads = tables.heads[used]
+    return State(
+        seats=np.searchsorted(used, tables.seats),
+        dishes=heads["dish"].copy(),
+        prior=update_prior(state.prior, heads["members"], model, rng),
+        masses=draw_masses(np.bincount(heads["dish"], minlength=len(state.masses)), model, rng),
+        rng=rng,
+        log_likelihood=float(heads["evidence"].sum()),
+    )
