@@ -10,6 +10,7 @@ from glitchclust.errors import GlitchclustError
 
 MAX_FILES = 1_000_000
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".seg")
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -63,11 +64,14 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except GlitchclustError as error:
         raise GlitchclustError(f"{path}: {error}") from error
     except Exception as error:
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise GlitchclustError(f"{path}: cannot be read as {kind}: {cause}") from error
+        raise GlitchclustError(f"{path}: cannot be read as {kind}: {one_line(error)}") from error
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:200] or type(error).__name__
 
 
 def listing(names: Iterable[str], limit: int = 12) -> str:
     """Names for a one-line message."""
-    shown = [" ".join(name.split())[:60] for name in names]
+    shown = [" ".join(name.split())[:120] for name in names]
     return ", ".join(shown[:limit]) + (f" and {len(shown) - limit} more" if len(shown) > limit else "")
