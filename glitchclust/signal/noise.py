@@ -1,0 +1,90 @@
+"""The noise spectrum: a mean of periodograms that leaves out transients, as a smooth continuum plus lines."""
+
+import numpy as np
+
+from glitchclust.jit import kernel
+
+SEGMENT_SECONDS = 2  # of each periodogram; they overlap by half
+TINY = 1e-36  # keeps logarithms and ratios of float32 power finite
+
+_CELL = 8  # neighbouring bins that are kept or left out together
+_LOUD = 2.5  # a cell this far above the noise holds a transient
+_KEPT = 0.982  # mean of the cells of Gaussian noise that are not loud
+_LINE_SIGMAS = 4.2
+_WIDEST = 32.0  # Hz on each side over which the continuum is smoothed
+
+
+def noise_spectrum(power: np.ndarray, resolution: float) -> np.ndarray:
+    """Periodograms (segments, bins) whose bins are `resolution` Hz apart -> the noise's power (bins,)."""
+    mean = quiet_mean(power)
+    count = 0.9 * len(power)  # overlapping segments are not quite independent
+    floor = continuum(mean, count, resolution)
+    return with_lines(floor, mean, count)
+
+
+def quiet_mean(power: np.ndarray) -> np.ndarray:
+    """(S3): the mean (bins,) of periodograms (segments, bins) over the cells that hold no transient."""
+    # The quieter half of a few segments is a rough start, but one that loud transients cannot raise.
+    few = np.sort(power[:: max(1, len(power) // 8)], axis=0)
+    mean = 3 * few[: len(few) // 2 + 1].mean(axis=0) + np.float32(TINY)
+    for _ in range(3):
+        mean = _mean_of_quiet_cells(power, mean)
+    return mean.astype(float)
+
+
+@kernel
+def _mean_of_quiet_cells(power: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    segments, bins = power.shape
+    cells = bins // _CELL
+    inverse = np.float32(1) / guess
+    total = np.zeros(bins, np.float32)
+    kept = np.zeros(cells, np.float32)
+    for segment in range(segments):
+        row = power[segment]
+        for cell in range(cells):
+            excess = np.float32(0)
+            for offset in range(_CELL):
+                excess += row[cell * _CELL + offset] * inverse[cell * _CELL + offset]
+            quiet = np.float32(excess < _LOUD * _CELL)
+            kept[cell] += quiet
+            for offset in range(_CELL):
+                total[cell * _CELL + offset] += quiet * row[cell * _CELL + offset]
+    mean = guess.copy()
+    for index in range(cells * _CELL):
+        if kept[index // _CELL] > 0:
+            mean[index] = total[index] / (kept[index // _CELL] * _KEPT) + TINY
+    return mean
+
+
+def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:
+    """(S4): the smooth part (bins,) of a spectrum (bins,) that is a mean of `count` periodograms."""
+    reach = smoothing_reach(len(mean), count, resolution)
+    smooth = np.exp(_running_mean(np.log(mean), reach))  # in logarithms, a steep slope does not bias the mean
+    for _ in range(3):
+        ratio = mean / smooth
+        smooth = smooth * _running_mean(np.where(ratio > chance_excess(count), 1, ratio), reach)
+    return smooth
+
+
+def smoothing_reach(bins: int, count: float, resolution: float) -> np.ndarray:
+    """Bins (bins,) on each side that the continuum averages: more at high frequency, and for less data."""
+    reach = np.ceil(np.arange(bins) * min(0.6 / np.sqrt(count), 0.25))
+    return np.minimum(reach, _WIDEST / resolution).astype(int)
+
+
+def with_lines(floor: np.ndarray, mean: np.ndarray, count: float) -> np.ndarray:
+    """(S5): the continuum `floor`, but `mean` at and beside each bin that stands out of it beyond chance."""
+    line = np.convolve(mean > chance_excess(count) * floor, np.ones(3, bool), "same")
+    return np.where(line, np.maximum(mean, floor), floor)
+
+
+def chance_excess(count: float | np.ndarray) -> float | np.ndarray:
+    """The most that a mean of `count` unit exponentials reaches by chance (Wilson and Hilferty)."""
+    return (1 - 1 / (9 * count) + _LINE_SIGMAS / np.sqrt(9 * count)) ** 3
+
+
+def _running_mean(values: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    index = np.arange(len(values))
+    total = np.concatenate([[0], np.cumsum(values)])
+    first, last = index - reach, np.minimum(index + reach + 1, len(values))
+    return (total[last] - total[first]) / (last - first)

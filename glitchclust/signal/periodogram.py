@@ -1,0 +1,31 @@
+"""Schuster's periodogram. Equation numbers refer to docs/signal.md."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+
+def periodogram(samples: np.ndarray, taper: np.ndarray | None = None) -> np.ndarray:
+    """(S1): samples (..., length) -> power (..., length // 2 + 1), whose mean is the variance for white noise."""
+    taper = np.ones(samples.shape[-1]) if taper is None else taper
+    weights = (taper / np.linalg.norm(taper)).astype(np.result_type(samples, np.float32))
+    power = np.abs(fft.rfft(samples * weights))
+    return np.square(power, out=power)
+
+
+def hann(length: int) -> np.ndarray:
+    """The periodic Hann taper."""
+    return np.hanning(length + 1)[:-1]
+
+
+def spectrogram(samples: np.ndarray, length: int, step: int) -> np.ndarray:
+    """Hann periodograms of segments: samples (..., any) -> power (..., segments, length // 2 + 1)."""
+    return periodogram(sliding_window_view(samples, length, axis=-1)[..., ::step, :], hann(length))
+
+
+def standardised(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows (..., length) centred and scaled to a range of one, so that squares cannot underflow; and the scales."""
+    samples = samples.astype(np.result_type(samples, np.float32), copy=False)
+    scale = np.ptp(samples, axis=-1, keepdims=True)
+    centred = samples - samples.mean(axis=-1, keepdims=True)
+    return np.divide(centred, scale, out=centred), scale[..., 0]
