@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glitchclust.jit import kernel
-from glitchclust.mixture.tables import JOIN, LEAVE, SLAB, Items, Tables, clear, log_predictive, update
+from glitchclust.mixture.tables import NOWHERE, SLAB, Items, Tables, appraise, clear, commit
 
 _NEGLIGIBLE = -37.0  # a weight this far (in log) below the largest is lost to rounding in their sum
 
@@ -26,7 +26,6 @@ def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator)
     n, dishes = items.dish_log_density.shape
     count, span = occupancy(heads, n)
     log_weights, log_sizes = np.empty(n + dishes), np.empty(n + 1)
-    log_sizes[0] = -np.inf
     for size in range(1, n + 1):
         log_sizes[size] = math.log(size - rules.discount)
     for i in range(n):
@@ -35,11 +34,10 @@ def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator)
         for dish in range(dishes):
             log_weights[dish] = rules.log_opening[count - alone] + rules.log_masses[dish]
             log_weights[dish] += items.dish_log_density[i, dish]
+        appraise(items, tables, i, np.int64(0), span, home)
         for t in range(span):
             others = heads[t].members - (t == home)
-            log_weights[dishes + t] = log_sizes[others]
-            if others:
-                log_weights[dishes + t] += log_predictive(items, tables, i, t, LEAVE if t == home else JOIN)
+            log_weights[dishes + t] = log_sizes[others] + heads[t].predictive if others else -np.inf
         choice = _choose(log_weights, dishes + span, rng.random())
         target = choice - dishes
         if target == home:
@@ -48,12 +46,13 @@ def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator)
             heads[home].members = 0
             count -= 1
         else:
-            update(items, tables, i, home, LEAVE)
+            commit(items, tables, i, home)
         if target < 0:
             target = free_table(heads)
             clear(items, tables, target, choice)
+            appraise(items, tables, i, target, target + 1, NOWHERE)
             count, span = count + 1, max(span, target + 1)
-        update(items, tables, i, target, JOIN)
+        commit(items, tables, i, target)
         seats[i] = target
 
 

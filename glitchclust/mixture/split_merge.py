@@ -10,7 +10,7 @@ import numpy as np
 
 from glitchclust.jit import kernel
 from glitchclust.mixture.gibbs import Rules, free_table, occupancy
-from glitchclust.mixture.tables import JOIN, SLAB, Items, Tables, clear, copy, log_predictive, update
+from glitchclust.mixture.tables import NOWHERE, SLAB, Items, Tables, appraise, clear, commit, copy
 
 _MOST_CANDIDATES = 128
 
@@ -42,7 +42,8 @@ def split_merge(
             copy(tables, first, whole)
             for item in order[:size]:
                 if seats[item] == second:
-                    update(items, tables, item, whole, JOIN)
+                    appraise(items, tables, item, whole, whole + 1, NOWHERE)
+                    commit(items, tables, item, whole)
             gain = _log_score(heads, rules, whole) - rules.log_opening[count - 1]
             gain -= _log_score(heads, rules, first) + _log_score(heads, rules, second)
         # A merge needs a reverse proposal at least this likely, so most are refused without allocating.
@@ -117,12 +118,11 @@ def _allocate(
     for place, item in enumerate(order):
         if log_proposal <= floor:
             break
+        appraise(items, tables, item, left, right + 1, NOWHERE)
         side = left + place
         if place > 1:
             log_odds = math.log((heads[right].members - discount) / (heads[left].members - discount))
-            log_odds += log_predictive(items, tables, item, right, JOIN) - log_predictive(
-                items, tables, item, left, JOIN
-            )
+            log_odds += heads[right].predictive - heads[left].predictive
             likelier, rarer = (right, left) if log_odds > 0 else (left, right)
             chance = 1 / (1 + math.exp(-abs(log_odds)))
             if first == second:
@@ -130,7 +130,7 @@ def _allocate(
             else:
                 side = left if seats[item] == first else right
             log_proposal += math.log(chance) - (abs(log_odds) if side == rarer else 0.0)
-        update(items, tables, item, side, JOIN)
+        commit(items, tables, item, side)
         sides[item] = side
     return log_proposal
 

@@ -16,7 +16,7 @@ from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInv
 
 SLAB = 0  # the dish of a table that is a component of its own; atom j is dish j + 1
 SPARE_TABLES = 3  # the last tables are where moves build their proposals
-JOIN, LEAVE = 1.0, -1.0
+NOWHERE = np.int64(-1)  # the home of an item that sits at none of the tables in question
 _LANES = 16  # packed rows are padded to whole vector registers
 
 _TABLE = np.dtype(
@@ -27,6 +27,12 @@ _TABLE = np.dtype(
         ("evidence", np.float64),  # the same under the table's own dish
         ("strength", np.float64),  # kappa of (M4)
         ("log_det", np.float64),  # log |Psi| of (M4)
+        # What `appraise` found for the item at hand, and `commit` applies:
+        ("sign", np.int64),  # 1 if the item would join, -1 if it would leave
+        ("slab_predictive", np.float64),  # its log density given the other members
+        ("predictive", np.float64),  # the same under the table's own dish
+        ("growth", np.float64),  # the factor by which |M| would change
+        ("stretch", np.float64),  # the change of log |Psi|
     ]
 )
 
@@ -53,7 +59,7 @@ class Tables(NamedTuple):
     seats: np.ndarray  # (n,) table of each item
     heads: np.ndarray  # (n + spare,) records of _TABLE
     rows: np.ndarray  # (n + spare, width)
-    work: np.ndarray  # (2, d + 1)
+    work: np.ndarray  # (d + 1,)
 
 
 def encode(data: Data, likelihood: Likelihood) -> Items:
@@ -90,7 +96,7 @@ def lay_tables(items: Items, seats: np.ndarray, dishes: np.ndarray) -> Tables:
     """Tables with dishes (tables,) and the items at seats (n,). Laying them afresh clears rounding errors."""
     n, d = items.points.shape
     room = n + SPARE_TABLES
-    tables = Tables(seats.copy(), np.zeros(room, _TABLE), np.empty((room, len(items.prior_row))), np.ones((2, d + 1)))
+    tables = Tables(seats.copy(), np.zeros(room, _TABLE), np.empty((room, len(items.prior_row))), np.empty(d + 1))
     _fill(items, tables, dishes)
     return tables
 
@@ -100,7 +106,9 @@ def _fill(items: Items, tables: Tables, dishes: np.ndarray) -> None:
     for t in range(len(dishes)):
         clear(items, tables, t, dishes[t])
     for i in range(len(tables.seats)):
-        update(items, tables, i, tables.seats[i], JOIN)
+        t = tables.seats[i]
+        appraise(items, tables, i, t, t + 1, NOWHERE)
+        commit(items, tables, i, t)
 
 
 @kernel
@@ -120,92 +128,65 @@ def copy(tables: Tables, source: int, target: int) -> None:
         tables.rows[target, p] = tables.rows[source, p]
 
 
-@kernel
-def log_predictive(items: Items, tables: Tables, i: int, t: int, sign: float) -> float:
-    """Log density of item i given the other members of table t, which it is about to JOIN or LEAVE."""
-    dish = tables.heads[t].dish
-    if dish != SLAB:
-        return items.dish_log_density[i, dish]
-    if items.wishart:
-        return _wishart_predictive(items, tables, i, t, sign)[0]
-    return _known_predictive(items, tables, i, t, sign)
+# The next two kernels call no others: a call that passes these tuples costs more than a whole predictive.
 
 
 @kernel
-def update(items: Items, tables: Tables, i: int, t: int, sign: float) -> None:
-    """Let item i JOIN or LEAVE table t. The caller records its seat."""
-    slab = _wishart_update(items, tables, i, t, sign) if items.wishart else _known_update(items, tables, i, t, sign)
-    head = tables.heads[t]
-    head.members += int(sign)
-    head.slab_evidence += sign * slab
-    head.evidence += sign * (slab if head.dish == SLAB else items.dish_log_density[i, head.dish])
+def appraise(items: Items, tables: Tables, i: int, start: int, stop: int, home: int) -> None:
+    """Find the log predictive of item i, which sits at `home`, at each table from `start` to before `stop`."""
+    points, products, rows = items.points, items.products, tables.rows
+    weight, d = items.weights[i], points.shape[1]
+    for t in range(start, stop):
+        head = tables.heads[t]
+        head.sign = sign = -1 if t == home else 1
+        if items.wishart:  # (M6)
+            leverage = 0.0
+            for p in range(rows.shape[1]):
+                leverage += products[i, p] * rows[t, p]
+            head.growth = max(1 + sign * leverage, 1e-300)  # rounding could take a remote outlier's below zero
+            strengthening = math.log(1 + sign * weight / head.strength)
+            head.stretch = math.log(head.growth) - strengthening
+            change = d * strengthening + (items.dof + head.members + sign) * head.stretch
+            own = items.log_gammas[head.members - (t == home)] - (head.log_det + sign * change) / 2
+        else:  # (M5)
+            distance, volume = 0.0, 1.0
+            for a in range(d):
+                growth = 1 + sign * weight * rows[t, d + a]
+                distance += (points[i, a] - rows[t, a]) ** 2 / growth
+                volume *= growth
+            log_volume = math.log(volume)
+            if not 1e-300 < volume < 1e300:  # one logarithm serves for all axes unless the product overflows
+                log_volume = 0.0
+                for a in range(d):
+                    log_volume += math.log(1 + sign * weight * rows[t, d + a])
+            own = -(weight * distance + sign * log_volume) / 2
+        head.slab_predictive = items.constants[i] + own
+        head.predictive = head.slab_predictive if head.dish == SLAB else items.dish_log_density[i, head.dish]
 
 
 @kernel
-def _wishart_predictive(items: Items, tables: Tables, i: int, t: int, sign: float) -> tuple[float, float, float]:
-    """The log predictive (M6), the factor by which |M| changes and the change of log |Psi|."""
-    head = tables.heads[t]
-    leverage = 0.0
-    for p in range(tables.rows.shape[1]):
-        leverage += items.products[i, p] * tables.rows[t, p]
-    growth = max(1 + sign * leverage, 1e-300)  # rounding must not take a remote outlier's factor below zero
-    log_strengthening = math.log(1 + sign * items.weights[i] / head.strength)
-    stretch = math.log(growth) - log_strengthening
-    others = head.members - (sign < 0)
-    change = items.points.shape[1] * log_strengthening + (items.dof + head.members + sign) * stretch
-    return items.constants[i] + items.log_gammas[others] - (head.log_det + sign * change) / 2, growth, stretch
-
-
-@kernel
-def _wishart_update(items: Items, tables: Tables, i: int, t: int, sign: float) -> float:
-    """The Sherman-Morrison update of inv(M); returns the log predictive."""
-    predictive, growth, stretch = _wishart_predictive(items, tables, i, t, sign)
-    rows, work, d = tables.rows, tables.work, items.points.shape[1]
-    for a in range(d):
-        work[0, a] = items.points[i, a]
-    p = 0
-    for a in range(d + 1):
-        total, own = 0.0, work[0, a]
-        for b in range(a):
-            total += rows[t, p + b] * work[0, b]
-            work[1, b] += rows[t, p + b] * own
-        work[1, a] = total + rows[t, p + a] * own
-        p += a + 1
-    p = 0
-    for a in range(d + 1):
-        step = sign * items.weights[i] / growth * work[1, a]
-        for b in range(a + 1):
-            rows[t, p + b] -= step * work[1, b]
-        p += a + 1
-    head = tables.heads[t]
-    head.strength += sign * items.weights[i]
-    head.log_det += stretch
-    return predictive
-
-
-@kernel
-def _known_predictive(items: Items, tables: Tables, i: int, t: int, sign: float) -> float:
-    """The log predictive (M5)."""
-    rows, weight, d = tables.rows, items.weights[i], items.points.shape[1]
-    distance, volume = 0.0, 1.0
-    for a in range(d):
-        growth = 1 + sign * weight * rows[t, d + a]
-        distance += (items.points[i, a] - rows[t, a]) ** 2 / growth
-        volume *= growth
-    log_volume = math.log(volume)
-    if not 1e-300 < volume < 1e300:  # one logarithm serves for all axes unless the product overflows
-        log_volume = 0.0
+def commit(items: Items, tables: Tables, i: int, t: int) -> None:
+    """Let item i join or leave table t, as just appraised. The caller records its seat."""
+    head, points, rows, work = tables.heads[t], items.points, tables.rows, tables.work
+    pull, d = head.sign * items.weights[i], points.shape[1]
+    head.members += head.sign
+    head.slab_evidence += head.sign * head.slab_predictive
+    head.evidence += head.sign * head.predictive
+    if items.wishart:  # the Sherman-Morrison formula, with work = inv(M) y
+        head.strength += pull
+        head.log_det += head.stretch
+        for a in range(d + 1):
+            row, own = a * (a + 1) // 2, points[i, a] if a < d else 1.0
+            total = rows[t, row + a] * own
+            for b in range(a):
+                total += rows[t, row + b] * points[i, b]
+                work[b] += rows[t, row + b] * own
+            work[a] = total
+        for a in range(d + 1):
+            row, step = a * (a + 1) // 2, pull / head.growth * work[a]
+            for b in range(a + 1):
+                rows[t, row + b] -= step * work[b]
+    else:
         for a in range(d):
-            log_volume += math.log(1 + sign * weight * rows[t, d + a])
-    return items.constants[i] - (weight * distance + sign * log_volume) / 2
-
-
-@kernel
-def _known_update(items: Items, tables: Tables, i: int, t: int, sign: float) -> float:
-    """The update of mu's mean and variance; returns the log predictive."""
-    predictive = _known_predictive(items, tables, i, t, sign)
-    rows, pull, d = tables.rows, sign * items.weights[i], items.points.shape[1]
-    for a in range(d):
-        rows[t, d + a] /= 1 + pull * rows[t, d + a]
-        rows[t, a] += pull * rows[t, d + a] * (items.points[i, a] - rows[t, a])
-    return predictive
+            rows[t, d + a] /= 1 + pull * rows[t, d + a]
+            rows[t, a] += pull * rows[t, d + a] * (points[i, a] - rows[t, a])
