@@ -1,0 +1,133 @@
+"""Constant-Q planes of time-frequency tiles. Each plane is a tight frame: it can rebuild the data exactly."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from glitchclust.jit import kernel
+
+# Log-frequency step between the rows of each plane, from pulses to lines.
+PLANE_STEPS = np.geomspace(1.3, 0.008, 8)
+_FINEST_STEP_BINS = 1.5
+_ROW_REACH = 1.5  # Hann windows that span three steps have a constant sum of squares
+
+
+class Rows(NamedTuple):
+    """One entry for each frequency row, plane by plane and upwards in frequency."""
+
+    plane: np.ndarray
+    frequency: np.ndarray  # Hz
+    first_bin: np.ndarray
+    bins: np.ndarray
+    first_tap: np.ndarray  # where the row's window starts in `taps`
+    first_tile: np.ndarray  # where the row starts in an array of tiles
+    tiles: np.ndarray
+    norm: np.ndarray  # of the row's window
+    taps: np.ndarray  # all the windows, end to end
+
+
+@dataclass(frozen=True, eq=False)
+class Tiling:
+    samples: int
+    sample_rate: int
+    bins: slice  # of a real FFT, that the tiles cover
+    rows: Rows
+
+    @property
+    def tiles(self) -> int:
+        return int(self.rows.tiles.sum())
+
+    def analyse(self, spectra: np.ndarray) -> np.ndarray:
+        """Tiles (n, tiles) of orthonormal real FFTs (n, bins). White noise has a mean |tile|^2 of 1."""
+        tiles = np.zeros((len(spectra), self.tiles), np.complex64)
+        _window_rows(spectra, self.rows, tiles)
+        for size in np.unique(self.rows.tiles):
+            first = self.rows.first_tile[self.rows.tiles == size]
+            block = tiles[:, first.min() : first.max() + size].reshape(len(spectra), -1, size)
+            _keep(block, fft.ifft(block, norm="forward", overwrite_x=True))
+        return tiles
+
+    def synthesise(self, tiles: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """The spectra (n, bins) that the rows marked in `used` (n, rows) add up to. One whole plane undoes `analyse`."""
+        spectra = np.zeros((len(tiles), self.samples // 2 + 1), np.complex64)
+        item, row = np.nonzero(used)
+        sizes = self.rows.tiles[row]
+        for size in np.unique(sizes):
+            items, rows = item[sizes == size], row[sizes == size]
+            block = np.lib.stride_tricks.sliding_window_view(tiles, size, axis=1)[items, self.rows.first_tile[rows]]
+            _add_rows(fft.fft(block, norm="forward", overwrite_x=True), items, rows, self.rows, spectra)
+        return spectra
+
+
+def _keep(block: np.ndarray, transformed: np.ndarray) -> None:
+    if not np.may_share_memory(block, transformed):
+        block[:] = transformed
+
+
+@cache
+def tiling(samples: int, sample_rate: int, band: tuple[float, float]) -> Tiling:
+    """The planes for windows of this many samples, within a band in Hz."""
+    per_hertz = samples / sample_rate
+    bins = np.arange(max(1, int(np.ceil(band[0] * per_hertz))), min(samples // 2, int(band[1] * per_hertz) + 1))
+    plane, first_bin, windows = zip(
+        *((plane, *row) for plane, step in enumerate(PLANE_STEPS) for row in _plane_rows(bins, step)), strict=True
+    )
+    widths = np.array([len(window) for window in windows])
+    centres = np.array([np.average(np.arange(len(window)), weights=window**2) for window in windows]) + first_bin
+    tiles = 2 ** np.ceil(np.log2(widths)).astype(np.int64)
+    tiles = np.where(4 * widths <= 3 * tiles, 3 * tiles // 4, tiles)
+    # Rows of one length lie together, so that one FFT call serves them all.
+    by_length = np.argsort(tiles, kind="stable")
+    first_tile = np.empty_like(tiles)
+    first_tile[by_length] = np.cumsum(tiles[by_length]) - tiles[by_length]
+    rows = Rows(
+        plane=np.array(plane),
+        frequency=centres / per_hertz,
+        first_bin=np.array(first_bin),
+        bins=widths,
+        first_tap=np.cumsum(widths) - widths,
+        first_tile=first_tile,
+        tiles=tiles,
+        norm=np.array([np.linalg.norm(window) for window in windows], np.float32),
+        taps=np.concatenate(windows).astype(np.float32),
+    )
+    return Tiling(samples, sample_rate, slice(int(bins[0]), int(bins[-1]) + 1), rows)
+
+
+def _plane_rows(bins: np.ndarray, step: float) -> list[tuple[int, np.ndarray]]:
+    """The first bin and the window of each row. Steps are logarithmic, but never finer than the window resolves."""
+    position = np.arcsinh(bins * step / _FINEST_STEP_BINS) / step
+    position -= position[0]
+    rows = []
+    for centre in range(-1, int(position[-1] + _ROW_REACH) + 1):
+        low, high = np.searchsorted(position, [centre - _ROW_REACH + 1e-3, centre + _ROW_REACH - 1e-3])
+        if high > low:
+            window = np.cos(np.pi / 2 * (position[low:high] - centre) / _ROW_REACH) ** 2
+            rows.append((int(bins[low]), window / np.sqrt(3 / 4 * _ROW_REACH)))
+    return rows
+
+
+@kernel
+def _window_rows(spectra: np.ndarray, rows: Rows, tiles: np.ndarray) -> None:
+    for item in range(len(spectra)):
+        for row in range(len(rows.bins)):
+            source = spectra[item, rows.first_bin[row] :]
+            taps = rows.taps[rows.first_tap[row] :]
+            target = tiles[item, rows.first_tile[row] :]
+            scale = np.float32(1) / rows.norm[row]
+            for k in range(rows.bins[row]):
+                tap = taps[k] * scale
+                target[k] = complex(source[k].real * tap, source[k].imag * tap)
+
+
+@kernel
+def _add_rows(block: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, spectra: np.ndarray) -> None:
+    for entry in range(len(items)):
+        row = which[entry]
+        taps = rows.taps[rows.first_tap[row] :]
+        target = spectra[items[entry], rows.first_bin[row] :]
+        for k in range(rows.bins[row]):
+            target[k] += block[entry, k] * (taps[k] * rows.norm[row])

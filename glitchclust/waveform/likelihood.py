@@ -1,0 +1,63 @@
+"""The Gaussian likelihood of whitened data given a waveform, maximised over amplitude, sign and arrival time (W7)."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from glitchclust.jit import kernel
+
+
+@dataclass(frozen=True)
+class Fit:
+    amplitude: np.ndarray  # (n,) signed, of the template at unit norm; the log likelihood ratio is amplitude^2 / 2
+    delay: np.ndarray  # (n,) samples by which the data lags the template
+
+
+def spectra_of(waveforms: np.ndarray) -> np.ndarray:
+    return fft.rfft(waveforms, norm="ortho")
+
+
+def unit_spectra(waveforms: np.ndarray, stretch: slice = slice(None)) -> np.ndarray:
+    """Spectra of a stretch of waveforms scaled to unit norm, so that their amplitude in a fit is an overlap."""
+    return spectra_of(waveforms[..., stretch] / np.sqrt(np.einsum("...s,...s", waveforms, waveforms))[..., None])
+
+
+def fit(spectra: np.ndarray, template: np.ndarray) -> Fit:
+    """Fit the spectrum (bins,) of a unit-norm template to each of the data's spectra (n, bins)."""
+    samples = 2 * (spectra.shape[1] - 1)
+    correlation = fft.ifft(spectra * (2 * template.conj()), samples, norm="forward")
+    amplitude, delay = np.empty((2, len(spectra)))
+    _best_fits(correlation, amplitude, delay)
+    return Fit(amplitude, (delay + samples / 2) % samples - samples / 2)
+
+
+def delayed(waveforms: np.ndarray, delay: np.ndarray) -> np.ndarray:
+    """Waveforms (n, samples), each later by a fraction of a sample."""
+    angle = (-2 * np.pi * delay[:, None] * fft.rfftfreq(waveforms.shape[1])).astype(np.float32)
+    return fft.irfft(fft.rfft(waveforms) * (np.cos(angle) + 1j * np.sin(angle)))
+
+
+@kernel
+def _best_fits(correlation: np.ndarray, amplitude: np.ndarray, delay: np.ndarray) -> None:
+    """Find the extreme of each analytic correlation's real part, between samples: a carrier under a slow envelope."""
+    samples = correlation.shape[1]
+    for item in range(len(correlation)):
+        row, best = correlation[item], 0.0
+        for t in range(samples):
+            best = max(best, abs(row[t].real))
+        amplitude[item] = delay[item] = 0.0
+        for t in range(samples):
+            if row[t].real * row[t].real + row[t].imag * row[t].imag <= 0.5 * best * best:
+                continue
+            before, here, after = row[t - 1], row[t], row[(t + 1) % samples]
+            turn = abs(cmath.phase(after * here.conjugate() + here * before.conjugate()))
+            phase = cmath.phase(here)
+            half_turns = round(phase / math.pi)
+            step = min(0.5, max(-0.5, (half_turns * math.pi - phase) / max(turn, 1e-9)))
+            slope, bend = (abs(after) - abs(before)) / 2, (abs(after) + abs(before)) / 2 - abs(here)
+            value = (abs(here) + step * (slope + step * bend)) * math.cos(phase + step * turn)
+            if abs(value) > abs(amplitude[item]):
+                amplitude[item], delay[item] = value, t + step

@@ -1,0 +1,122 @@
+"""Everything that is measured on one glitch alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from glitchclust.records import WINDOW_SECONDS, Windows
+from glitchclust.signal.fisher import fisher_test
+from glitchclust.signal.tiles import Tiling, tiling
+from glitchclust.waveform import descriptors
+from glitchclust.waveform.denoise import Denoised, denoise
+from glitchclust.waveform.extent import central_range, peak_positions
+from glitchclust.waveform.isolate import own_spans
+from glitchclust.waveform.likelihood import spectra_of
+from glitchclust.waveform.packed import PackedWaveforms, join_packed, pack
+
+MEASURES = (
+    "gps_time",
+    "snr",
+    "peak_frequency",
+    "bandwidth",
+    "duration",
+    "fisher_p",
+    "fisher_frequency",
+    "log_evidence",
+    "window_time",
+)
+_BATCH = 8  # the tiles of this many windows stay in the processor's cache
+_TAIL = 0.05  # bandwidth and duration hold the central 90% of the energy
+
+
+@dataclass(frozen=True)
+class Glitches:
+    values: np.ndarray  # (n, len(MEASURES))
+    descriptors: np.ndarray  # (n, len(descriptors.NAMES))
+    waveforms: PackedWaveforms  # the middle sample of each is at its window_time
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, measure: str) -> np.ndarray:
+        return self.values[:, MEASURES.index(measure)]
+
+    @property
+    def sample_rate(self) -> int:
+        return self.waveforms.samples // WINDOW_SECONDS
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values, columns=list(MEASURES))
+
+    def take(self, rows: np.ndarray) -> "Glitches":
+        return Glitches(self.values[rows], self.descriptors[rows], self.waveforms.take(rows))
+
+    def centred(self, rows: np.ndarray) -> np.ndarray:
+        """Waveforms (rows, samples) with the peak at the middle sample."""
+        return self.waveforms.unpack(rows, (self["window_time"][rows] - self["gps_time"][rows]) * self.sample_rate)
+
+
+def join_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitches:
+    """The rows of any number of sets, in turn."""
+    none = pack(np.zeros((0, WINDOW_SECONDS * sample_rate), np.float32))
+    return Glitches(
+        np.concatenate([np.zeros((0, len(MEASURES))), *(part.values for part in parts)]),
+        np.concatenate([np.zeros((0, len(descriptors.NAMES))), *(part.descriptors for part in parts)]),
+        join_packed([none, *(part.waveforms for part in parts)]),
+    )
+
+
+def measure(windows: Windows, neighbours: np.ndarray) -> Glitches:
+    """Denoise and describe each window. `neighbours` (n, 2) are the seconds to the triggers before and after."""
+    count, samples = windows.samples.shape
+    sample_rate = samples // WINDOW_SECONDS
+    batches = [slice(first, first + _BATCH) for first in range(0, count, _BATCH)]
+    parts = [
+        _measure(windows.samples[rows], windows.centre[rows], neighbours[rows], windows.band, sample_rate)
+        for rows in batches
+    ]
+    return join_glitches(parts, sample_rate)
+
+
+def _measure(
+    samples: np.ndarray, centre: np.ndarray, neighbours: np.ndarray, band: tuple[float, float], rate: int
+) -> Glitches:
+    planes, data = tiling(samples.shape[1], rate, band), spectra_of(samples)
+    denoised, analytic = _denoise_own_transient(samples, data, neighbours, planes)
+    waveforms, amplitudes = 2 * analytic.real, np.abs(denoised.spectra)
+    fisher_p, fisher_bin = fisher_test(np.abs(data[:, planes.bins]) ** 2)
+    values = {
+        "gps_time": centre + peak_positions(analytic) / rate - WINDOW_SECONDS / 2,
+        "snr": np.sqrt(np.abs(np.einsum("ns,ns->n", waveforms, samples))),
+        "peak_frequency": amplitudes.argmax(axis=1) / WINDOW_SECONDS,
+        "bandwidth": _widths(amplitudes) / WINDOW_SECONDS,
+        "duration": _widths(waveforms) / rate,
+        "fisher_p": fisher_p,
+        "fisher_frequency": (planes.bins.start + fisher_bin) / WINDOW_SECONDS,
+        "log_evidence": denoised.log_evidence,
+        "window_time": centre,
+    }
+    shapes = descriptors.describe(denoised.spectra, analytic, rate)
+    return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms))
+
+
+def _denoise_own_transient(
+    samples: np.ndarray, data: np.ndarray, neighbours: np.ndarray, planes: Tiling
+) -> tuple[Denoised, np.ndarray]:
+    """Denoise, and where a window holds other transients too, silence those and denoise again."""
+    denoised = denoise(data, planes)
+    analytic = descriptors.analytic_signal(denoised.spectra)
+    spans = own_spans(analytic, neighbours)
+    for row in np.flatnonzero(spans[:, 1] - spans[:, 0] < planes.samples):
+        alone = np.zeros((1, planes.samples), np.float32)
+        alone[0, slice(*spans[row])] = samples[row, slice(*spans[row])]
+        again = denoise(spectra_of(alone), planes)
+        denoised.spectra[row], denoised.log_evidence[row] = again.spectra[0], again.log_evidence[0]
+        analytic[row] = descriptors.analytic_signal(again.spectra)[0]
+    return denoised, analytic
+
+
+def _widths(values: np.ndarray) -> np.ndarray:
+    return np.diff([central_range(row, _TAIL, np.inf) for row in values])[:, 0]

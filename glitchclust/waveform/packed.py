@@ -1,0 +1,75 @@
+"""Denoised waveforms, each cut down to the times and frequencies that it fills, so that all of a run's fit in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft
+
+from glitchclust.waveform.extent import central_range
+
+_DROPPED_ENERGY = 0.05  # at each of the four edges, in units of the noise variance
+_DROPPED_SHARE = 1e-3
+_SHORTEST = 64
+_PER_ROW = ("first_sample", "length", "first_bin", "bins", "offset", "scale")
+
+
+@dataclass(frozen=True)
+class PackedWaveforms:
+    """For each waveform, a band of the cosine transform of a stretch of its window."""
+
+    samples: int  # of a window
+    first_sample: np.ndarray  # (n,) of the stretch
+    length: np.ndarray  # (n,) of the stretch, a power of two
+    first_bin: np.ndarray  # (n,) of the band
+    bins: np.ndarray  # (n,) of the band
+    offset: np.ndarray  # (n,) of the band in `values`
+    scale: np.ndarray  # (n,)
+    values: np.ndarray  # float16, all bands end to end
+
+    def __len__(self) -> int:
+        return len(self.length)
+
+    def take(self, rows: np.ndarray) -> "PackedWaveforms":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROW})
+
+    def unpack(self, rows: np.ndarray, delay: np.ndarray | float = 0) -> np.ndarray:
+        """Waveforms (rows, samples), each later by a whole number of samples; what leaves the window is lost."""
+        waveforms = np.zeros((len(rows), self.samples), np.float32)
+        starts = self.first_sample[rows] + np.round(delay).astype(int)
+        for length in np.unique(self.length[rows]):
+            places = np.flatnonzero(self.length[rows] == length)
+            block = np.zeros((len(places), length), np.float32)
+            for line, row in zip(block, rows[places].tolist(), strict=True):
+                offset, first, bins = self.offset[row], self.first_bin[row], self.bins[row]
+                line[first : first + bins] = self.values[offset : offset + bins]
+            block = fft.idct(block, norm="ortho", overwrite_x=True) * self.scale[rows[places], None]
+            for line, place, start in zip(block, places.tolist(), starts[places].tolist(), strict=True):
+                low, high = max(start, 0), min(start + length, self.samples)
+                waveforms[place, low : max(low, high)] = line[low - start : max(low, high) - start]
+        return waveforms
+
+
+def pack(waveforms: np.ndarray) -> PackedWaveforms:
+    """Pack waveforms (n, samples) in units of the whitened noise."""
+    count, samples = waveforms.shape
+    layout, scale, bands = np.zeros((4, count), np.int64), np.zeros(count, np.float32), [np.zeros(0, np.float16)]
+    for row, waveform in enumerate(waveforms):
+        start, stop = central_range(waveform, _DROPPED_SHARE, _DROPPED_ENERGY)
+        length = max(_SHORTEST, 1 << (stop - start - 1).bit_length())
+        start = min(max((start + stop - length) // 2, 0), samples - length)
+        spectrum = fft.dct(waveform[start : start + length], norm="ortho")
+        low, high = central_range(spectrum, _DROPPED_SHARE, _DROPPED_ENERGY)
+        layout[:, row], scale[row] = (start, length, low, high - low), np.abs(spectrum).max()
+        bands.append((spectrum[low:high] / scale[row]).astype(np.float16))
+    first_sample, lengths, first_bin, bins = layout
+    offset = np.cumsum(bins) - bins
+    return PackedWaveforms(samples, first_sample, lengths, first_bin, bins, offset, scale, np.concatenate(bands))
+
+
+def join_packed(parts: Sequence[PackedWaveforms]) -> PackedWaveforms:
+    """The rows of one or more sets, in turn."""
+    joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in (*_PER_ROW, "values")}
+    sizes = np.array([len(part.values) for part in parts])
+    joined["offset"] += np.repeat(np.cumsum(sizes) - sizes, [len(part) for part in parts])
+    return PackedWaveforms(parts[0].samples, **joined)
