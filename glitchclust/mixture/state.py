@@ -1,6 +1,5 @@
 """One chain: its state, where it starts, and one sweep."""
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +22,7 @@ class State:
     dishes: np.ndarray  # (tables,) SLAB, or 1 + the atom
     prior: GibbsPrior
     masses: np.ndarray  # (1 + atoms,) of the dishes
-    rng: np.random.Generator
+    seed: int  # of the next sweep's generator
     log_likelihood: float = np.nan  # known once the chain has moved
 
     @property
@@ -60,23 +59,24 @@ def start(items: Items, model: ModelSettings, rng: np.random.Generator) -> State
         distances = np.minimum(distances, distance)
     used, seats = np.unique(seats, return_inverse=True)
     masses = draw_masses(np.zeros(dishes), model, rng)
-    return State(seats, np.full(len(used), SLAB), first_prior(model), masses, rng)
+    return State(seats, np.full(len(used), SLAB), first_prior(model), masses, int(rng.integers(2**63)))
 
 
 def sweep(state: State, items: Items, model: ModelSettings) -> State:
-    """Every move once. The given state, generator included, is left as it was."""
-    n, rng = len(state.seats), copy.deepcopy(state.rng)
+    """The state after every move has been made once."""
+    n, rng = len(state.seats), np.random.default_rng(state.seed)
     tables, rules = lay_tables(items, state.seats, state.dishes), state.rules(n)
     serve(items, tables, rules, rng)
     reseat(items, tables, rules, rng)
     split_merge(items, tables, rules, rng, _PROPOSALS, 2 + n / _PROPOSALS)
     used = np.flatnonzero(tables.heads["members"][:n])
-    heads = tables.heads[used]
+    heads, numbers = tables.heads[used], np.empty(n, np.int64)
+    numbers[used] = np.arange(len(used))
     return State(
-        seats=np.searchsorted(used, tables.seats),
+        seats=numbers[tables.seats],
         dishes=heads["dish"].copy(),
         prior=update_prior(state.prior, heads["members"], model, rng),
         masses=draw_masses(np.bincount(heads["dish"], minlength=len(state.masses)), model, rng),
-        rng=rng,
+        seed=int(rng.integers(2**63)),
         log_likelihood=float(heads["evidence"].sum()),
     )

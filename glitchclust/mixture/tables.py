@@ -176,15 +176,16 @@ def commit(items: Items, tables: Tables, i: int, t: int) -> None:
         head.strength += pull
         head.log_det += head.stretch
         for a in range(d + 1):
-            row, own = a * (a + 1) // 2, points[i, a] if a < d else 1.0
-            total = rows[t, row + a] * own
-            for b in range(a):
+            # Unsigned indices spare the check for negative ones.
+            row, own = np.uint64(a * (a + 1) // 2), points[i, a] if a < d else 1.0
+            total = rows[t, row + np.uint64(a)] * own
+            for b in range(np.uint64(a)):
                 total += rows[t, row + b] * points[i, b]
                 work[b] += rows[t, row + b] * own
             work[a] = total
         for a in range(d + 1):
-            row, step = a * (a + 1) // 2, pull / head.growth * work[a]
-            for b in range(a + 1):
+            row, step = np.uint64(a * (a + 1) // 2), pull / head.growth * work[a]
+            for b in range(np.uint64(a + 1)):
                 rows[t, row + b] -= step * work[b]
     else:
         for a in range(d):
