@@ -34,7 +34,7 @@ def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator)
         for dish in range(dishes):
             log_weights[dish] = rules.log_opening[count - alone] + rules.log_masses[dish]
             log_weights[dish] += items.dish_log_density[i, dish]
-        appraise(items, tables, i, np.int64(0), span, home)
+        appraise(items, tables, i, 0, span, home)
         for t in range(span):
             others = heads[t].members - (t == home)
             log_weights[dishes + t] = log_sizes[others] + heads[t].predictive if others else -np.inf

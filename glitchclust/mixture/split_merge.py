@@ -113,7 +113,7 @@ def _allocate(
     left, right = len(seats), len(seats) + 1
     first, second = seats[order[0]], seats[order[1]]
     clear(items, tables, left, heads[first].dish)
-    clear(items, tables, right, np.int64(SLAB))
+    clear(items, tables, right, SLAB)
     log_proposal = 0.0
     for place, item in enumerate(order):
         if log_proposal <= floor:

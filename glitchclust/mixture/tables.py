@@ -16,7 +16,7 @@ from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInv
 
 SLAB = 0  # the dish of a table that is a component of its own; atom j is dish j + 1
 SPARE_TABLES = 3  # the last tables are where moves build their proposals
-NOWHERE = np.int64(-1)  # the home of an item that sits at none of the tables in question
+NOWHERE = -1  # the home of an item that sits at none of the tables in question
 _LANES = 16  # packed rows are padded to whole vector registers
 
 _TABLE = np.dtype(

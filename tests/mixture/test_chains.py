@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from mixture_reference import LIKELIHOODS, blobs, tiny_data
+from scipy.special import logsumexp
+
+from glitchclust.errors import GlitchclustError
+from glitchclust.mixture.chains import sample
+from glitchclust.mixture.data import Data
+from glitchclust.mixture.estimate import adjusted_rand_index, minimise_vi
+from glitchclust.mixture.hyperparameters import draw_masses
+from glitchclust.mixture.likelihoods import KnownVariance, NormalInverseWishart
+from glitchclust.mixture.state import start, sweep
+from glitchclust.mixture.tables import encode
+from glitchclust.settings import ModelSettings, SamplerSettings
+
+BRIEF = SamplerSettings(chains=2, sweeps=8, max_sweeps=8)
+PRIORS = ["pitman_yor", "mfm", "bic"]
+BROAD = {
+    "families": NormalInverseWishart(np.zeros(6), 0.05, 12.0, 5 * np.eye(6)),
+    "templates": KnownVariance(np.zeros(6), np.full(6, 16.0)),
+}
+
+
+def run(data, name="families", model=None, settings=BRIEF, workers=1, **options):
+    return sample(data, LIKELIHOODS[name], model or ModelSettings(), settings, 0, workers, **options)
+
+
+def overlapping_data():
+    points, weights, _ = blobs([30, 30, 30], d=2, seed=0, separation=1.5)
+    return Data(points, weights, np.full((90, 1), -5.0))
+
+
+@pytest.mark.parametrize("name", BROAD)
+@pytest.mark.parametrize("prior", PRIORS)
+def test_small_groups_are_found_and_atoms_recognised(name, prior):
+    points, weights, truth = blobs([500, 200, 100, 100, 20, 20], d=6, seed=3)
+    known = BROAD["templates"].mode(points, weights, np.array([truth == 2, truth == 5])).log_density(points, weights)
+    atoms = np.column_stack([known[:, 0], np.full(940, -np.inf), known[:, 1], np.full(940, -1e200)])
+    settings = SamplerSettings(chains=2, sweeps=60)
+    posterior = sample(Data(points, weights, atoms), BROAD[name], ModelSettings(prior=prior), settings, 0, 1)
+    labels = minimise_vi(posterior.summaries.reshape(-1, 940))
+    assert posterior.converged
+    assert adjusted_rand_index(labels, truth) > 0.995
+    assert [np.median(labels[truth == k]) for k in range(6)] == [0, 1, -1, 2, 3, -3]
+
+
+@pytest.mark.parametrize("name", LIKELIHOODS)
+@pytest.mark.parametrize("prior", PRIORS)
+@pytest.mark.parametrize("atoms", [0, 3])
+@pytest.mark.parametrize("n", [0, 1, 2])
+def test_tiny_data_sets_give_normalised_seatings(n, atoms, prior, name):
+    whole = tiny_data(atoms)
+    data = Data(whole.points[:n], whole.weights[:n], whole.atom_log_density[:n])
+    posterior = run(data, name, ModelSettings(prior=prior))
+    labels, seating = posterior.labels[-1, -1], posterior.seatings[-1][-1]
+    assert labels.shape == (n,)
+    assert (len(seating.components), len(seating.atoms)) == (labels.max(initial=-1) + 1, atoms)
+    assert logsumexp([*seating.components, *seating.atoms, seating.new]) == pytest.approx(0)
+
+
+def test_seating_follows_the_restaurant_process_and_fixed_values_stay():
+    model = ModelSettings(concentration=2.0, discount=0.3, noise_mass=0.0, catalog_mass=0.25)
+    data = replace(tiny_data(0), atom_log_density=np.full((4, 2), [0.0, -np.inf]))
+    posterior = run(data, model=model)
+    labels, seating = posterior.labels[0, 0], posterior.seatings[0][0]
+    opening = (2 + 0.3 * (labels.max() + 1)) / 6
+    np.testing.assert_allclose(np.exp(seating.components), (np.bincount(labels) - 0.3) / 6)
+    np.testing.assert_allclose(np.exp([*seating.atoms, seating.new]), opening * np.array([0, 0.25, 0.75]))
+    for name in ("concentration", "discount", "noise_mass", "catalog_mass"):
+        np.testing.assert_allclose(posterior.traces[name], getattr(model, name))
+
+
+def test_a_long_catalogue_leaves_the_slab_its_share():
+    rng = np.random.default_rng(0)
+    masses = np.mean([draw_masses(np.zeros(302), ModelSettings(noise_mass=0.2), rng) for _ in range(1000)], axis=0)
+    assert [*masses[:2], masses.sum()] == pytest.approx([0.4, 0.2, 1], abs=0.03)
+
+
+def test_masses_that_leave_no_slab_are_refused():
+    with pytest.raises(GlitchclustError, match="less than 1"):
+        run(tiny_data(2), model=ModelSettings(noise_mass=0.5, catalog_mass=0.5))
+
+
+def test_workers_do_not_change_the_result():
+    one, three = (run(overlapping_data(), settings=replace(BRIEF, chains=4), workers=w) for w in (1, 3))
+    np.testing.assert_array_equal(one.labels, three.labels)
+    np.testing.assert_equal(one.traces, three.traces)
+    assert len(set(one.traces["log_posterior"][:, 0])) == 4
+
+
+def test_a_restart_is_identical():
+    items, model = encode(overlapping_data(), LIKELIHOODS["families"]), ModelSettings()
+    saved = sweep(start(items, model, np.random.default_rng(0)), items, model)
+    first, second = (sweep(sweep(saved, items, model), items, model) for _ in range(2))
+    np.testing.assert_equal(vars(first), vars(second))
+    assert first.log_likelihood != saved.log_likelihood
+
+
+def test_chains_that_disagree_sample_on_as_one_longer_run_would():
+    sweeps = []
+    posterior = run(overlapping_data(), settings=replace(BRIEF, max_sweeps=20), progress=sweeps.append)
+    longer = run(overlapping_data(), settings=replace(BRIEF, sweeps=16))
+    assert (posterior.converged, posterior.burn_in, sum(sweeps)) == (False, 8, 32)
+    assert "still disagree after 16 sweeps" in posterior.outcome
+    np.testing.assert_array_equal(posterior.labels, longer.labels)
+    np.testing.assert_array_equal(
+        posterior.traces["components"][:, posterior.draw_sweeps], posterior.labels.max(axis=2) + 1
+    )
+
+
+def test_chains_that_agree_on_the_summary_stop():
+    posterior = run(overlapping_data(), settings=replace(BRIEF, max_sweeps=800), summarise=np.zeros_like)
+    assert posterior.converged
+    assert posterior.traces["components"].shape == (2, 8)
+    assert not posterior.summaries.any()

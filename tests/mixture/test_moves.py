@@ -1,0 +1,136 @@
+"""Each move leaves the enumerated posterior as it is, and the whole chain reaches it."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from mixture_reference import (
+    LIKELIHOODS,
+    canonical,
+    exact_posterior,
+    goodness_of_fit,
+    log_marginal,
+    restaurant_probability,
+    tiny_data,
+)
+from scipy.special import factorial
+
+from glitchclust.mixture.data import Data
+from glitchclust.mixture.gibbs import reseat, serve
+from glitchclust.mixture.likelihoods import KnownVariance
+from glitchclust.mixture.split_merge import split_merge
+from glitchclust.mixture.state import State, start, sweep
+from glitchclust.mixture.tables import encode, lay_tables
+from glitchclust.partitions import MixtureOfFiniteMixtures, PitmanYor
+from glitchclust.settings import ModelSettings
+
+MOVES = {
+    "reseat": reseat,
+    "serve": serve,
+    # An effort of 2.5 skips some proposals of 3 and 4 items.
+    "split_merge": lambda *arguments: split_merge(*arguments, 20, 2.5),
+}
+CASES = [(move, atoms) for move in MOVES for atoms in (0, 2) if atoms or move != "serve"]
+MASSES = {0: np.ones(1), 2: np.array([0.5, 0.15, 0.35])}
+PRIOR = PitmanYor(concentration=0.7, discount=0.4)
+
+
+def after_move(move, name, atoms, prior=PRIOR, spoil=lambda items, rules: (items, rules)):
+    """Move exact posterior draws. Returns the p-value of the results, and the share that changed."""
+    data, likelihood, masses = tiny_data(atoms), LIKELIHOODS[name], MASSES[atoms]
+    law = exact_posterior(
+        data, likelihood, lambda seats: np.exp(prior.log_eppf(np.bincount(seats))), lambda d: masses[list(d)].prod()
+    )
+    states, rng = list(law), np.random.default_rng(1)
+    rules = State(np.zeros(4, int), np.zeros(1, int), prior, masses, 0).rules(4)
+    items, rules = spoil(encode(data, likelihood), rules)
+    counts, changed = Counter(), 0
+    for index in rng.choice(len(states), 12_000, p=list(law.values())):
+        tables = lay_tables(items, *map(np.array, states[index]))
+        MOVES[move](items, tables, rules, rng)
+        result = canonical(tables.seats, tables.heads["dish"])
+        counts[result] += 1
+        changed += result != states[index]
+    return goodness_of_fit(counts, law), changed / counts.total()
+
+
+@pytest.mark.parametrize("name", LIKELIHOODS)
+@pytest.mark.parametrize(("move", "atoms"), CASES)
+def test_each_move_keeps_the_posterior(move, atoms, name):
+    p_value, changed = after_move(move, name, atoms)
+    assert p_value > 1e-3
+    assert changed > 0.4
+
+
+@pytest.mark.parametrize("move", ["reseat", "split_merge"])
+def test_moves_keep_the_posterior_of_a_mixture_of_finite_mixtures(move):
+    assert after_move(move, "families", 2, MixtureOfFiniteMixtures())[0] > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("move", "spoil"),
+    [
+        ("reseat", lambda items, rules: (items, rules._replace(discount=0.2))),
+        ("split_merge", lambda items, rules: (items, rules._replace(log_opening=np.roll(rules.log_opening, 1)))),
+        ("serve", lambda items, rules: (items, rules._replace(log_masses=0.7 * rules.log_masses))),
+        (
+            "reseat",
+            lambda items, rules: (encode(replace(tiny_data(2), weights=np.ones(4)), LIKELIHOODS["families"]), rules),
+        ),
+    ],
+    ids=["wrong discount", "tables miscounted", "tempered masses", "weights ignored"],
+)
+def test_a_wrong_move_is_caught(move, spoil):
+    assert after_move(move, "families", 2, spoil=spoil)[0] < 1e-5
+
+
+@cache
+def seat_probability(seats):
+    """Averaged over the exponential concentration and the uniform discount."""
+    concentration, across = np.polynomial.laguerre.laggauss(100)
+    discount, down = np.polynomial.legendre.leggauss(8)
+    return across @ restaurant_probability(seats, 10 * concentration[:, None], (discount + 1) / 2) @ down / 2
+
+
+def dish_probability(dishes):
+    """Averaged over uniform masses of three dishes, or of one, up to a constant."""
+    return factorial(np.bincount(dishes)).prod() / factorial(len(dishes) + 2)
+
+
+@pytest.mark.parametrize(("name", "atoms"), [("families", 2), ("templates", 0)])
+def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms):
+    data, model, rng = tiny_data(atoms), ModelSettings(), np.random.default_rng(0)
+    law = exact_posterior(data, LIKELIHOODS[name], seat_probability, dish_probability if atoms else lambda _: 1)
+    items, counts = encode(data, LIKELIHOODS[name]), Counter()
+    state = start(items, model, rng)
+    for index in range(-100, 6000):
+        state = sweep(state, items, model)
+        if index >= 0 and index % 6 == 0:
+            counts[canonical(state.seats, state.dishes)] += 1
+    assert goodness_of_fit(counts, law) > 1e-3
+
+
+@pytest.mark.parametrize("name", LIKELIHOODS)
+def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
+    rng = np.random.default_rng(2)
+    data = Data(rng.normal(size=(60, 2)) * 2, np.exp(rng.normal(0, 2, 60)), rng.normal(-5, 1, (60, 2)))
+    items = encode(data, LIKELIHOODS[name])
+    state = start(items, ModelSettings(), rng)
+    tables = lay_tables(items, state.seats, state.dishes)
+    for move in list(MOVES.values()) * 30:
+        move(items, tables, state.rules(60), rng)
+    for t in np.unique(tables.seats):
+        members, head = tables.seats == t, tables.heads[t]
+        slab = log_marginal(LIKELIHOODS[name], data.points[members], data.weights[members])
+        assert head["members"] == members.sum()
+        assert head["slab_evidence"] == pytest.approx(slab)
+        assert head["evidence"] == pytest.approx([slab, *data.atom_log_density[members].sum(axis=0)][head["dish"]])
+
+
+def test_evidence_survives_a_volume_that_overflows():
+    likelihood = KnownVariance(np.zeros(64), np.full(64, 1e4))
+    data = Data(np.random.default_rng(0).normal(size=(2, 64)), np.array([1e3, 2.0]), np.empty((2, 0)))
+    tables = lay_tables(encode(data, likelihood), np.zeros(2, int), np.zeros(1, int))
+    assert tables.heads["evidence"][0] == pytest.approx(log_marginal(likelihood, data.points, data.weights))
