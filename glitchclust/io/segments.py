@@ -24,9 +24,11 @@ _DURATION_KEYS = ("duration",)
 
 def read_segments(paths: Paths) -> np.ndarray:
     """(n, 2) the times that are in any of the files."""
-    return intervals.coalesce(
-        np.vstack([_read_file(path) for path in find_files(paths, TEXT_SUFFIXES + LIGOLW_SUFFIXES)])
-    )
+    files = find_files(paths, TEXT_SUFFIXES + LIGOLW_SUFFIXES)
+    segments = intervals.coalesce(np.vstack([_read_file(path) for path in files]))
+    if not len(segments):
+        raise GlitchclustError(f"{listing(map(str, files), 3)}: there are no segments")
+    return segments
 
 
 def _read_file(path: Path) -> np.ndarray:
@@ -68,7 +70,7 @@ def _bare_bounds(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     if len(columns) == 2:
         return columns[0], columns[1]
     for start, end, duration in zip(columns, columns[1:], columns[2:], strict=False):
-        if np.allclose(end - start, duration, rtol=1e-5, atol=0.01):
+        if np.allclose(end - start, duration, rtol=0, atol=0.01):
             return start, end
     if len(columns) == 3 and columns[0][0] in (0, 1) and (np.diff(columns[0]) == 1).all():
         return columns[1], columns[2]

@@ -20,6 +20,10 @@ _Stamp = tuple[str, int, int]
 # The frame format's codes for its real number types.
 _DTYPES = {0: "i1", 1: "i2", 2: "f8", 3: "f4", 4: "i4", 5: "i8", 9: "u2", 10: "u4", 11: "u8", 12: "u1"}
 
+# For masks whose unit does not name their bits.
+_USUAL_QUALITY_BITS = ("DATA", "CBC_CAT1", "CBC_CAT2", "CBC_CAT3", "BURST_CAT1", "BURST_CAT2", "BURST_CAT3")
+_USUAL_INJECTION_BITS = ("NO_CBC_HW_INJ", "NO_BURST_HW_INJ", "NO_DETCHAR_HW_INJ")
+
 # LALFrame is not thread-safe, and threads that want the same frame should wait for one decoding.
 _LOCK = threading.Lock()
 
@@ -46,7 +50,8 @@ def open_channel(path: Path, channel: Channel) -> FrameFile:
             for frame in range(len(file.frames)):
                 series, unit = file.decode(mask, frame)
                 bits = {int(bit): name for bit, name in re.findall(r"(\d+):(\S+)", unit)}
-                for name, segments in failed_segments(series, bits).items():
+                usual = _USUAL_QUALITY_BITS if mask.endswith("DQMASK") else _USUAL_INJECTION_BITS
+                for name, segments in failed_segments(series, bits or dict(enumerate(usual))).items():
                     flags.setdefault(name, []).append(segments)
     return FrameFile(path, version, channel.name, file.frames, {name: np.vstack(flags[name]) for name in flags})
 

@@ -1,5 +1,6 @@
 """One channel across many files, read a stretch at a time."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,8 @@ from glitchclust.errors import GlitchclustError
 from glitchclust.io.strain_file import TIME_TOLERANCE, StrainFile, first_sample
 from glitchclust.io.strain_gwf import FrameFile
 from glitchclust.records import Series
+
+log = logging.getLogger(__name__)
 
 Exclusion = tuple[float, float, str]  # start, end, reason
 
@@ -85,6 +88,7 @@ class StrainSource:
                 try:
                     piece = file.read(frame, start, end)
                 except GlitchclustError as error:
+                    log.warning("left out part of %s", error)
                     failures.append((file.frames[frame, 0], file.frames[frame, 1], f"unreadable file {error}"))
                     continue
                 if piece.sample_rate != self.sample_rate:

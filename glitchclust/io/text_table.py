@@ -84,6 +84,8 @@ def _find_header(lines: list[_Line], is_header: _HeaderTest) -> tuple[int, list[
 
 def _readings(text: str, is_header: _HeaderTest) -> Iterator[tuple[list[str], str]]:
     """Each way to split a line so that it is a header."""
+    if re.search(r"\d{9}|\d:\d\d", text):  # a row that holds a time is data, whatever its other cells say
+        return
     for delimiter in _DELIMITERS:
         names = _split(re.sub(r"^\s*[#%]+ *", "", text), delimiter)
         if is_header({column_key(name) for name in names}):
