@@ -12,8 +12,14 @@ from glitchclust.errors import GlitchclustError
 
 
 def log_rising(x: ArrayLike, n: ArrayLike) -> np.ndarray:
-    """Log of x (x + 1) ... (x + n - 1), for x > 0."""
-    return gammaln(np.add(x, n)) - gammaln(x)
+    """Log of x (x + 1) ... (x + n - 1), or of Gamma(x + n) / Gamma(x), for positive x and x + n."""
+    start, end = np.asarray(x, dtype=float), np.add(x, n)
+    plain, large = gammaln(end) - gammaln(start), np.minimum(start, end) > 1e4
+    if not large.any():
+        return plain
+    # Two large log-gammas cancel each other's digits; the difference of their Stirling series does not.
+    series = (start - 0.5) * np.log1p(n / start) + (np.log(end) - 1 - 1 / (12 * start * end)) * n
+    return np.where(large, series, plain)[()]
 
 
 def whole_numbers(values: ArrayLike, name: str, least: int) -> np.ndarray:

@@ -26,7 +26,7 @@ def best_tile_by_exhaustion(waveform):
     spectrum, best = np.fft.rfft(waveform), 0
     for width in 0.5 * 2.0 ** np.arange(10):
         for centre in np.arange(3 * width, 2048 - 3 * width, width):
-            if np.abs(spectrum[int(2 * centre)]) > 0.2 * np.abs(spectrum).max():
+            if np.abs(spectrum[int(2 * centre)]) > 0.03 * np.abs(spectrum).max():
                 template = np.exp(-0.5 * np.minimum(((FREQUENCY - centre) / width) ** 2, 100))
                 overlap = np.fft.ifft(spectrum * template, 8192) * np.sqrt(2 * 8192) / np.linalg.norm(template)
                 best = max(best, np.abs(overlap).max())
