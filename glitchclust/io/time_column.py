@@ -10,11 +10,11 @@ from glitchclust.errors import GlitchclustError
 from glitchclust.gpstime import to_gps
 from glitchclust.io.text_table import column_key, find_column
 
-_PLAIN = re.compile(r"\d{1,10}(\.\d*)?")
+_PLAIN = re.compile(r"\d+(\.\d*)?")
 # Two or more groups of three digits: one alone, as in 1,250, is taken for decimals.
 _GROUPED = re.compile(r"(\d{1,3}([,.'’\s])\d{3}(?:\2\d{3})+)([.,]\d+)?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
-_MAX_GPS = 1e10
+_MAX_GPS = 2**31  # as in LAL; it catches milliseconds and a spreadsheet's row of totals
 
 
 def gps_column(table: pd.DataFrame, name: str | int) -> np.ndarray:

@@ -51,6 +51,7 @@ def test_different_flags_in_one_file_are_not_united(tmp_path):
         ("1 2\n5", "line 2 has 1 cells"),
         ("100 200 7", "add a header"),
         ("100\n200", "add a header"),
+        (f"n,start,end\n0,{T0},{T0 + 1}\nTotal,{2 * T0},{2 * T0 + 2}", "line 3: .* too large"),
         ("start,end\n", "no segments"),
     ],
 )
