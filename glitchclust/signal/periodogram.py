@@ -18,6 +18,13 @@ def hann(length: int) -> np.ndarray:
     return np.hanning(length + 1)[:-1]
 
 
+def flat_top(length: int, ramp: int) -> np.ndarray:
+    """A taper that is one in the middle, and falls so smoothly over `ramp` samples at each end that little leaks."""
+    rise = np.cumsum(np.hanning(ramp + 2)[1:-1])
+    rise /= rise[-1]
+    return np.concatenate([rise, np.ones(length - 2 * ramp), rise[::-1]]).astype(np.float32)
+
+
 def spectrogram(samples: np.ndarray, length: int, step: int) -> np.ndarray:
     """Hann periodograms of segments: samples (..., any) -> power (..., segments, length // 2 + 1)."""
     return periodogram(sliding_window_view(samples, length, axis=-1)[..., ::step, :], hann(length))

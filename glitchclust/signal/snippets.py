@@ -6,7 +6,7 @@ from glitchclust.records import WINDOW_SECONDS, Windows
 from glitchclust.settings import SignalSettings
 from glitchclust.signal.damage import snippet_faults
 from glitchclust.signal.noise import SEGMENT_SECONDS, noise_spectrum
-from glitchclust.signal.periodogram import spectrogram, standardised
+from glitchclust.signal.periodogram import flat_top, spectrogram, standardised
 from glitchclust.signal.reference import SHORTEST, Reference, reference_spectrum
 from glitchclust.signal.whitening import (
     WINDOW_REACH,
@@ -64,16 +64,9 @@ def _by_reference(rows: np.ndarray, native_rate: float, settings: SignalSettings
     passed = whitener.gain > 0
     gain = np.interp(frequency, grid[passed], whitener.gain[passed]) * (frequency >= settings.low_frequency)
     ramp = length // 4 if reference.raw else 0
-    white = whiten_middle(rows * _taper(length, ramp) if ramp else rows, gain, lengths, rate)
+    white = whiten_middle(rows * flat_top(length, ramp) if ramp else rows, gain, lengths, rate)
     untapered = _middle(white, int((length - 2 * ramp) * rate / native_rate))
     return white / np.sqrt(_noise_level(untapered, rate, whitener.band))[:, None]
-
-
-def _taper(length: int, ramp: int) -> np.ndarray:
-    """One in the middle, and falling so smoothly over `ramp` samples at each end that little leaks."""
-    rise = np.cumsum(np.hanning(ramp + 2)[1:-1])
-    rise /= rise[-1]
-    return np.concatenate([rise, np.ones(length - 2 * ramp), rise[::-1]]).astype(np.float32)
 
 
 def _noise_level(white: np.ndarray, rate: int, band: tuple[float, float]) -> np.ndarray:

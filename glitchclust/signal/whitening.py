@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from glitchclust.errors import GlitchclustError
@@ -17,6 +18,8 @@ WINDOW_REACH = WINDOW_SECONDS / 2 + FILTER_REACH
 
 _ROUNDING = 10  # in units of the data's precision
 _EMPTY = 1e-4  # power, relative to the typical, below which a band counts as filtered out
+_NOTCH_BINS = 16  # on each side of the widest notch
+_DEEPEST = 0.2  # the least gain, relative to that beside a notch, that is inverted in full
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,21 @@ def response(whitener: Whitener, length: int) -> np.ndarray:
     half = len(taps) // 2
     one_side = taps[:half] * hann(2 * half)[half:]
     return 2 * fft.rfft(one_side, length).real - one_side[0]
+
+
+def inverse_response(whitener: Whitener, length: int) -> np.ndarray:
+    """(S13): the inverse (length // 2 + 1,) of `response`, but for its notches and stop bands."""
+    gain = response(whitener, length)
+    grid = np.linspace(0, 1, len(whitener.gain))
+    passed = whitener.gain > 0
+    # A closing fills the notches and leaves slopes as they are.
+    smooth = np.pad(whitener.gain[passed], 2 * _NOTCH_BINS, mode="edge")
+    for extreme in np.max, np.min:
+        smooth = extreme(sliding_window_view(smooth, 2 * _NOTCH_BINS + 1), axis=1)
+    least = _DEEPEST * np.interp(np.linspace(0, 1, len(gain)), grid[passed], smooth)
+    frequency = np.linspace(0, whitener.native_rate / 2, len(gain))
+    in_band = (frequency >= whitener.band[0]) & (frequency <= whitener.band[1])
+    return in_band * gain / np.maximum(np.abs(gain), least) ** 2
 
 
 def fft_lengths(seconds: float, native_rate: float, sample_rate: int) -> tuple[int, int]:

@@ -1,0 +1,135 @@
+"""Whitened windows and triggers from a stretch of strain, and the way back from a window to strain."""
+
+import numpy as np
+from scipy import fft
+
+from glitchclust.errors import GlitchclustError
+from glitchclust.records import WINDOW_SECONDS, Series, Windows
+from glitchclust.settings import SignalSettings
+from glitchclust.signal.blocks import (
+    BLOCK_SECONDS,
+    CONTEXT,
+    SHORTEST_SECONDS,
+    Block,
+    excerpt,
+    long_enough,
+    noise_blocks,
+    sample_index,
+)
+from glitchclust.signal.damage import Damage, find_damage, intact
+from glitchclust.signal.peaks import BINS_PER_SECOND, REACH, loudest_tiles, transient_peaks
+from glitchclust.signal.periodogram import flat_top
+from glitchclust.signal.whitening import (
+    FILTER_REACH,
+    WINDOW_REACH,
+    fft_lengths,
+    filtered_spectrum,
+    full_band,
+    inverse_response,
+    response,
+    whiten_middle,
+)
+
+# Seconds to read on each side of a stretch for results that do not depend on where the strain was cut.
+PADDING = REACH + BLOCK_SECONDS + CONTEXT + 1
+
+_SEARCH_SECONDS = round(BLOCK_SECONDS + 2 * WINDOW_REACH)
+_SUPPORT_SECONDS = 6  # of a waveform in strain
+
+
+def usable(series: Series) -> np.ndarray:
+    """The GPS segments (n, 2) that are far enough from missing or flat data. Steps in the level are not sought."""
+    return long_enough(intact(find_damage(series))) + [WINDOW_REACH, -WINDOW_REACH]
+
+
+def windows_at(series: Series, times: np.ndarray, settings: SignalSettings) -> Windows:
+    """Whitened windows around the samples nearest to the GPS `times` (n,), in the order given."""
+    times = np.asarray(times, float)
+    blocks, damage = noise_blocks(series, times, settings)
+    lengths = fft_lengths(2 * WINDOW_REACH, series.sample_rate, settings.sample_rate)
+    samples = np.empty((len(times), WINDOW_SECONDS * settings.sample_rate), np.float32)
+    done = np.zeros(len(times), bool)
+    for block in blocks:
+        rows = np.flatnonzero((times >= block.start) & (times <= block.end) & ~done)
+        if len(rows):
+            firsts = [sample_index(series, time) - lengths[0] // 2 for time in times[rows]]
+            raw = np.array([excerpt(series, first, lengths[0], block) for first in firsts])
+            white = whiten_middle(raw, response(block.whitener, lengths[0]), lengths, settings.sample_rate)
+            samples[rows], done[rows] = white / block.drift(times[rows])[:, None], True
+    centre = series.start + np.round((times[done] - series.start) * series.sample_rate) / series.sample_rate
+    low, high = np.median([block.whitener.band for block in blocks] or [full_band(series.sample_rate, settings)], 0)
+    skipped = {int(row): _reason(times[row], damage) for row in np.flatnonzero(~done)}
+    return Windows(np.flatnonzero(done), centre, samples[done], (float(low), float(high)), skipped)
+
+
+def _reason(time: float, damage: list[Damage]) -> str:
+    """Why no window can be whitened at a GPS time."""
+    if any(start <= time < end and end - start < SHORTEST_SECONDS for start, end in intact(damage)):
+        return "too short to whiten"
+    nearest = min(damage, key=lambda part: max(part.start - time, time - part.end, 0))
+    return f"at or too near {nearest.cause}"
+
+
+def search(series: Series, settings: SignalSettings, span: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """The GPS times (n,) of the transients in `span`, its end left out, and the segments (m, 2) that were searched."""
+    start, end = max(span[0] - REACH, series.start), min(span[1] + REACH, series.end)
+    blocks, _ = noise_blocks(series, np.append(np.arange(start, end), end), settings)
+    if not blocks:
+        return np.empty(0), np.empty((0, 2))
+    origin = _search_start(blocks[0])
+    energy, time = np.zeros((2, round(_search_start(blocks[-1]) + _SEARCH_SECONDS - origin) * BINS_PER_SECOND))
+    for block in blocks:
+        loudest, when = _scan(series, block, settings)
+        # At an edge, look past the block: the flank of a transient that peaks beyond it is no trigger.
+        offset = np.arange(len(loudest)) / BINS_PER_SECOND + _search_start(block)
+        bins = np.round((offset - origin) * BINS_PER_SECOND).astype(int)
+        keep = ((offset >= block.start) & (offset < block.end)) | (energy[bins] == 0)
+        energy[bins[keep]], time[bins[keep]] = loudest[keep], when[keep]
+    live = _joined(np.clip([(block.start, block.end) for block in blocks], *span))
+    found = time[transient_peaks(energy, settings.search_snr)]
+    return found[np.searchsorted(live.ravel(), found, "right") % 2 == 1], live
+
+
+def _search_start(block: Block) -> float:
+    return block.start // BLOCK_SECONDS * BLOCK_SECONDS - WINDOW_REACH
+
+
+def _scan(series: Series, block: Block, settings: SignalSettings) -> tuple[np.ndarray, np.ndarray]:
+    """Squared SNR and GPS time (bins,) of the loudest tiles, from the block's `_search_start` on."""
+    rate = settings.sample_rate
+    lengths = fft_lengths(_SEARCH_SECONDS, series.sample_rate, rate)
+    first = sample_index(series, _search_start(block))
+    start = series.start + first / series.sample_rate
+    raw = excerpt(series, first, lengths[0], block)
+    white = fft.irfft(filtered_spectrum(raw, response(block.whitener, lengths[0]), lengths), lengths[1])
+    white = white[: _SEARCH_SECONDS * rate].reshape(_SEARCH_SECONDS * BINS_PER_SECOND, -1)
+    edges = start + np.arange(len(white) + 1) / BINS_PER_SECOND
+    margin = WINDOW_REACH - FILTER_REACH  # further out, the filter saw the zeros beyond the excerpt
+    valid = (edges[:-1] >= block.start - margin) & (edges[1:] <= block.end + margin)
+    white *= (valid / block.drift(edges[:-1]))[:, None]
+    energy, offset = loudest_tiles(white.ravel(), _SEARCH_SECONDS, block.whitener.band[1])
+    return energy * valid, start + offset
+
+
+def _joined(segments: np.ndarray) -> np.ndarray:
+    """Ordered segments (n, 2) without the empty ones, and with those that touch made one."""
+    edges, counts = np.unique(segments, return_counts=True)
+    return edges[counts % 2 == 1].reshape(-1, 2)
+
+
+def unwhiten(series: Series, time: float, waveform: np.ndarray, settings: SignalSettings) -> Series:
+    """(S13): the strain, on the series' own grid, that whitens to `waveform`, a window whose middle is at `time`."""
+    blocks, damage = noise_blocks(series, np.array([time]), settings)
+    block = next((block for block in blocks if block.start <= time <= block.end), None)
+    if block is None:
+        raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, damage)}")
+    rate = series.sample_rate
+    native, resampled = fft_lengths(_SUPPORT_SECONDS, rate, settings.sample_rate)
+    first = sample_index(series, time) - native // 2
+    delay = time - series.start - first / rate - len(waveform) // 2 / settings.sample_rate
+    bins = min(native, resampled) // 2 + 1
+    spectrum = fft.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(block.whitener, native)[:bins]
+    spectrum *= np.exp(-2j * np.pi * np.arange(bins) * rate / native * delay) * np.sqrt(native / resampled)
+    strain = fft.irfft(spectrum, native) * flat_top(native, native // 4) * np.interp(time, block.times, block.levels)
+    low, high = max(first, 0), min(first + native, len(series.samples))
+    return Series(series.start + low / rate, rate, strain[low - first : high - first])
