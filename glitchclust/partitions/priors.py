@@ -10,6 +10,10 @@ from scipy.special import gammaln
 
 from glitchclust.errors import GlitchclustError
 
+MAX_ITEMS = 10_000_000  # for laws and draws whose cost is linear
+
+_ROUNDING = 1e-14
+
 
 def log_rising(x: ArrayLike, n: ArrayLike) -> np.ndarray:
     """Log of x (x + 1) ... (x + n - 1), or of Gamma(x + n) / Gamma(x), for positive x and x + n."""
@@ -22,12 +26,32 @@ def log_rising(x: ArrayLike, n: ArrayLike) -> np.ndarray:
     return np.where(large, series, plain)[()]
 
 
+def log_partition_count(sizes: ArrayLike) -> float:
+    """Log of the number of ways to part labelled items into clusters of these sizes."""
+    distinct, repeats = np.unique(np.asarray(sizes), return_counts=True)
+    return float(gammaln(repeats @ distinct + 1) - repeats @ gammaln(distinct + 1) - gammaln(repeats + 1).sum())
+
+
 def whole_numbers(values: ArrayLike, name: str, least: int) -> np.ndarray:
     """A checked list of counts, as int64."""
     array = np.asarray(values, dtype=float)
     if array.ndim != 1 or not np.all((array >= least) & (array < 2**53) & (array == np.floor(array))):
         raise GlitchclustError(f"{name} must be a list of whole numbers, each at least {least}")
     return array.astype(np.int64)
+
+
+def check_count(count: int, name: str, least: int, most: int) -> None:
+    if not (isinstance(count, int | np.integer) and least <= count <= most):
+        raise GlitchclustError(f"{name} must be a whole number from {least:,} to {most:,}, not {count}")
+
+
+def split_mass(atoms: ArrayLike) -> tuple[np.ndarray, float]:
+    """The checked masses of a base measure's atoms, and the diffuse mass that they leave."""
+    masses = np.asarray(atoms, dtype=float)
+    if masses.ndim != 1 or not np.all(masses >= 0) or masses.sum() > 1 + _ROUNDING:
+        raise GlitchclustError("atoms must be a list of masses that are not negative and sum to at most 1")
+    diffuse = 1 - float(masses.sum())
+    return masses, diffuse if diffuse > _ROUNDING else 0.0
 
 
 class GibbsPrior(ABC):
@@ -39,6 +63,10 @@ class GibbsPrior(ABC):
     def log_v(self, n: int, k: ArrayLike) -> np.ndarray:
         """Log V(n, k) for 1 <= k <= n, in the shape of k; V(0, 0) is 1."""
 
+    @abstractmethod
+    def new_cluster_probability(self, n: int, k: int) -> float:
+        """V(n + 1, k + 1) / V(n, k): the chance that the next item, after n in k clusters, founds another."""
+
     def log_cluster_weights(self, sizes: ArrayLike) -> np.ndarray:
         """Log of each cluster's own factor in (P1)."""
         return log_rising(1 - self.discount, np.subtract(sizes, 1))
@@ -47,6 +75,21 @@ class GibbsPrior(ABC):
         """Log probability of one partition of labelled items into clusters of these sizes (P1)."""
         sizes = whole_numbers(sizes, "sizes", 1)
         return float(self.log_v(int(sizes.sum()), len(sizes)) + self.log_cluster_weights(sizes).sum())
+
+    def log_multiplicities(self, multiplicities: ArrayLike) -> float:
+        """Log probability of multiplicities[r - 1] clusters of each size r: the Ewens-Pitman formula (P4)."""
+        counts = whole_numbers(multiplicities, "multiplicities", 0)
+        check_count(counts.sum(), "the number of clusters", 0, MAX_ITEMS)
+        sizes = np.repeat(np.arange(1, len(counts) + 1), counts)
+        return log_partition_count(sizes) + self.log_eppf(sizes)
+
+    def seating_probabilities(self, sizes: ArrayLike) -> np.ndarray:
+        """The chance (k + 1,) that the next item joins each cluster or, last, founds a new one (P5)."""
+        sizes = whole_numbers(sizes, "sizes", 1)
+        if self.log_eppf(sizes) == -math.inf:
+            raise GlitchclustError(f"{self} cannot give {len(sizes)} clusters")
+        new, weights = self.new_cluster_probability(int(sizes.sum()), len(sizes)), sizes - self.discount
+        return np.append((1 - new) * weights / weights.sum(), new)
 
 
 @dataclass(frozen=True)
@@ -77,6 +120,11 @@ class PitmanYor(GibbsPrior):
         log_products = np.cumsum(np.r_[0.0, 0.0, np.log(self.concentration + self.discount * steps), -np.inf])
         return log_products.take(np.asarray(k), mode="clip") - log_rising(self.concentration + 1, max(n - 1, 0))
 
+    def new_cluster_probability(self, n: int, k: int) -> float:
+        if k >= self.components:
+            return 0.0
+        return (self.concentration + k * self.discount) / (self.concentration + n) if n else 1.0
+
 
 @dataclass(frozen=True)
 class MixtureOfFiniteMixtures(GibbsPrior):
@@ -99,3 +147,6 @@ class MixtureOfFiniteMixtures(GibbsPrior):
         above = gammaln(clusters) + log_rising(1 - self.tail, clusters - 1) + log_rising(self.tail, items - clusters)
         below = gammaln(items) + log_rising(1 + self.tail, items - 1)
         return np.where(np.greater(k, n), -np.inf, above - below)[()]
+
+    def new_cluster_probability(self, n: int, k: int) -> float:
+        return k * (k - self.tail) / (n * (n + self.tail)) if n else 1.0

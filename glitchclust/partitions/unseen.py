@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import exprel, gammaln, log_expit, log_softmax, softmax
+from scipy.special import exprel, log_expit, log_softmax, softmax
 
-from glitchclust.partitions.priors import log_rising
+from glitchclust.partitions.growth import log_size_weight
 
 SMALL = 10  # members
 
@@ -22,21 +22,21 @@ _NEGLIGIBLE = 10  # log density below the peak
 
 @dataclass(frozen=True)
 class Unseen:
-    """Posterior draws (draws,) of the parameters of (P19). `ahead` is in units of the sample so far."""
+    """Posterior draws (draws,) of the parameters of (P22). `ahead` is in units of the sample so far."""
 
     singletons: np.ndarray  # expected clusters of one member
     discount: np.ndarray
     depth: np.ndarray  # n / (n + concentration)
 
     def new_clusters(self, ahead: float | np.ndarray) -> np.ndarray:
-        """Expected number of clusters that first appear in the further sample (P20)."""
+        """Expected number of clusters that first appear in the further sample (P23)."""
         log_growth = np.log1p(self.depth * ahead)
         return self.singletons / self.depth * log_growth * exprel(self.discount * log_growth)
 
     def new_clusters_of_size(self, size: int, ahead: float) -> np.ndarray:
-        """Expected number of those that gain exactly this many members (P21)."""
+        """Expected number of those that gain exactly this many members (P24)."""
         log_growth = np.log1p(self.depth * ahead)
-        log_factor = _log_size_weight(self.discount, size) + (self.discount - size) * log_growth
+        log_factor = log_size_weight(self.discount, size) + (self.discount - size) * log_growth
         return self.singletons * ahead * (self.depth * ahead) ** (size - 1) * np.exp(log_factor)
 
 
@@ -50,14 +50,10 @@ def draw_unseen(sizes: np.ndarray, draws: int, rng: Generator) -> Unseen:
     return Unseen(small_clusters * singleton_share, -np.expm1(x[rows]), np.exp(log_expit(y[columns])))
 
 
-def _log_size_weight(discount: np.ndarray, size: int | np.ndarray) -> np.ndarray:
-    return log_rising(1 - discount, size - 1) - gammaln(size + 1)
-
-
 def _log_size_shares(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Log chance (..., SMALL) that a small cluster has each size."""
     size = np.arange(1, SMALL + 1)
-    return log_softmax(_log_size_weight(-np.expm1(x)[..., None], size) + size * log_expit(y)[..., None], axis=-1)
+    return log_softmax(log_size_weight(-np.expm1(x)[..., None], size) + size * log_expit(y)[..., None], axis=-1)
 
 
 def _grid(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,9 +10,10 @@ from scipy import fft
 
 from glitchclust.errors import GlitchclustError
 from glitchclust.records import Series
+from glitchclust.simulate.family import Family
 from glitchclust.simulate.loudness import draw_snr, tile_snr
 from glitchclust.simulate.noise import SAMPLE_RATE, USUAL_NOISE, NoiseCurve
-from glitchclust.simulate.shapes import EDGE_TAPER, FREQUENCY, SAMPLES, USUAL_ASD, Family
+from glitchclust.simulate.shapes import EDGE_TAPER, FREQUENCY, SAMPLES, USUAL_ASD
 
 MAX_COUNT = 1_000_000
 FIRST_GPS_TIME = 1_400_000_000

@@ -4,19 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from glitchclust.results import NOISE
-from glitchclust.simulate.shapes import (
-    TIME,
-    Family,
-    band_noise,
-    between,
-    bump,
-    carrier,
-    decay,
-    false_trigger,
-    pulse,
-    unit,
-    whitened,
-)
+from glitchclust.simulate.family import Family, false_trigger
+from glitchclust.simulate.shapes import TIME, band_noise, between, bump, carrier, decay, pulse, unit, whitened
 
 
 def wandering_line(rng: Generator) -> np.ndarray:

@@ -1,8 +1,5 @@
 """The pieces that glitch shapes are built from. Each is sampled on TIME, with the trigger at zero."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.random import Generator
 from scipy import fft
@@ -15,16 +12,6 @@ TIME = np.arange(-SAMPLES // 2, SAMPLES // 2) / SAMPLE_RATE
 FREQUENCY = fft.rfftfreq(SAMPLES, 1 / SAMPLE_RATE)
 USUAL_ASD = USUAL_NOISE.asd(FREQUENCY)
 EDGE_TAPER = np.sin(np.pi / 2 * np.minimum((WINDOW_SECONDS / 2 - np.abs(TIME)) / 0.2, 1)) ** 2
-
-
-@dataclass(frozen=True)
-class Family:
-    share: float  # relative to the others of its set
-    shape: Callable[[Generator], np.ndarray]  # draws one member, whitened by the usual noise, at any scale
-
-
-def false_trigger(rng: Generator) -> np.ndarray:
-    return np.zeros(SAMPLES)
 
 
 def between(rng: Generator, low: float, high: float) -> float:

@@ -7,9 +7,10 @@ from scipy import signal, stats
 from glitchclust.errors import GlitchclustError
 from glitchclust.io.simulated import write_simulation
 from glitchclust.simulate import SETS, Family, NoiseCurve, simulate_snippets, simulate_strain
+from glitchclust.simulate.family import false_trigger
 from glitchclust.simulate.loudness import draw_snr
 from glitchclust.simulate.observe import simulate_segments
-from glitchclust.simulate.shapes import FREQUENCY, TIME, bump, false_trigger
+from glitchclust.simulate.shapes import FREQUENCY, TIME, bump
 
 FAMILIES = {name: family for families in SETS.values() for name, family in families.items() if name != "noise"}
 QUIET = {"noise": Family(1, false_trigger)}
