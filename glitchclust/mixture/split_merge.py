@@ -24,47 +24,62 @@ def split_merge(
     A split and its reverse involve the same items, so this bounds the cost and leaves the posterior alone.
     """
     seats, heads, n = tables.seats, tables.heads, len(tables.seats)
-    left, right, whole = n, n + 1, n + 2
     count = occupancy(heads, n)[0]
-    order, sides = np.empty(n, np.int64), np.empty(n, np.int64)
+    order = np.empty(n, np.int64)
     for _ in range(proposals if n > 1 else 0):
         i, j = _anchors(items.points, rng)
-        first, second = seats[i], seats[j]
-        splitting = first == second
-        size = heads[first].members + (0 if splitting else heads[second].members)
-        if rng.random() * size > effort or not (splitting or heads[second].dish == SLAB):
+        together = seats[i] == seats[j]
+        size = heads[seats[i]].members + (0 if together else heads[seats[j]].members)
+        if rng.random() * size > effort:
             continue
         _shuffle_members(seats, i, j, order, rng)
-        threshold = math.log(rng.random())
-        if splitting:
-            gain = rules.log_opening[count] - _log_score(heads, rules, first)
-        else:
-            copy(tables, first, whole)
-            for item in order[:size]:
-                if seats[item] == second:
-                    appraise(items, tables, item, whole, whole + 1, NOWHERE)
-                    commit(items, tables, item, whole)
-            gain = _log_score(heads, rules, whole) - rules.log_opening[count - 1]
-            gain -= _log_score(heads, rules, first) + _log_score(heads, rules, second)
-        # A merge needs a reverse proposal at least this likely, so most are refused without allocating.
-        floor = -np.inf if splitting else threshold - gain
-        log_proposal = _allocate(items, tables, rules.discount, order[:size], sides, floor, rng)
-        if not splitting and log_proposal > floor:
-            copy(tables, whole, first)
-            heads[second].members = 0
-            for item in order[:size]:
-                seats[item] = first
-            count -= 1
-        elif (
-            splitting
-            and threshold < gain + _log_score(heads, rules, left) + _log_score(heads, rules, right) - log_proposal
-        ):
-            second = free_table(heads)
-            copy(tables, left, first)
-            copy(tables, right, second)
-            for item in order[:size]:
-                seats[item] = first if sides[item] == left else second
-            count += 1
+        if together:
+            count += _try_split(items, tables, rules, order[:size], count, rng)
+        elif heads[seats[j]].dish == SLAB:
+            count -= _try_merge(items, tables, rules, order[:size], count, rng)
+
+
+@kernel
+def _try_split(
+    items: Items, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
+) -> bool:
+    """Propose to split the table of the items in `order`, one of `count` tables; true if it was done."""
+    seats, heads = tables.seats, tables.heads
+    first, left, right = seats[order[0]], len(seats), len(seats) + 1
+    log_proposal, sides = _allocate(items, tables, rules.discount, order, -np.inf, rng)
+    apart = rules.log_opening[count] + _log_score(heads, rules, left) + _log_score(heads, rules, right)
+    if math.log(rng.random()) >= apart - _log_score(heads, rules, first) - log_proposal:
+        return False
+    second = free_table(heads)
+    copy(tables, left, first)
+    copy(tables, right, second)
+    for place, item in enumerate(order):
+        seats[item] = first if sides[place] == left else second
+    return True
+
+
+@kernel
+def _try_merge(
+    items: Items, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
+) -> bool:
+    """Propose to merge the two tables of the items in `order`; true if it was done."""
+    seats, heads = tables.seats, tables.heads
+    first, second, whole = seats[order[0]], seats[order[1]], len(seats) + 2
+    copy(tables, first, whole)
+    for item in order:
+        if seats[item] == second:
+            appraise(items, tables, item, whole, whole + 1, NOWHERE)
+            commit(items, tables, item, whole)
+    apart = rules.log_opening[count - 1] + _log_score(heads, rules, first) + _log_score(heads, rules, second)
+    # The reverse split must be at least this likely, so most merges are refused before any item is dealt.
+    floor = math.log(rng.random()) + apart - _log_score(heads, rules, whole)
+    if _allocate(items, tables, rules.discount, order, floor, rng)[0] <= floor:
+        return False
+    copy(tables, whole, first)
+    heads[second].members = 0
+    for item in order:
+        seats[item] = first
+    return True
 
 
 @kernel
@@ -97,24 +112,19 @@ def _shuffle_members(seats: np.ndarray, i: int, j: int, order: np.ndarray, rng: 
 
 @kernel
 def _allocate(
-    items: Items,
-    tables: Tables,
-    discount: float,
-    order: np.ndarray,
-    sides: np.ndarray,
-    floor: float,
-    rng: np.random.Generator,
-) -> float:
-    """Deal the items to the two spare tables and return the log probability of the deal, or stop below `floor`.
+    items: Items, tables: Tables, discount: float, order: np.ndarray, floor: float, rng: np.random.Generator
+) -> tuple[float, np.ndarray]:
+    """Deal the items to two spare tables. Returns the deal's log probability and the table of each in `order`.
 
-    If the anchors, order[:2], sit apart, the deal is the one that gives their present tables.
+    If the anchors, order[:2], sit apart, the deal is the one that gives their present tables. It is given up once
+    its log probability falls to `floor`.
     """
     seats, heads = tables.seats, tables.heads
     left, right = len(seats), len(seats) + 1
     first, second = seats[order[0]], seats[order[1]]
     clear(items, tables, left, heads[first].dish)
     clear(items, tables, right, SLAB)
-    log_proposal = 0.0
+    log_proposal, sides = 0.0, np.empty(len(order), np.int64)
     for place, item in enumerate(order):
         if log_proposal <= floor:
             break
@@ -131,8 +141,8 @@ def _allocate(
                 side = left if seats[item] == first else right
             log_proposal += math.log(chance) - (abs(log_odds) if side == rarer else 0.0)
         commit(items, tables, item, side)
-        sides[item] = side
-    return log_proposal
+        sides[place] = side
+    return log_proposal, sides
 
 
 @kernel

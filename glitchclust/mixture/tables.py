@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from glitchclust.errors import GlitchclustError
 from glitchclust.jit import kernel
 from glitchclust.mixture.data import Data
 from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
@@ -17,6 +18,7 @@ from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInv
 SLAB = 0  # the dish of a table that is a component of its own; atom j is dish j + 1
 SPARE_TABLES = 3  # the last tables are where moves build their proposals
 NOWHERE = -1  # the home of an item that sits at none of the tables in question
+_FARTHEST = 1e6  # prior scales from the prior mean; rank-one updates lose the square of this in precision
 _LANES = 16  # packed rows are padded to whole vector registers
 
 _TABLE = np.dtype(
@@ -63,6 +65,7 @@ class Tables(NamedTuple):
 
 
 def encode(data: Data, likelihood: Likelihood) -> Items:
+    """Work out once all that does not depend on the partition."""
     n, d = data.points.shape
     points = np.ascontiguousarray(data.points - likelihood.mean, dtype=float)
     weights = np.array(data.weights, dtype=float)
@@ -78,6 +81,8 @@ def encode(data: Data, likelihood: Likelihood) -> Items:
     inverse[d, d] = 1 / likelihood.mean_strength
     extended = np.column_stack([points, np.ones(n)])
     products = extended[:, first] * extended[:, second] * np.where(first == second, 1, 2) * weights[:, None]
+    if (products @ inverse[first, second] > _FARTHEST**2).any():
+        raise GlitchclustError(f"a point lies more than {_FARTHEST:g} scales from the prior mean; rescale the features")
     dof = likelihood.dof + np.arange(n + 1)
     return Items(
         *common,

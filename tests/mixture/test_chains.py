@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mixture_reference import LIKELIHOODS, blobs, tiny_data
+from mixture_reference import LIKELIHOODS, blobs, log_marginal, tiny_data
 from scipy.special import logsumexp
 
 from glitchclust.errors import GlitchclustError
@@ -115,3 +115,16 @@ def test_chains_that_agree_on_the_summary_stop():
     assert posterior.converged
     assert posterior.traces["components"].shape == (2, 8)
     assert not posterior.summaries.any()
+
+
+def test_a_remote_group_is_exact_until_it_is_refused():
+    points, weights, truth = blobs([30, 30], d=2, seed=0)
+    near, far = (Data(points + offset * truth[:, None], weights, np.empty((60, 0))) for offset in (1e5, 1e7))
+    likelihood, model = LIKELIHOODS["families"], ModelSettings()
+    items = encode(near, likelihood)
+    state = sweep(start(items, model, np.random.default_rng(0)), items, model)
+    tables = [state.seats == t for t in range(len(state.dishes))]
+    exact = sum(log_marginal(likelihood, near.points[t], weights[t]) for t in tables)
+    assert state.log_likelihood == pytest.approx(exact, abs=0.01)
+    with pytest.raises(GlitchclustError, match="rescale"):
+        run(far)
