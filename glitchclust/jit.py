@@ -17,3 +17,8 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install and home leave numba nowhere to cache
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+@kernel
+def start_compiler() -> None:
+    """Call before starting threads: numba's own set-up, on the first call of any kernel, is not thread-safe."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 WINDOW_SECONDS = 2
+NOISE = "noise"  # the cluster of false triggers
+UNKNOWN = "unknown"  # of glitches that `classify` finds in no family
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def unit_spectra(waveforms: np.ndarray, stretch: slice = slice(None)) -> np.ndar
 
 
 def fit(spectra: np.ndarray, template: np.ndarray) -> Fit:
-    """Fit the spectrum (bins,) of a unit-norm template to each of the data's spectra (n, bins)."""
+    """Fit the spectrum of a unit-norm template, (bins,) or (n, bins), to each of the data's spectra (n, bins)."""
     samples = 2 * (spectra.shape[1] - 1)
     correlation = fft.ifft(spectra * (2 * template.conj()), samples, norm="forward")
     amplitude, delay = np.empty((2, len(spectra)))
@@ -38,6 +38,11 @@ def delayed(waveforms: np.ndarray, delay: np.ndarray) -> np.ndarray:
     """Waveforms (n, samples), each later by a fraction of a sample."""
     angle = (-2 * np.pi * delay[:, None] * fft.rfftfreq(waveforms.shape[1])).astype(np.float32)
     return fft.irfft(fft.rfft(waveforms) * (np.cos(angle) + 1j * np.sin(angle)))
+
+
+def aligned(waveforms: np.ndarray, found: Fit) -> np.ndarray:
+    """Waveforms (n, samples) shifted and flipped onto the template of a fit."""
+    return delayed(waveforms, -found.delay) * np.where(found.amplitude < 0, -1, 1).astype(np.float32)[:, None]
 
 
 @kernel

@@ -88,7 +88,8 @@ def _measure(
     waveforms, amplitudes = 2 * analytic.real, np.abs(denoised.spectra)
     fisher_p, fisher_bin = fisher_test(np.abs(data[:, planes.bins]) ** 2)
     values = {
-        "gps_time": centre + peak_positions(analytic) / rate - WINDOW_SECONDS / 2,
+        "gps_time": centre
+        + np.where(denoised.log_evidence > 0, peak_positions(analytic) / rate - WINDOW_SECONDS / 2, 0),
         "snr": np.sqrt(np.abs(np.einsum("ns,ns->n", waveforms, samples))),
         "peak_frequency": amplitudes.argmax(axis=1) / WINDOW_SECONDS,
         "bandwidth": _widths(amplitudes) / WINDOW_SECONDS,

@@ -68,8 +68,8 @@ def pack(waveforms: np.ndarray) -> PackedWaveforms:
 
 
 def join_packed(parts: Sequence[PackedWaveforms]) -> PackedWaveforms:
-    """The rows of one or more sets, in turn."""
-    joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in (*_PER_ROW, "values")}
-    sizes = np.array([len(part.values) for part in parts])
-    joined["offset"] += np.repeat(np.cumsum(sizes) - sizes, [len(part) for part in parts])
-    return PackedWaveforms(parts[0].samples, **joined)
+    """The rows of one or more sets, in turn, without the values of rows that `take` left out."""
+    joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW}
+    joined["offset"] = np.cumsum(joined["bins"]) - joined["bins"]
+    bands = [part.values[at : at + bins] for part in parts for at, bins in zip(part.offset, part.bins, strict=True)]
+    return PackedWaveforms(parts[0].samples, values=np.concatenate([np.zeros(0, np.float16), *bands]), **joined)

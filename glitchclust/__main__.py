@@ -1,0 +1,3 @@
+from glitchclust.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""The command: a thin layer over the Python API. Heavy imports wait until a command needs them."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import glitchclust
+from glitchclust.cli import editing, exporting, reporting, running
+from glitchclust.errors import GlitchclustError
+from glitchclust.settings import Config
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GlitchclustError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(glitchclust.__version__, prog_name="glitchclust")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+def main(quiet: bool) -> None:
+    """Sort gravitational-wave detector glitches into families, without labels."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("glitchclust").setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+for module in (running, editing, reporting, exporting):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            main.add_command(command)

@@ -1,0 +1,98 @@
+"""Commands that start a run, or make its inputs."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+import glitchclust
+from glitchclust.cli.common import PATH, overwrite_flag, show
+from glitchclust.errors import GlitchclustError
+from glitchclust.settings import Config
+
+_SETTING_OPTIONS = {
+    "strain": "PATH",
+    "channel": "NAME",
+    "detector": "IFO",
+    "triggers": "FILE",
+    "snippets": "FILE",
+    "snippet_rate": "HZ",
+    "catalog": "RUN_DIR",
+    "start": "TIME",
+    "end": "TIME",
+    "segments": "FILE",
+    "quality": "FLAG",
+    "min_snr": "SNR",
+    "max_snr": "SNR",
+    "min_frequency": "HZ",
+    "max_frequency": "HZ",
+    "out": "DIR",
+    "cache": "DIR",
+    "seed": "N",
+    "workers": "N",
+    "scheduler": "ADDRESS",
+}
+
+
+def _settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an optional config file, and an option for each common setting."""
+    command = overwrite_flag(command)
+    for field in reversed([field for field in fields(Config) if field.name in _SETTING_OPTIONS]):
+        text, many = field.metadata["help"].replace("null", "by default it"), isinstance(field.default, tuple)
+        flag = f"--{field.name.replace('_', '-')}"
+        command = click.option(flag, metavar=_SETTING_OPTIONS[field.name], multiple=many, help=text)(command)
+    return click.argument("config", metavar="[CONFIG.yaml]", required=False, type=PATH)(command)
+
+
+def _configured(config: Path | None, options: dict[str, Any]) -> Config:
+    from glitchclust.config import make_config
+
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    # An input on the command line stands in for the config's input of the other kind.
+    displaced = (
+        {"snippets": None} if "strain" in given else {"strain": (), "triggers": ()} if "snippets" in given else {}
+    )
+    settings = make_config(config, **(displaced | given))
+    if settings.out is None:
+        raise GlitchclustError("no run folder: give --out DIR")
+    return settings
+
+
+@click.command()
+@_settings
+def run(config: Path | None, overwrite: bool, **options: Any) -> None:
+    """Cluster glitches from strain or snippets. Options override CONFIG.yaml."""
+    settings = _configured(config, options)
+    show(glitchclust.run(settings, overwrite=overwrite), settings.out)
+
+
+@click.command()
+@_settings
+def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
+    """Assign glitches to the families of --catalog, with no sampling."""
+    settings = _configured(config, options)
+    show(glitchclust.classify(settings, overwrite=overwrite), settings.out)
+
+
+@click.command()
+@click.argument("set_name", metavar="[SET]", default="demo")
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="The folder to write.")
+@click.option("--count", type=click.IntRange(1, 10**6), default=300, show_default=True, help="Triggers.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--strain/--snippets", default=True, help="Raw strain and triggers (the default), or whitened snippets.")
+def simulate(set_name: str, out: Path, count: int, seed: int, strain: bool) -> None:
+    """Simulate glitches, with their answers in truth.csv. SET is demo, detector or lookalikes."""
+    from glitchclust.io.simulated import write_simulation
+
+    write_simulation(out, set_name, count, seed, strain)
+    click.echo(f"Simulated {count} triggers in {out}.")
+
+
+@click.command("config")
+def print_config() -> None:
+    """Print the default settings as commented YAML."""
+    from glitchclust.config import config_to_yaml
+
+    click.echo(config_to_yaml(Config()), nl=False)

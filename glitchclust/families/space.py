@@ -1,0 +1,91 @@
+"""The space in which glitches are clustered, and the prior on a component in it (F1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glitchclust.families.discover import Points
+from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
+from glitchclust.waveform.contrasts import contrast_features, find_contrasts
+from glitchclust.waveform.descriptors import NAMES
+from glitchclust.waveform.landmarks import find_landmarks, landmark_features
+from glitchclust.waveform.measure import Glitches
+
+# Each descriptor for a plain wavelet, and how much it is expected to vary within a component.
+_PLAIN_AND_SPREAD = {
+    "log_frequency": (5.0, 0.25),
+    "log_bandwidth": (-2.0, 0.3),
+    "log_duration": (-2.3, 0.25),  # as the time-bandwidth product
+    "frequency_skew": (0.0, 0.06),
+    "time_skew": (0.0, 0.06),
+    "frequency_peakiness": (-0.93, 0.12),
+    "time_peakiness": (-0.93, 0.12),
+    "chirp": (0.0, 0.15),
+    "arch": (0.0, 0.15),
+    "phase_cos": (0.0, 0.08),
+    "phase_sin": (0.0, 0.08),
+}
+_INTRICACY = [NAMES.index(name) for name in ("log_duration", "frequency_peakiness", "time_peakiness")]
+_LINEAR_SPREADS = 4.0
+_TYPICAL_SNR = 12.0  # where noise and a family's own variety scatter the descriptors equally
+_FAINTEST_SNR = 7.0
+_MEAN_STRENGTH = 0.05
+_PRIOR_MEMBERS = 4.0
+_TEMPLATE_TOLERANCE = 0.03  # by which each coordinate of a repeating waveform may vary, at unit norm
+
+
+@dataclass(frozen=True)
+class Space:
+    """`families` sees descriptors and contrasts; `templates` sees the aligned waveform in a basis of landmarks."""
+
+    kind: str
+    templates: np.ndarray  # (count, samples) the landmarks, or the two templates of each contrast in turn
+
+    def extended(self, glitches: Glitches) -> "Space":
+        """This space with any further templates that these glitches call for."""
+        glitches = glitches.take(np.flatnonzero(glitches["log_evidence"] > 0))
+        if self.kind == "templates":
+            return Space(self.kind, find_landmarks(glitches, self.templates))
+        pairs = find_contrasts(glitches, standardise(glitches.descriptors), self._pairs)
+        return Space(self.kind, pairs.reshape(-1, pairs.shape[2]))
+
+    @property
+    def _pairs(self) -> np.ndarray:
+        return self.templates.reshape(-1, 2, self.templates.shape[1])
+
+    @property
+    def likelihood(self) -> Likelihood:
+        if self.kind == "templates":
+            d = max(len(self.templates), 1)
+            return KnownVariance(np.zeros(d), np.full(d, 1 / d))
+        return unit_prior(np.zeros(len(NAMES) + len(self._pairs)))
+
+    def embed(self, glitches: Glitches) -> Points:
+        noise = np.maximum(glitches["snr"], _FAINTEST_SNR) ** -2
+        if self.kind == "templates":
+            points, weights = landmark_features(glitches, self.templates), 1 / (noise + _TEMPLATE_TOLERANCE**2)
+        else:
+            points = np.hstack([standardise(glitches.descriptors), contrast_features(glitches, self._pairs)])
+            weights = 2 / (1 + _TYPICAL_SNR**2 * noise)
+        # The features of pure noise have a distribution too, which a family must not take credit for.
+        evidence, likelihood = glitches["log_evidence"], self.likelihood
+        of_noise = likelihood.condition(points, weights, (evidence < 0)[None]).log_density(points, weights)[:, 0]
+        of_any = np.logaddexp(likelihood.log_prior_predictive(points, weights), of_noise)
+        return Points(points, weights, of_any - evidence)
+
+
+def unit_prior(mean: np.ndarray) -> NormalInverseWishart:
+    """A weak belief that a component has unit variance along each axis."""
+    d = len(mean)
+    return NormalInverseWishart(mean, _MEAN_STRENGTH, d + 1 + _PRIOR_MEMBERS, _PRIOR_MEMBERS * np.eye(d))
+
+
+def standardise(descriptors: np.ndarray) -> np.ndarray:
+    """Descriptors as departures from a plain wavelet, in units of their spread within a component."""
+    plain, spread = np.array([_PLAIN_AND_SPREAD[name] for name in NAMES]).T
+    points = descriptors - plain
+    points[:, 2] += descriptors[:, 0] + descriptors[:, 1]
+    points /= spread
+    # Intricate shapes vary more than plain ones.
+    points[:, _INTRICACY] = _LINEAR_SPREADS * np.arcsinh(points[:, _INTRICACY] / _LINEAR_SPREADS)
+    return points

@@ -1,0 +1,167 @@
+"""Join components that no valley in the density parts (F2, F3)."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from glitchclust.jit import kernel
+from glitchclust.mixture.likelihoods import Likelihood
+
+FREE = -1  # the owner of a cloud that belongs to no family yet
+_STEPS = 24
+_TIE_BREAK = 1e-3  # among pairs with no valley at all, the nearest join first
+
+
+class Clouds(NamedTuple):
+    """Where the members of some components lie, measurement noise included: Student t densities."""
+
+    size: np.ndarray  # (K,)
+    mean: np.ndarray  # (K, d)
+    shape: np.ndarray  # (K, d, d)
+    dof: np.ndarray  # (K,)
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The order in which components join. Each step merges the group of `joined` into the group of `kept`."""
+
+    kept: np.ndarray  # (steps,)
+    joined: np.ndarray  # (steps,)
+    depth: np.ndarray  # (steps,) of the valley crossed; never falls
+
+    def cut(self, leaves: int, steps: int) -> np.ndarray:
+        """The group (leaves,) of each leaf after so many steps."""
+        groups = np.arange(leaves)
+        for kept, joined in zip(self.kept[:steps], self.joined[:steps], strict=True):
+            groups[groups == joined] = kept
+        return groups
+
+    def steps_within(self, valley: float) -> int:
+        return int(np.searchsorted(self.depth, valley, side="right"))
+
+
+def clouds_of(likelihood: Likelihood, points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Clouds:
+    """The clouds of the components 0..max(labels); negative labels are ignored."""
+    fitted, seated = likelihood.fit(points, weights, labels), labels >= 0
+    noise = np.bincount(labels[seated], 1 / weights[seated]) / fitted.size
+    stretch = np.sqrt(noise[:, None] + fitted.mean_variance)
+    shape = fitted.scale * stretch[:, :, None] * stretch[:, None, :]
+    return Clouds(fitted.size.astype(float), fitted.mean, shape, np.minimum(fitted.dof, 1e3))
+
+
+def join_clouds(*parts: Clouds) -> Clouds:
+    return Clouds(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def group_clouds(clouds: Clouds, owners: np.ndarray, valley: float) -> np.ndarray:
+    """The group (K,) of each cloud, as the index of one of them. Clouds with different owners stay apart."""
+    owned = owners != FREE
+    floor = np.where(owned[:, None] & owned & (owners[:, None] != owners), np.inf, 0.0)
+    tree = _grow(clouds, floor, np.full(floor.shape, np.inf), valley)
+    return tree.cut(len(owners), len(tree.depth))
+
+
+def family_tree(clouds: Clouds, families: np.ndarray, valley: float) -> Tree:
+    """The whole tree, such that cutting it at `valley` gives these families (K,)."""
+    same = families[:, None] == families
+    return _grow(clouds, np.where(same, 0.0, valley + _TIE_BREAK), np.where(same, valley, np.inf), np.inf)
+
+
+def _grow(clouds: Clouds, floor: np.ndarray, ceiling: np.ndarray, deepest: float) -> Tree:
+    log_height = np.log(clouds.size) + gammaln((clouds.dof + 1) / 2) - gammaln(clouds.dof / 2) - np.log(clouds.dof) / 2
+    steps = np.zeros((len(clouds.size), 3))
+    count = _agglomerate(clouds, log_height, floor, ceiling, float(deepest), steps)
+    kept, joined, depth = steps[:count].T
+    return Tree(kept.astype(int), joined.astype(int), np.maximum.accumulate(depth))
+
+
+@kernel
+def _agglomerate(
+    clouds: Clouds, log_height: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, deepest: float, steps: np.ndarray
+) -> int:
+    """Join the two groups with the shallowest valley, again and again. Each depth is clipped to floor and ceiling."""
+    count, d = clouds.mean.shape
+    group, size, mean, shape = np.arange(count), clouds.size.copy(), clouds.mean.copy(), clouds.shape.copy()
+    depths, changed = np.full((count, count), np.inf), -1
+    for step in range(count - 1):
+        a, b = 0, 0
+        for i in range(count):
+            for j in range(i + 1, count):
+                if group[i] != i or group[j] != j or floor[i, j] > deepest:
+                    continue
+                if changed in (-1, i, j):
+                    axis = _discriminant(mean[i], shape[i], mean[j], shape[j])
+                    depth = _valley_depth(clouds, log_height, group, i, j, axis, mean)
+                    depths[i, j] = min(max(depth, floor[i, j]), ceiling[i, j])
+                if depths[i, j] < depths[a, b]:
+                    a, b = i, j
+        if a == b or depths[a, b] > deepest:
+            return step
+        steps[step, 0], steps[step, 1], steps[step, 2], changed = a, b, depths[a, b], a
+        share = size[b] / (size[a] + size[b])
+        for p in range(d):
+            for q in range(d):
+                between = share * (1 - share) * (mean[b, p] - mean[a, p]) * (mean[b, q] - mean[a, q])
+                shape[a, p, q] += share * (shape[b, p, q] - shape[a, p, q]) + between
+        for p in range(d):
+            mean[a, p] += share * (mean[b, p] - mean[a, p])
+        size[a] += size[b]
+        for k in range(count):
+            group[k] = a if group[k] == b else group[k]
+            floor[a, k] = floor[k, a] = max(floor[a, k], floor[b, k])
+            ceiling[a, k] = ceiling[k, a] = max(ceiling[a, k], ceiling[b, k])
+    return max(count - 1, 0)
+
+
+@kernel
+def _discriminant(mean_a: np.ndarray, shape_a: np.ndarray, mean_b: np.ndarray, shape_b: np.ndarray) -> np.ndarray:
+    """Fisher's axis (F2), by elimination; the matrix is positive definite, so it needs no pivots."""
+    d = len(mean_a)
+    matrix, axis = np.empty((d, d)), np.empty(d)
+    for p in range(d):
+        axis[p] = mean_b[p] - mean_a[p]
+        for q in range(d):
+            matrix[p, q] = shape_a[p, q] + shape_b[p, q]
+    for p in range(d):
+        for row in range(p + 1, d):
+            factor = matrix[p, row] / matrix[p, p]
+            axis[row] -= factor * axis[p]
+            for q in range(row, d):
+                matrix[row, q] -= factor * matrix[p, q]
+    for p in range(d - 1, -1, -1):
+        for q in range(p + 1, d):
+            axis[p] -= matrix[p, q] * axis[q]
+        axis[p] /= matrix[p, p]
+    return axis
+
+
+@kernel
+def _valley_depth(
+    clouds: Clouds, log_height: np.ndarray, group: np.ndarray, a: int, b: int, axis: np.ndarray, centres: np.ndarray
+) -> float:
+    """How far, in log density, the projection of two groups dips between their centres, below its lower rim (F3)."""
+    start = end = 0.0
+    for p in range(len(axis)):
+        start, end = start + axis[p] * centres[a, p], end + axis[p] * centres[b, p]
+    if end <= start:
+        return 0.0
+    density = np.full(_STEPS + 1, 1e-300)
+    for k in range(len(group)):
+        if group[k] != a and group[k] != b:
+            continue
+        centre = variance = 0.0
+        for p in range(len(axis)):
+            centre += axis[p] * clouds.mean[k, p]
+            for q in range(len(axis)):
+                variance += axis[p] * clouds.shape[k, p, q] * axis[q]
+        dof, height = clouds.dof[k], log_height[k] - math.log(variance) / 2
+        for step in range(_STEPS + 1):
+            distance = (start + (end - start) * step / _STEPS - centre) ** 2 / variance
+            density[step] += math.exp(height - (dof + 1) / 2 * math.log(1 + distance / dof))
+    ratio = 1.0
+    for step in range(1, _STEPS):
+        ratio = max(ratio, min(density[:step].max(), density[step:].max()) / density[step])
+    return math.log(ratio) + _TIE_BREAK * (end - start)
