@@ -13,8 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from glitchclust.records import Series
 from glitchclust.settings import SignalSettings
 from glitchclust.signal.damage import Damage, find_damage, intact, runs
+from glitchclust.signal.lines import subtract_lines
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, noise_spectrum
-from glitchclust.signal.periodogram import spectrogram
+from glitchclust.signal.periodogram import spectrogram, standardised
 from glitchclust.signal.whitening import WINDOW_REACH, Whitener, design, full_band, segment_length
 
 BLOCK_SECONDS = 32
@@ -28,27 +29,37 @@ CONTEXT = _NOISE_MARGIN + _LEVEL_REACH + _STEP_REACH + SEGMENT_SECONDS  # second
 
 
 @dataclass(frozen=True)
+class Survey:
+    """Intact strain and its periodograms."""
+
+    strain: Series  # in units of `scale`, without its steady lines
+    scale: float
+    times: np.ndarray  # (n,) GPS time of the middle of each segment
+    power: np.ndarray  # (n, bins) float32, divided by the square of the level
+    levels: np.ndarray  # (n,) amplitude of the noise
+
+    def level(self, times: np.ndarray | float) -> np.ndarray:
+        return np.asarray(np.interp(times, self.times, self.levels), np.float32)
+
+
+@dataclass(frozen=True)
 class Block:
     """The GPS times from `start` to `end`, around each of which a window can be whitened."""
 
     start: float
     end: float
     whitener: Whitener  # for noise of level one
-    times: np.ndarray  # (n,) GPS times at which the level is known
-    levels: np.ndarray  # (n,) amplitude of the noise
+    survey: Survey
 
-    def drift(self, times: np.ndarray) -> np.ndarray:
-        """The level at GPS times, in units of the first."""
-        return np.interp(times, self.times, self.levels / self.levels[0]).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class _Survey:
-    """Periodograms of intact strain."""
-
-    times: np.ndarray  # (n,) GPS time of the middle of each segment
-    power: np.ndarray  # (n, bins) float32, divided by the square of the level
-    levels: np.ndarray  # (n,) amplitude of the noise, in the units of the strain
+    def excerpt(self, time: float, lead: int, length: int) -> np.ndarray:
+        """Samples (length,) from `lead` before the one nearest to `time`; zero where no window of the block reaches."""
+        strain = self.survey.strain
+        first = sample_index(strain, time) - lead
+        low = max(first, sample_index(strain, self.start - WINDOW_REACH), 0)
+        high = min(first + length, sample_index(strain, self.end + WINDOW_REACH), len(strain.samples))
+        samples = np.zeros(length, strain.samples.dtype)
+        samples[low - first : high - first] = strain.samples[low:high]
+        return samples
 
 
 def noise_blocks(series: Series, times: np.ndarray, settings: SignalSettings) -> tuple[list[Block], list[Damage]]:
@@ -64,7 +75,7 @@ def noise_blocks(series: Series, times: np.ndarray, settings: SignalSettings) ->
             damage += steps
             bounds = [Damage(-np.inf, first, ""), Damage(last, np.inf, "")]
             for steady in long_enough(intact(steps + bounds)):
-                blocks += _blocks(series, survey, steady, group, settings)
+                blocks += _blocks(survey, steady, group, settings)
     return blocks, damage
 
 
@@ -79,40 +90,39 @@ def _neighbours(cells: np.ndarray) -> list[np.ndarray]:
     return np.split(cells, apart) if len(cells) else []
 
 
-def _survey(series: Series, start: float, end: float, settings: SignalSettings) -> _Survey:
+def _survey(series: Series, start: float, end: float, settings: SignalSettings) -> Survey:
     """(S10): the periodograms between two GPS times, and the running median of their broadband level."""
     rate, length = series.sample_rate, segment_length(series.sample_rate)
     step = length // 2
-    first, last = sample_index(series, np.ceil(start)), sample_index(series, end)
-    samples = series.samples[first:last]
-    scale = float(np.abs(samples[::61], dtype=float).max()) or 1.0  # the square of float32 strain would underflow
+    first, band = sample_index(series, start), full_band(rate, settings)
+    samples, scale = standardised(series.samples[first : sample_index(series, end)])
+    subtract_lines(samples, rate, band)
+    strain = Series(series.start + first / rate, rate, samples)
+    samples = samples[sample_index(strain, np.ceil(start)) :]
     count = len(samples) // step - 1
-    low, high = (round(edge * length / rate) for edge in full_band(rate, settings))
+    low, high = (round(edge * length / rate) for edge in band)
     power, log_level = np.empty((count, step + 1), np.float32), np.empty(count)
     for row in range(0, count, 16):  # a few rows at a time stay in the processor's cache
         part = power[row : row + 16]
-        part[:] = spectrogram(samples[row * step : (row + 17) * step] / scale, length, step)
+        part[:] = spectrogram(samples[row * step : (row + 17) * step], length, step)
         log_level[row : row + 16] = np.log(part[:, low:high:2] + np.float32(TINY)).mean(axis=1)
     # Repeating the ends lets the median follow a level that runs away there, as in a lock loss.
     padded = np.pad(log_level, _LEVEL_REACH, mode="edge")
     level = np.exp(np.median(sliding_window_view(padded, 2 * _LEVEL_REACH + 1), axis=1))
     power *= (1 / level[:, None]).astype(np.float32)
-    times = series.start + (first + step * np.arange(1, count + 1)) / rate
-    return _Survey(times, power, scale * np.sqrt(level))
+    times = np.ceil(start) + np.arange(1, count + 1) * step / rate
+    return Survey(strain, float(scale), times, power, np.sqrt(level))
 
 
-def _level_steps(survey: _Survey) -> list[Damage]:
+def _level_steps(survey: Survey) -> list[Damage]:
     log_power = np.pad(2 * np.log(survey.levels), _STEP_REACH, mode="edge")
     stepping = runs(np.abs(log_power[2 * _STEP_REACH :] - log_power[: -2 * _STEP_REACH]) > _STEP)
     cause = "a step in the noise level (such as a lock loss)"
     return [Damage(survey.times[first] - 1, survey.times[last - 1] + 1, cause) for first, last in stepping]
 
 
-def _blocks(
-    series: Series, survey: _Survey, steady: np.ndarray, cells: np.ndarray, settings: SignalSettings
-) -> Iterator[Block]:
+def _blocks(survey: Survey, steady: np.ndarray, cells: np.ndarray, settings: SignalSettings) -> Iterator[Block]:
     """A block for each cell, as far as it lies in the `steady` segment."""
-    precision = np.result_type(series.samples, np.float32)
     for cell in cells:
         start, end = max(cell, steady[0] + WINDOW_REACH), min(cell + BLOCK_SECONDS, steady[1] - WINDOW_REACH)
         if start >= end:
@@ -121,8 +131,8 @@ def _blocks(
         # Half a second of slack keeps rounding from deciding which segments lie within the span.
         rows = slice(*np.searchsorted(survey.times, span + np.array([1, -1]) * (SEGMENT_SECONDS / 2 - 0.5)))
         noise = noise_spectrum(survey.power[rows], 1 / SEGMENT_SECONDS)
-        whitener = design(noise, series.sample_rate, precision, settings)
-        yield Block(start, end, whitener, survey.times[rows], survey.levels[rows])
+        whitener = design(noise, survey.strain.sample_rate, survey.strain.samples.dtype, settings)
+        yield Block(start, end, whitener, survey)
 
 
 def sample_index(series: Series, time: float) -> int:
@@ -130,10 +140,6 @@ def sample_index(series: Series, time: float) -> int:
     return round((time - series.start) * series.sample_rate)
 
 
-def excerpt(series: Series, first: int, length: int, block: Block) -> np.ndarray:
-    """Samples (length,) from index `first` in units of the block's first level; zero beyond its windows' reach."""
-    low = max(first, sample_index(series, block.start - WINDOW_REACH), 0)
-    high = min(first + length, sample_index(series, block.end + WINDOW_REACH), len(series.samples))
-    samples = np.zeros(length, np.result_type(series.samples, np.float32))
-    np.divide(series.samples[low:high], float(block.levels[0]), out=samples[low - first : high - first])
-    return samples
+def nearest_sample(series: Series, times: np.ndarray | float) -> np.ndarray:
+    """The GPS times of the samples nearest to `times`."""
+    return series.start + np.round((np.asarray(times) - series.start) * series.sample_rate) / series.sample_rate

@@ -37,22 +37,25 @@ def _mean_of_quiet_cells(power: np.ndarray, guess: np.ndarray) -> np.ndarray:
     segments, bins = power.shape
     cells = bins // _CELL
     inverse = np.float32(1) / guess
-    total = np.zeros(bins, np.float32)
-    kept = np.zeros(cells, np.float32)
+    total, kept = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
+    ratio, quiet = np.empty(bins, np.float32), np.zeros(bins, np.float32)
     for segment in range(segments):
         row = power[segment]
+        for index in range(bins):
+            ratio[index] = row[index] * inverse[index]
         for cell in range(cells):
             excess = np.float32(0)
             for offset in range(_CELL):
-                excess += row[cell * _CELL + offset] * inverse[cell * _CELL + offset]
-            quiet = np.float32(excess < _LOUD * _CELL)
-            kept[cell] += quiet
+                excess += ratio[cell * _CELL + offset]
             for offset in range(_CELL):
-                total[cell * _CELL + offset] += quiet * row[cell * _CELL + offset]
+                quiet[cell * _CELL + offset] = excess < _LOUD * _CELL
+        for index in range(bins):
+            total[index] += quiet[index] * row[index]
+            kept[index] += quiet[index]
     mean = guess.copy()
-    for index in range(cells * _CELL):
-        if kept[index // _CELL] > 0:
-            mean[index] = total[index] / (kept[index // _CELL] * _KEPT) + TINY
+    for index in range(bins):
+        if kept[index] > 0:
+            mean[index] = total[index] / (kept[index] * _KEPT) + TINY
     return mean
 
 

@@ -1,65 +1,88 @@
 """One trigger for each transient, from the loudest tile at each time."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from glitchclust.jit import kernel
+from glitchclust.signal.periodogram import hann
+
 BINS_PER_SECOND = 16
 REACH = 8  # seconds on each side of a peak that decide whether it is a trigger
 
-_NARROWEST = 4  # Hz spanned by the longest tiles, which about fill a window
-_ROWS_PER_WIDTH = 6
-_HIGHEST_CENTRE = 40  # in widths, which is a Q of about 180
+_WIDTHS = np.array([3, 8, 24, 64, 192, 512, 1536, 4096])  # Hz that tiles span; the narrowest about fill a window
+_ROWS_PER_WIDTH = 3
+_HIGHEST_CENTRE = 64  # in widths, which is a Q of about 240
 
 _NOISE_ENERGY = 20.0  # squared SNR of the loudest tile in a bin of noise
 _VALLEY = 0.25  # share of a peak's excess energy to which a valley must fall to set it apart
 _NEAREST = 0.6  # seconds; closer peaks are one transient
 _RINGING_SECONDS = 2.0
-_RINGING = 0.003  # share of a peak's energy that its ringing can reach
+_RINGING = 0.02  # share of a peak's energy that its ringing and aftershocks can reach
 
 
 def loudest_tiles(white: np.ndarray, seconds: int, top: float) -> tuple[np.ndarray, np.ndarray]:
     """(S11): white samples that span `seconds` and reach `top` Hz -> the loudest tile's squared SNR and time.
 
-    Both are (seconds * BINS_PER_SECOND,). `seconds` is a multiple of three.
+    Both are (seconds * BINS_PER_SECOND,), and zero where no tile stands out of the noise.
+    `seconds` is a multiple of six.
     """
     spectrum = fft.rfft(white, norm="ortho")[: int(top * seconds)]
-    widths = 2 ** np.arange(np.log2(_NARROWEST), np.ceil(np.log2(top)) + 1).astype(int)
-    energy, time = np.stack([_binned(_plane(spectrum, seconds, width), width) for width in widths], axis=1)
-    best = energy.argmax(axis=0), np.arange(energy.shape[1])
-    return energy[best], time[best]
+    energy, time = np.zeros((2, seconds * BINS_PER_SECOND))
+    for width in _WIDTHS[1.5 * top > _WIDTHS]:
+        _keep_loudest(_plane(spectrum, width * seconds), energy, time)
+    return energy, time * seconds
 
 
-def _plane(spectrum: np.ndarray, seconds: int, width: int) -> np.ndarray:
-    """The greatest SNR (seconds * width,) at each time, over the tiles that are `width` Hz wide."""
-    length = width * seconds
+def _plane(spectrum: np.ndarray, length: int) -> np.ndarray:
+    """The complex SNR (frequencies, length) of the tiles that span `length` bins of the spectrum."""
     step = length // _ROWS_PER_WIDTH
     top = min(len(spectrum), _HIGHEST_CENTRE * length)
     padded = np.zeros(top + length, np.complex64)
     covered = spectrum[: top + length // 2]
     padded[length // 2 :][: len(covered)] = covered
-    rows = sliding_window_view(padded, length)[step::step]
-    shape = np.sin(np.arange(length, dtype=np.float32) * np.float32(np.pi / length)) ** 2
-    shape *= shape  # nearly Gaussian, but with tails in time that let a faint glitch show beside a loud one
-    shape = (shape * np.sqrt(2 / (shape @ shape))).astype(np.complex64)
-    loudest = np.zeros(length, np.float32)
-    batch = max(1, 2**15 // length)  # stays in the processor's cache
-    for first in range(0, len(rows), batch):
-        tiles = fft.ifft(rows[first : first + batch] * shape, norm="forward", overwrite_x=True)
-        np.maximum(loudest, np.abs(tiles).max(axis=0), out=loudest)
-    return loudest
+    rows = sliding_window_view(padded, length)[::step] * _shape(length)
+    return fft.ifft(rows, norm="forward", overwrite_x=True)
 
 
-def _binned(snr: np.ndarray, rate: int) -> np.ndarray:
-    """Squared SNR and time (2, bins) of the loudest tile in each bin; a parabola places it between tiles."""
-    first = np.arange(len(snr) * BINS_PER_SECOND // rate) * rate / BINS_PER_SECOND
-    if rate < BINS_PER_SECOND:
-        index = np.round(first + 0.01).astype(int) % len(snr)
-    else:
-        index = first.astype(int) + snr.reshape(len(first), -1).argmax(axis=1)
-    before, at, after = np.log(snr.take(index + np.array([[-1], [0], [1]]), mode="wrap") + 1e-9)
-    shift = (after - before) / np.maximum(2 * (2 * at - before - after), 1e-9)
-    return np.stack([snr[index].astype(float) ** 2, (index + shift.clip(-0.5, 0.5)) / rate])
+@lru_cache(maxsize=16)
+def _shape(length: int) -> np.ndarray:
+    """A tile's spectrum, scaled so that a signal of that shape gives its own SNR."""
+    taper = hann(length)
+    return (taper * np.sqrt(2 / (taper @ taper))).astype(np.complex64)
+
+
+@kernel
+def _keep_loudest(tiles: np.ndarray, energy: np.ndarray, time: np.ndarray) -> None:
+    """Raise `energy` (bins,) to the plane's tiles, and note in `time` where they lie, as a fraction of the span."""
+    rows, length = tiles.shape
+    share = len(energy) / length  # bins per tile
+    for row in range(1, rows):
+        for column in range(length):
+            value = tiles[row, column]
+            if value.real**2 + value.imag**2 < _NOISE_ENERGY:
+                continue
+            at = abs(value)
+            late, shift = _summit(abs(tiles[row, column - 1]), at, abs(tiles[row, (column + 1) % length]))
+            high, _ = _summit(abs(tiles[row - 1, column]), at, abs(tiles[min(row + 1, rows - 1), column]))
+            peak = (at * late * high) ** 2
+            middle = (column + shift) * share
+            for index in range(max(int(middle - share / 2), 0), min(int(middle + share / 2) + 1, len(energy))):
+                if peak > energy[index]:
+                    energy[index], time[index] = peak, (column + shift) / length
+
+
+@kernel
+def _summit(before: float, at: float, after: float) -> tuple[float, float]:
+    """Height, relative to `at`, and place of the top of a Gaussian through three values, if the middle is highest."""
+    if at < max(before, after):
+        return 1.0, 0.0
+    # A tile on a signal's null would fake a sharp top.
+    rise, fall = np.log(at / max(before, 0.15 * at)), np.log(at / max(after, 0.15 * at))
+    shift = (rise - fall) / (2 * (rise + fall) + 1e-12)
+    return np.exp((rise - fall) * shift / 4), shift
 
 
 def transient_peaks(energy: np.ndarray, snr: float) -> np.ndarray:

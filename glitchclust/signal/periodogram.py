@@ -1,5 +1,7 @@
 """Schuster's periodogram. Equation numbers refer to docs/signal.md."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
@@ -13,9 +15,12 @@ def periodogram(samples: np.ndarray, taper: np.ndarray | None = None) -> np.ndar
     return np.square(power, out=power)
 
 
+@lru_cache(maxsize=16)
 def hann(length: int) -> np.ndarray:
-    """The periodic Hann taper."""
-    return np.hanning(length + 1)[:-1]
+    """The periodic Hann taper, read-only."""
+    taper = np.hanning(length + 1)[:-1]
+    taper.flags.writeable = False
+    return taper
 
 
 def flat_top(length: int, ramp: int) -> np.ndarray:

@@ -65,7 +65,7 @@ def _shared_noise(power: np.ndarray, native_rate: float, raw: bool) -> np.ndarra
     quiet, count = _exponential_mean(ordered, 0.25)
     floor = continuum(quiet, count, frequency[1])
     slow = frequency < min(_SLOW_GLITCHES, native_rate / 4)
-    loud = _exponential_mean(ordered, 0.75)
+    loud = _exponential_mean(ordered, 0.9)
     if raw:
         return np.where(slow, with_lines(floor, quiet, count), with_lines(floor, *loud))
     plateau = np.median(np.interp(np.geomspace(frequency[~slow][0], frequency[-1], 65), frequency, floor))

@@ -11,8 +11,8 @@ from glitchclust.signal.blocks import (
     CONTEXT,
     SHORTEST_SECONDS,
     Block,
-    excerpt,
     long_enough,
+    nearest_sample,
     noise_blocks,
     sample_index,
 )
@@ -48,18 +48,16 @@ def windows_at(series: Series, times: np.ndarray, settings: SignalSettings) -> W
     blocks, damage = noise_blocks(series, times, settings)
     lengths = fft_lengths(2 * WINDOW_REACH, series.sample_rate, settings.sample_rate)
     samples = np.empty((len(times), WINDOW_SECONDS * settings.sample_rate), np.float32)
-    done = np.zeros(len(times), bool)
+    centre, done = nearest_sample(series, times), np.zeros(len(times), bool)
     for block in blocks:
         rows = np.flatnonzero((times >= block.start) & (times <= block.end) & ~done)
         if len(rows):
-            firsts = [sample_index(series, time) - lengths[0] // 2 for time in times[rows]]
-            raw = np.array([excerpt(series, first, lengths[0], block) for first in firsts])
+            raw = np.array([block.excerpt(time, lengths[0] // 2, lengths[0]) for time in centre[rows]])
             white = whiten_middle(raw, response(block.whitener, lengths[0]), lengths, settings.sample_rate)
-            samples[rows], done[rows] = white / block.drift(times[rows])[:, None], True
-    centre = series.start + np.round((times[done] - series.start) * series.sample_rate) / series.sample_rate
+            samples[rows], done[rows] = white / block.survey.level(times[rows])[:, None], True
     low, high = np.median([block.whitener.band for block in blocks] or [full_band(series.sample_rate, settings)], 0)
     skipped = {int(row): _reason(times[row], damage) for row in np.flatnonzero(~done)}
-    return Windows(np.flatnonzero(done), centre, samples[done], (float(low), float(high)), skipped)
+    return Windows(np.flatnonzero(done), centre[done], samples[done], (float(low), float(high)), skipped)
 
 
 def _reason(time: float, damage: list[Damage]) -> str:
@@ -76,39 +74,47 @@ def search(series: Series, settings: SignalSettings, span: tuple[float, float]) 
     blocks, _ = noise_blocks(series, np.append(np.arange(start, end), end), settings)
     if not blocks:
         return np.empty(0), np.empty((0, 2))
-    origin = _search_start(blocks[0])
-    energy, time = np.zeros((2, round(_search_start(blocks[-1]) + _SEARCH_SECONDS - origin) * BINS_PER_SECOND))
-    for block in blocks:
-        loudest, when = _scan(series, block, settings)
-        # At an edge, look past the block: the flank of a transient that peaks beyond it is no trigger.
-        offset = np.arange(len(loudest)) / BINS_PER_SECOND + _search_start(block)
-        bins = np.round((offset - origin) * BINS_PER_SECOND).astype(int)
-        keep = ((offset >= block.start) & (offset < block.end)) | (energy[bins] == 0)
-        energy[bins[keep]], time[bins[keep]] = loudest[keep], when[keep]
+    energy, time = _timeline(series, blocks, settings)
     live = _joined(np.clip([(block.start, block.end) for block in blocks], *span))
     found = time[transient_peaks(energy, settings.search_snr)]
     return found[np.searchsorted(live.ravel(), found, "right") % 2 == 1], live
+
+
+def _timeline(series: Series, blocks: list[Block], settings: SignalSettings) -> np.ndarray:
+    """Squared SNR and GPS time (2, bins) of the loudest tiles, over all the blocks."""
+    origin = _search_start(blocks[0])
+    timeline = np.zeros((2, round(_search_start(blocks[-1]) + _SEARCH_SECONDS - origin) * BINS_PER_SECOND))
+    owned = np.zeros(timeline.shape[1], bool)
+    for block in blocks:
+        scan = _scan(series, block, settings)
+        bins = round(_search_start(block) - origin) * BINS_PER_SECOND + np.arange(scan.shape[1])
+        times = origin + bins / BINS_PER_SECOND
+        own = (times >= block.start) & (times < block.end)
+        # Where no block follows, look past the edge: the flank of a transient that peaks there is no trigger.
+        write = own | ~owned[bins]
+        timeline[:, bins[write]] = scan[:, write]
+        owned[bins[own]] = True
+    return timeline
 
 
 def _search_start(block: Block) -> float:
     return block.start // BLOCK_SECONDS * BLOCK_SECONDS - WINDOW_REACH
 
 
-def _scan(series: Series, block: Block, settings: SignalSettings) -> tuple[np.ndarray, np.ndarray]:
-    """Squared SNR and GPS time (bins,) of the loudest tiles, from the block's `_search_start` on."""
+def _scan(series: Series, block: Block, settings: SignalSettings) -> np.ndarray:
+    """Squared SNR and GPS time (2, bins) of the loudest tiles, from the block's `_search_start` on."""
     rate = settings.sample_rate
     lengths = fft_lengths(_SEARCH_SECONDS, series.sample_rate, rate)
-    first = sample_index(series, _search_start(block))
-    start = series.start + first / series.sample_rate
-    raw = excerpt(series, first, lengths[0], block)
+    start = float(nearest_sample(series, _search_start(block)))
+    raw = block.excerpt(start, 0, lengths[0])
     white = fft.irfft(filtered_spectrum(raw, response(block.whitener, lengths[0]), lengths), lengths[1])
     white = white[: _SEARCH_SECONDS * rate].reshape(_SEARCH_SECONDS * BINS_PER_SECOND, -1)
     edges = start + np.arange(len(white) + 1) / BINS_PER_SECOND
     margin = WINDOW_REACH - FILTER_REACH  # further out, the filter saw the zeros beyond the excerpt
     valid = (edges[:-1] >= block.start - margin) & (edges[1:] <= block.end + margin)
-    white *= (valid / block.drift(edges[:-1]))[:, None]
+    white *= (valid / block.survey.level(edges[:-1]))[:, None]
     energy, offset = loudest_tiles(white.ravel(), _SEARCH_SECONDS, block.whitener.band[1])
-    return energy * valid, start + offset
+    return np.stack([energy * valid, start + offset])
 
 
 def _joined(segments: np.ndarray) -> np.ndarray:
@@ -130,6 +136,7 @@ def unwhiten(series: Series, time: float, waveform: np.ndarray, settings: Signal
     bins = min(native, resampled) // 2 + 1
     spectrum = fft.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(block.whitener, native)[:bins]
     spectrum *= np.exp(-2j * np.pi * np.arange(bins) * rate / native * delay) * np.sqrt(native / resampled)
-    strain = fft.irfft(spectrum, native) * flat_top(native, native // 4) * np.interp(time, block.times, block.levels)
+    level = block.survey.scale * float(block.survey.level(time))
+    strain = level * fft.irfft(spectrum, native) * flat_top(native, native // 4)
     low, high = max(first, 0), min(first + native, len(series.samples))
     return Series(series.start + low / rate, rate, strain[low - first : high - first])
