@@ -67,12 +67,19 @@ def _shared_noise(power: np.ndarray, native_rate: float, raw: bool) -> np.ndarra
     slow = frequency < min(_SLOW_GLITCHES, native_rate / 4)
     loud = _exponential_mean(ordered, 0.9)
     if raw:
-        return np.where(slow, with_lines(floor, quiet, count), with_lines(floor, *loud))
+        return np.where(slow, _calm_noise(power, slow, frequency[1]), with_lines(floor, *loud))
     plateau = np.median(np.interp(np.geomspace(frequency[~slow][0], frequency[-1], 65), frequency, floor))
     margin = chance_excess(count * (smoothing_reach(len(floor), count, frequency[1]) + 0.5))
     coloured = (floor * margin**2 < plateau) | (floor > margin * plateau)
     noise = with_lines(np.where(coloured, floor, plateau), *loud)
     return np.where(slow, np.minimum(noise, plateau), noise)
+
+
+def _calm_noise(power: np.ndarray, slow: np.ndarray, resolution: float) -> np.ndarray:
+    """The noise (bins,) in the quarter of the rows that have the least power in the `slow` bins."""
+    calm = np.argsort(np.log(power[:, slow]).mean(axis=1))[: len(power) // 4 + 1]
+    mean, count = _exponential_mean(np.sort(power[calm], axis=0), 0.5)
+    return with_lines(continuum(mean, count, resolution), mean, count)
 
 
 def _exponential_mean(ordered: np.ndarray, quantile: float) -> tuple[np.ndarray, float]:
