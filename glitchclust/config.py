@@ -27,6 +27,10 @@ def make_config(source: Config | str | Path | None = None, **options: Any) -> Co
     for low, high in _RANGES:
         if None not in (bounds := (getattr(config, low), getattr(config, high))) and bounds[0] >= bounds[1]:
             raise GlitchclustError(f"{low} ({bounds[0]}) must be less than {high} ({bounds[1]})")
+    if config.scheduler and config.batch.system:
+        raise GlitchclustError("give either a scheduler or a batch.system, not both")
+    if config.cache and config.out and config.cache.resolve().is_relative_to(config.out.resolve()):
+        raise GlitchclustError(f"{config.cache}: the cache must lie outside the run folder")
     return config
 
 
@@ -117,7 +121,10 @@ def _checked(field: Field, value: Any, folder: Path, name: str) -> Any:
     if name in ("start", "end") and not isinstance(value, list | dict):
         from glitchclust.gpstime import to_gps
 
-        return to_gps(value)
+        try:
+            return to_gps(value)
+        except GlitchclustError as error:
+            raise GlitchclustError(f"{name}: {error}") from error
     value = _converted(kind, value, folder, name)
     low, high = field.metadata["low"], field.metadata["high"] or math.inf
     if low is not None and not low <= value <= high:

@@ -1,15 +1,17 @@
 """Independent pieces of work: read a stretch of strain or a batch of snippets, whiten it, and measure its glitches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from glitchclust import intervals
 from glitchclust.io.snippets import SnippetSource
-from glitchclust.io.strain_source import StrainSource
+from glitchclust.io.strain_source import StrainSource, Stretch
 from glitchclust.records import Windows
 from glitchclust.settings import SignalSettings
+from glitchclust.signal.blocks import SHORTEST_SECONDS
 from glitchclust.signal.snippets import Reference, reference_spectrum, whiten_snippets
 from glitchclust.signal.strain import PADDING, search, usable, windows_at
 from glitchclust.waveform.measure import Glitches, measure
@@ -27,34 +29,44 @@ class Extracted:
     times: np.ndarray  # (triggers,) as given, or as found
     reasons: np.ndarray  # (triggers,) why each was skipped; "" for those that were measured
     glitches: Glitches  # the triggers that were measured, in order
-    live: np.ndarray  # (segments, 2) of the times that this piece looked at, those with usable data
+    dead: np.ndarray  # (segments, 2) times at which the strain turned out to be unusable
+    faults: np.ndarray  # (n,) what was wrong with each file that could not be read
 
 
 @dataclass(frozen=True)
-class StrainPiece:
+class TriggerPiece:
     source: StrainSource
-    span: tuple[float, float]
-    triggers: np.ndarray | None  # (n, 3) time, and seconds to the triggers before and after; None searches the span
+    triggers: np.ndarray  # (n, 3) time, and seconds to the triggers before and after
     settings: SignalSettings
 
     @property
     def identity(self) -> tuple[object, ...]:
         """Everything that the result depends on."""
-        triggers = None if self.triggers is None else self.triggers.tobytes()
-        return self.source.fingerprint, self.span, triggers, self.settings
+        return "triggers", self.source.fingerprint, self.triggers.tobytes(), self.settings
 
     def __call__(self) -> Extracted:
-        start, end = self.span
+        series = self.source.read(self.triggers[0, 0] - PADDING, self.triggers[-1, 0] + PADDING)
+        # Near the ends of what was read, good strain looks too short or too near an edge.
+        judged = series.start + SHORTEST_SECONDS, series.end - SHORTEST_SECONDS
+        return _from_strain(series, self.triggers, intervals.subtract(judged, usable(series)), self.settings)
+
+
+@dataclass(frozen=True)
+class SearchPiece:
+    source: StrainSource
+    segments: np.ndarray  # (n, 2) to search
+    settings: SignalSettings
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return "search", self.source.fingerprint, self.segments.tobytes(), self.settings
+
+    def __call__(self) -> Extracted:
+        start, end = self.segments[0, 0], self.segments[-1, 1]
         series = self.source.read(start - PADDING, end + PADDING)
-        if self.triggers is None:
-            found, live = search(series, self.settings, (start - _NEIGHBOURHOOD, end + _NEIGHBOURHOOD))
-            triggers = with_neighbours(found)[(found >= start) & (found < end)]
-        else:
-            triggers, live = self.triggers, usable(series)
-        times = triggers[:, 0]
-        windows = windows_at(series, times, self.settings)
-        skipped = {row: series.reason_missing(times[row]) or reason for row, reason in windows.skipped.items()}
-        return _extracted(replace(windows, skipped=skipped), triggers, intervals.intersect(live, self.span))
+        found, searched = search(series, self.settings, (start - _NEIGHBOURHOOD, end + _NEIGHBOURHOOD))
+        triggers = with_neighbours(found)[intervals.contains(self.segments, found)]
+        return _from_strain(series, triggers, intervals.subtract(self.segments, searched), self.settings)
 
 
 @dataclass(frozen=True)
@@ -66,17 +78,30 @@ class SnippetPiece:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.source.fingerprint, self.rows.tobytes(), self.settings
+        return "snippets", self.source.fingerprint, self.rows.tobytes(), self.settings
 
     def __call__(self) -> Extracted:
         times, samples = self.source.gps_times[self.rows], self.source.read(self.rows)
         windows = whiten_snippets(samples, self.source.sample_rate, times, self.settings, self.reference)
-        return _extracted(windows, np.column_stack([times, np.full((len(times), 2), np.inf)]), np.zeros((0, 2)))
+        glitches = measure(windows, np.full((len(windows.index), 2), np.inf))
+        return Extracted(times, _reasons(windows), glitches, np.zeros((0, 2)), np.zeros(0, object))
 
 
-def _extracted(windows: Windows, triggers: np.ndarray, live: np.ndarray) -> Extracted:
-    reasons = np.array([windows.skipped.get(row, "") for row in range(len(triggers))], object)
-    return Extracted(triggers[:, 0], reasons, measure(windows, triggers[windows.index, 1:]), live)
+Piece = TriggerPiece | SearchPiece | SnippetPiece
+
+
+def _from_strain(series: Stretch, triggers: np.ndarray, dead: np.ndarray, settings: SignalSettings) -> Extracted:
+    times = triggers[:, 0]
+    windows = windows_at(series, times, settings)
+    reasons = _reasons(windows)
+    for row in windows.skipped:
+        reasons[row] = series.reason_missing(times[row]) or reasons[row]
+    glitches = measure(windows, triggers[windows.index, 1:])
+    return Extracted(times, reasons, glitches, dead, np.array(series.faults, object))
+
+
+def _reasons(windows: Windows) -> np.ndarray:
+    return np.array([windows.skipped.get(row, "") for row in range(len(windows.index) + len(windows.skipped))], object)
 
 
 def with_neighbours(times: np.ndarray) -> np.ndarray:
@@ -85,23 +110,27 @@ def with_neighbours(times: np.ndarray) -> np.ndarray:
     return np.column_stack([times, gaps[:-1], gaps[1:]])
 
 
-def search_pieces(source: StrainSource, segments: np.ndarray, settings: SignalSettings) -> Iterator[StrainPiece]:
-    """Pieces that search these segments (n, 2), in order."""
-    for start, end in intervals.coalesce(segments, 2 * PADDING).tolist():
-        edges = np.linspace(start, end, int(np.ceil((end - start) / _stretch_seconds(source))) + 1).tolist()
-        for span in zip(edges[:-1], edges[1:], strict=True):
-            yield StrainPiece(source.within(span[0] - PADDING, span[1] + PADDING), span, None, settings)
+def search_pieces(source: StrainSource, segments: np.ndarray, settings: SignalSettings) -> Iterator[SearchPiece]:
+    """Pieces that search these sorted, disjoint segments (n, 2), in order."""
+    starts, ends = segments.T.copy()
+    for first, last in intervals.coalesce(segments, 2 * PADDING).tolist():
+        edges = np.linspace(first, last, int(np.ceil((last - first) / _stretch_seconds(source))) + 1).tolist()
+        for start, end in pairwise(edges):
+            own = segments[np.searchsorted(ends, start, "right") : np.searchsorted(starts, end)].clip(start, end)
+            if len(own):
+                yield SearchPiece(source.within(start - PADDING, end + PADDING), own, settings)
 
 
-def trigger_pieces(source: StrainSource, triggers: np.ndarray, settings: SignalSettings) -> Iterator[StrainPiece]:
+def trigger_pieces(source: StrainSource, triggers: np.ndarray, settings: SignalSettings) -> Iterator[TriggerPiece]:
     """Pieces that cover triggers (n, 3), in order, and read no more strain than they need."""
-    times = triggers[:, 0]
+    times = triggers[:, 0].copy()
     breaks, first = np.r_[np.flatnonzero(np.diff(times) > 2 * PADDING) + 1, len(times)], 0
     while first < len(times):
         full = np.searchsorted(times, times[first] + _stretch_seconds(source))
         stop = min(breaks[np.searchsorted(breaks, first, side="right")], full, first + _MOST_TRIGGERS)
-        span = float(times[first]), float(times[stop - 1])
-        yield StrainPiece(source.within(span[0] - PADDING, span[1] + PADDING), span, triggers[first:stop], settings)
+        yield TriggerPiece(
+            source.within(times[first] - PADDING, times[stop - 1] + PADDING), triggers[first:stop], settings
+        )
         first = stop
 
 
@@ -109,11 +138,12 @@ def _stretch_seconds(source: StrainSource) -> float:
     return min(max(_STRETCH_SAMPLES / source.sample_rate, _SHORTEST_STRETCH), _LONGEST_STRETCH)
 
 
-def snippet_pieces(source: SnippetSource, rows: np.ndarray, settings: SignalSettings) -> Iterator[SnippetPiece]:
-    """Pieces that cover these rows, in order."""
+def snippet_pieces(source: SnippetSource, wanted: np.ndarray, settings: SignalSettings) -> Iterator[SnippetPiece]:
+    """Pieces that cover the snippets that are `wanted` (count,), in order."""
     by_time = np.argsort(source.gps_times, kind="stable")
     some = by_time[:: -(-source.count // max(_REFERENCE_SAMPLES // source.length, 8))]
     reference = reference_spectrum(source.read(some), source.sample_rate, source.whitened, settings)
     batch = min(max(_BATCH_SAMPLES // source.length, 1), _MOST_TRIGGERS)
-    for first in range(0, len(rows), batch):
-        yield SnippetPiece(source, rows[first : first + batch], reference, settings)
+    for first in range(0, source.count, batch):
+        if len(rows := np.flatnonzero(wanted[first : first + batch])):
+            yield SnippetPiece(source.part(first, first + batch), rows, reference, settings)

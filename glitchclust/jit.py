@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from glitchclust.user_cache import stand_in_cache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would drop NaN and infinity checks; these two flags are enough to vectorise.
@@ -16,7 +18,9 @@ def kernel(function: Function) -> Function:
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install and home leave numba nowhere to cache
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        if folder := stand_in_cache():
+            numba.config.CACHE_DIR = str(folder / "numba")  # type: ignore[attr-defined]
+        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS)(function))
 
 
 @kernel

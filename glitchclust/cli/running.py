@@ -1,5 +1,6 @@
 """Commands that start a run, or make its inputs."""
 
+import re
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -11,6 +12,7 @@ import glitchclust
 from glitchclust.cli.common import PATH, overwrite_flag, show
 from glitchclust.errors import GlitchclustError
 from glitchclust.settings import Config
+from glitchclust.user_cache import house_matplotlib
 
 _SETTING_OPTIONS = {
     "strain": "PATH",
@@ -24,6 +26,7 @@ _SETTING_OPTIONS = {
     "end": "TIME",
     "segments": "FILE",
     "quality": "FLAG",
+    "keep_injections": None,
     "min_snr": "SNR",
     "max_snr": "SNR",
     "min_frequency": "HZ",
@@ -36,19 +39,35 @@ _SETTING_OPTIONS = {
 }
 
 
+class _GlobCommand(click.Command):
+    """Lets a shell expand a glob: `--strain a b` is `--strain a --strain b`, unless b is a config."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        repeatable = {option.opts[0] for option in self.params if option.multiple}
+        spelt_out: list[str] = []
+        for word in args:
+            if len(spelt_out) > 1 and spelt_out[-2] in repeatable and not re.match(r"-|.*\.ya?ml$", word):
+                spelt_out.append(spelt_out[-2])
+            spelt_out.append(word)
+        return super().parse_args(ctx, spelt_out)
+
+
 def _settings(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command an optional config file, and an option for each common setting."""
     command = overwrite_flag(command)
     for field in reversed([field for field in fields(Config) if field.name in _SETTING_OPTIONS]):
         text, many = field.metadata["help"].replace("null", "by default it"), isinstance(field.default, tuple)
         flag = f"--{field.name.replace('_', '-')}"
-        command = click.option(flag, metavar=_SETTING_OPTIONS[field.name], multiple=many, help=text)(command)
+        metavar = _SETTING_OPTIONS[field.name]
+        form: dict[str, Any] = {"metavar": metavar, "multiple": many} if metavar else {"is_flag": True, "default": None}
+        command = click.option(flag, help=text, **form)(command)
     return click.argument("config", metavar="[CONFIG.yaml]", required=False, type=PATH)(command)
 
 
 def _configured(config: Path | None, options: dict[str, Any]) -> Config:
     from glitchclust.config import make_config
 
+    house_matplotlib()
     given = {name: value for name, value in options.items() if value not in (None, ())}
     # An input on the command line stands in for the config's input of the other kind.
     displaced = (
@@ -60,7 +79,7 @@ def _configured(config: Path | None, options: dict[str, Any]) -> Config:
     return settings
 
 
-@click.command()
+@click.command(cls=_GlobCommand)
 @_settings
 def run(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Cluster glitches from strain or snippets. Options override CONFIG.yaml."""
@@ -68,7 +87,7 @@ def run(config: Path | None, overwrite: bool, **options: Any) -> None:
     show(glitchclust.run(settings, overwrite=overwrite), settings.out)
 
 
-@click.command()
+@click.command(cls=_GlobCommand)
 @_settings
 def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Assign glitches to the families of --catalog, with no sampling."""

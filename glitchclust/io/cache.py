@@ -10,6 +10,7 @@ from typing import TypeVar
 import h5py
 
 from glitchclust.io.files import digest
+from glitchclust.io.folders import check_writable, writing
 from glitchclust.io.h5tree import read_fields, write_fields
 
 Record = TypeVar("Record")
@@ -28,22 +29,27 @@ class Cache:
         except (OSError, KeyError):  # absent, or cut short by a power failure: do the work again
             return None
 
-    def store(self, identity: object, record: Record) -> Record:
+    def check_writable(self) -> None:
         if self.folder is not None:
+            check_writable(self.folder)
+
+    def store(self, identity: object, record: object) -> None:
+        if self.folder is None:
+            return
+        with h5py.File(image := io.BytesIO(), "w") as file:
+            write_fields(file, record)
+        with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with h5py.File(image := io.BytesIO(), "w") as file:
-                write_fields(file, record)
-            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.folder) as scratch:
                 (Path(scratch) / "piece").write_bytes(image.getbuffer())
                 (Path(scratch) / "piece").replace(self.folder / _name(identity))
-        return record
 
 
 def _name(identity: object) -> str:
-    return f"{digest(_code_digest(), identity)[:40]}.h5"
+    return f"{digest(code_digest(), identity)[:40]}.h5"
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Work done by other code is stale, whatever its version number says."""
     return digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])

@@ -13,6 +13,7 @@ HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".seg")
 
 Paths = str | Path | Iterable[str | Path]
+Stamp = tuple[str, int, int, int]
 
 
 def find_files(paths: Paths, suffixes: tuple[str, ...]) -> list[Path]:
@@ -46,10 +47,10 @@ def _matching(pattern: str, suffixes: tuple[str, ...]) -> list[Path]:
     return sorted(Path(name) for name in names if name.lower().endswith(suffixes) and not Path(name).is_dir())
 
 
-def stamp(path: Path) -> tuple[str, int, int]:
-    """What tells one version of a file from another: full path, size and time of change."""
+def stamp(path: Path) -> Stamp:
+    """What tells one version of a file from another. The time of modification alone can be set back."""
     status = path.stat()
-    return str(path.resolve()), status.st_size, status.st_mtime_ns
+    return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def digest(*parts: object) -> str:

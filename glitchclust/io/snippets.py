@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +32,19 @@ class SnippetSource:
     has_times: bool
     detector: str
     fingerprint: str
+    offset: int = 0  # the row of the store that holds the first snippet
+
+    def part(self, first: int, stop: int) -> "SnippetSource":
+        """A range of the snippets, which can be sent to another process without the rest."""
+        times, fingerprint = self.gps_times[first:stop], digest(self.fingerprint, first, stop)
+        part = replace(self, count=len(times), gps_times=times, fingerprint=fingerprint)
+        if isinstance(self.store, np.ndarray):
+            return replace(part, store=self.store[first:stop])
+        return replace(part, offset=self.offset + first)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """(len(rows), length) samples in the store's own precision."""
-        wanted, order = np.unique(np.asarray(rows, dtype=int), return_inverse=True)
+        wanted, order = np.unique(np.asarray(rows, dtype=int) + self.offset, return_inverse=True)
         runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
         with _waveforms(self.store) as waveforms:
             blocks = [waveforms[run[0] : run[-1] + 1] if len(run) else waveforms[:0] for run in runs]

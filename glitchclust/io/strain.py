@@ -12,7 +12,7 @@ import numpy as np
 from glitchclust import intervals
 from glitchclust.errors import GlitchclustError
 from glitchclust.io import strain_gwf, strain_hdf5
-from glitchclust.io.files import HDF5_SUFFIXES, Paths, digest, listing
+from glitchclust.io.files import HDF5_SUFFIXES, Paths, listing
 from glitchclust.io.strain_file import Channel, StrainFile
 from glitchclust.io.strain_lists import Span, list_strain_files
 from glitchclust.io.strain_source import Exclusion, StrainSource, Stretch, covered
@@ -49,10 +49,8 @@ def open_strain(
         log.warning("left out %s", reason)
         lost = intervals.subtract(claimed[path] or (), segments)
         excluded += [(start, end, f"unreadable file {reason}") for start, end in lost.tolist()]
-    excluded = sorted(set(excluded))
-    fingerprint = digest(chosen, sorted(file.stamp for file in files), excluded)
     detector = chosen.detector or (detector or "").upper()
-    return StrainSource(chosen.name, detector, sample_rate, tuple(files), excluded, fingerprint)
+    return StrainSource(chosen.name, detector, sample_rate, tuple(files), sorted(set(excluded)))
 
 
 def _overlapping(claimed: dict[Path, Span | None], span: Span) -> dict[Path, Span | None]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glitchclust.io.files import Stamp
 from glitchclust.records import Series
 
 # Seconds within which two times are the same; float64 holds GPS times to a quarter of this.
@@ -25,7 +26,7 @@ class StrainFile(ABC):
     """One channel of one file."""
 
     path: Path
-    stamp: tuple[str, int, int]
+    stamp: Stamp
     key: str  # where the channel is within the file
     frames: np.ndarray  # (n, 2) spans of the parts that are stored separately
     flags: dict[str, np.ndarray]  # for each GWOSC quality or injection flag, the (n, 2) segments that fail it

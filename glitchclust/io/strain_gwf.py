@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from glitchclust.errors import GlitchclustError
-from glitchclust.io.files import reading, stamp
+from glitchclust.io.files import Stamp, reading, stamp
 from glitchclust.io.strain_file import Channel, StrainFile, channel_of, crop, failed_segments, rate_of
 from glitchclust.records import Series
-
-_Stamp = tuple[str, int, int]
 
 # The frame format's codes for its real number types.
 _DTYPES = {0: "i1", 1: "i2", 2: "f8", 3: "f4", 4: "i4", 5: "i8", 9: "u2", 10: "u4", 11: "u8", 12: "u1"}
@@ -110,11 +108,11 @@ def _check_complete(path: Path) -> None:
 
 
 @lru_cache(maxsize=1)
-def _open(version: _Stamp) -> _OpenFile:
+def _open(version: Stamp) -> _OpenFile:
     return _OpenFile(version[0])
 
 
 # Part of a frame costs the whole frame, which can be 4096 s long. Two serve reads that straddle a boundary.
 @lru_cache(maxsize=2)
-def _recent_frame(version: _Stamp, name: str, frame: int) -> Series:
+def _recent_frame(version: Stamp, name: str, frame: int) -> Series:
     return _open(version).decode(name, frame)[0]

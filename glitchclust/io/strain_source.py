@@ -1,28 +1,28 @@
 """One channel across many files, read a stretch at a time."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from glitchclust import intervals
 from glitchclust.errors import GlitchclustError
+from glitchclust.io.files import digest
 from glitchclust.io.strain_file import TIME_TOLERANCE, StrainFile, first_sample
-from glitchclust.io.strain_gwf import FrameFile
 from glitchclust.records import Series
 
-log = logging.getLogger(__name__)
-
 Exclusion = tuple[float, float, str]  # start, end, reason
+UNCOVERED = "no strain file covers this time"
 
 
 @dataclass(frozen=True)
 class Stretch(Series):
     """Strain as read, with the reason for each part that no file could supply."""
 
-    missing: tuple[Exclusion, ...] = ()
+    missing: tuple[Exclusion, ...]
+    faults: tuple[str, ...]  # what was wrong with each file that could not be read
 
     def reason_missing(self, time: float) -> str:
         """Why the sample at `time` is absent; "" if a file supplied it, even as NaN."""
@@ -36,9 +36,8 @@ class StrainSource:
     channel: str
     detector: str
     sample_rate: float
-    files: tuple[StrainFile, ...]
-    excluded: list[Exclusion]  # times to leave out; `read` does not blank them
-    fingerprint: str
+    files: tuple[StrainFile, ...]  # in order of their starts
+    excluded: list[Exclusion]  # times to leave out, likewise in order; `read` does not blank them
 
     @cached_property
     def segments(self) -> np.ndarray:
@@ -46,14 +45,13 @@ class StrainSource:
         return covered(self.files)
 
     @property
-    def natural_breaks(self) -> np.ndarray:
-        """The times at which GWF frames begin. HDF5 has none: it is as cheap to cut anywhere."""
-        starts = [file.frames[:, 0] for file in self.files if isinstance(file, FrameFile)]
-        return np.unique(np.concatenate([[], *starts]))
+    def fingerprint(self) -> str:
+        """Changes whenever what `read` returns may have."""
+        return digest(self.channel, self.sample_rate, sorted(file.stamp for file in self.files), self.excluded)
 
     def within(self, start: float, end: float) -> "StrainSource":
         """The same source, with only the files and exclusions that touch [start, end)."""
-        excluded = [row for row in self.excluded if row[0] < end and row[1] > start]
+        excluded = [self.excluded[row] for row in self._exclusion_index.touching(start, end)]
         return replace(self, files=tuple(self._files_in(start, end)), excluded=excluded)
 
     def read(self, start: float, end: float) -> Stretch:
@@ -69,26 +67,31 @@ class StrainSource:
         gaps = gaps[gaps[:, 1] - gaps[:, 0] > 1 / self.sample_rate - 3 * TIME_TOLERANCE]
         if len(gaps):
             known = self.within(start, end).excluded
-            for low, high, reason in [*failures, *known, (start, end, "no strain file covers this time")]:
+            for low, high, reason in [*failures, *known, (start, end, UNCOVERED)]:
                 missing += [(a, b, reason) for a, b in intervals.intersect(gaps, [low, high]).tolist()]
                 gaps = intervals.subtract(gaps, [low, high])
-        return Stretch(begin, self.sample_rate, samples, tuple(missing))
+        return Stretch(begin, self.sample_rate, samples, tuple(missing), tuple(reason for _, _, reason in failures))
 
     @cached_property
-    def _extents(self) -> np.ndarray:
-        return np.array([(file.frames.min(), file.frames.max()) for file in self.files]).reshape(-1, 2)
+    def _file_index(self) -> "_Index":
+        return _Index([(file.frames.min(), file.frames.max()) for file in self.files])
+
+    @cached_property
+    def _exclusion_index(self) -> "_Index":
+        return _Index([row[:2] for row in self.excluded])
 
     def _files_in(self, start: float, end: float) -> list[StrainFile]:
-        return [self.files[index] for index in _touching(self._extents, start, end)]
+        return [self.files[row] for row in self._file_index.touching(start, end)]
 
     def _read_pieces(self, start: float, end: float) -> tuple[list[tuple[StrainFile, Series]], list[Exclusion]]:
         pieces, failures = [], []
         for file in self._files_in(start, end):
-            for frame in _touching(file.frames, start, end):
+            if not Path(file.stamp[0]).exists():
+                raise GlitchclustError(f"{file.path}: it was removed during the run, or a worker cannot see it")
+            for frame in np.flatnonzero((file.frames[:, 0] < end) & (file.frames[:, 1] > start)).tolist():
                 try:
                     piece = file.read(frame, start, end)
                 except GlitchclustError as error:
-                    log.warning("left out part of %s", error)
                     failures.append((file.frames[frame, 0], file.frames[frame, 1], f"unreadable file {error}"))
                     continue
                 if piece.sample_rate != self.sample_rate:
@@ -128,5 +131,13 @@ def covered(files: Iterable[StrainFile]) -> np.ndarray:
     return intervals.coalesce(np.vstack([np.empty((0, 2)), *(file.frames for file in files)]), TIME_TOLERANCE)
 
 
-def _touching(spans: np.ndarray, start: float, end: float) -> list[int]:
-    return np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist()
+class _Index:
+    """Finds the spans that touch another by bisection. They are in order of their starts, and may overlap."""
+
+    def __init__(self, spans: list[tuple[float, float]]) -> None:
+        self.starts, self.ends = np.array(spans, float).reshape(-1, 2).T.copy()
+        self.reach = np.maximum.accumulate(self.ends)
+
+    def touching(self, start: float, end: float) -> list[int]:
+        first, stop = self.reach.searchsorted(start, "right"), self.starts.searchsorted(end)
+        return (first + np.flatnonzero(self.ends[first:stop] > start)).tolist()

@@ -226,7 +226,6 @@ def test_threads_decode_each_frame_once(tmp_path, monkeypatch):
         parts = list(pool.map(lambda start: read(source, start, start + 2).samples, range(0, 32, 2)))
     assert_array_equal(np.concatenate(parts), ramp(0, 32))
     assert decoded == [0, 1]
-    assert (source.natural_breaks - T0).tolist() == [0, 16]
 
 
 def test_within_keeps_only_the_files_needed(tmp_path):
