@@ -1,1 +1,79 @@
-"""Commands that hand a run to other tools."""
+"""Commands that hand a run to other tools, or compare it with their results."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from glitchclust.cli.common import PATH, overwrite_flag, run_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN_ROWS = 40
+
+_out_folder = click.option("--out", type=PATH, metavar="DIR", required=True, help="The folder to write.")
+
+
+@click.command()
+@run_folder
+@_out_folder
+@click.option("--family", "families", multiple=True, metavar="NAME", help="Only this family; may be repeated.")
+@click.option("--pad", default=0.0, show_default=True, metavar="SECONDS", help="Added to each end of each veto.")
+@overwrite_flag
+def export(run_dir: Path, out: Path, **options: Any) -> None:
+    """Write each family's triggers, veto segments and prototype."""
+    from glitchclust import exports
+
+    table = exports.export(run_dir, out, **options)
+    _show(table, dead_time="{:.3f} s", live_time="{:.1f} s", dead_share="{:.3%}")
+    click.echo(f"The exports are in {out}.")
+
+
+@click.command()
+@run_folder
+@_out_folder
+@click.option("--family", "families", multiple=True, required=True, metavar="NAME", help="Remove it; may be repeated.")
+@click.option("--strain", multiple=True, type=PATH, help="Where the run's strain is now, if it has moved.")
+@overwrite_flag
+def subtract(run_dir: Path, out: Path, **options: Any) -> None:
+    """Write the run's strain without some families' glitches."""
+    from glitchclust import subtraction
+
+    _show(subtraction.summary(subtraction.subtract(run_dir, out, **options)), "{:.1f}")
+    click.echo("Noise alone measures an SNR near 5; still_seen counts the glitches whose residual is not noise.")
+    click.echo(f"The strain is in {out / subtraction.STRAIN}, and each glitch's SNR in {out / subtraction.RESIDUALS}.")
+
+
+@click.command()
+@run_folder
+@click.argument("labels", type=PATH)
+@click.option("--column", metavar="NAME", help="The column of labels, if it has none of the usual names.")
+@click.option("--tolerance", default=0.5, show_default=True, metavar="SECONDS", help="How far apart times may match.")
+@click.option("--confidence", default=0.9, show_default=True, help="How sure both sides of a listed disagreement are.")
+@click.option("--out", type=PATH, metavar="DIR", help="The folder to write.  [default: RUN_DIR/evaluation]")
+@overwrite_flag
+def evaluate(run_dir: Path, labels: Path, out: Path | None, **options: Any) -> None:
+    """Compare a run with labels, such as Gravity Spy's."""
+    from glitchclust import evaluation
+
+    out = out or run_dir / "evaluation"
+    result = evaluation.evaluate(run_dir, labels, out, **options)
+    _show(result.labels)
+    lines = (
+        "Matched {matched} glitches with the column {column!r}. Unmatched glitches: {glitches_unmatched}, "
+        "unmatched rows: {rows_unmatched}, rows left out (other detector, repeated or unlabelled): {rows_left_out}.\n"
+        "Misplaced: {misplaced:.3f}, ARI: {ari:.3f}, AMI: {ami:.3f}, calibration error: {calibration_error:.3f}."
+    )
+    click.echo(lines.format(column=result.column, **result.counts, **result.scores))
+    click.echo(f"Confident disagreements: {len(result.disagreements)}. The tables and the plot are in {out}.")
+
+
+def _show(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -> None:
+    formatters = {name: form.format for name, form in formats.items()}
+    shown = table.head(_SHOWN_ROWS).to_string(
+        index=False, na_rep="-", float_format=numbers.format, formatters=formatters
+    )
+    click.echo(shown if len(table) else "The run has no families.")
+    if len(table) > _SHOWN_ROWS:
+        click.echo(f"and {len(table) - _SHOWN_ROWS} more")
