@@ -51,6 +51,8 @@ def export(
     members, stems = members_of(run, families or run.prototypes), file_stems(run.clusters["name"])
     if not run.has_times:
         log.warning("the run's snippets came without times, so there are no triggers or vetoes to write")
+    elif re.search(r"\s", str(out)):
+        log.warning("%s: hveto cannot read caches of files whose path holds a space", out)
     summary = []
     with staged(out, SUMMARY, overwrite) as scratch:
         for folder in ("triggers", "vetoes", "prototypes"):
