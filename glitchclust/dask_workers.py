@@ -1,26 +1,21 @@
 """Pieces of work on Dask's workers: those of a running scheduler, or jobs that are submitted to a batch system."""
 
 import logging
-import re
-import shlex
-import shutil
-import sys
-import tempfile
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from glitchclust.batch_jobs import submitted
 from glitchclust.errors import GlitchclustError
 from glitchclust.extraction import Extracted, Piece
 from glitchclust.io.cache import code_digest
 from glitchclust.io.files import one_line
 from glitchclust.jit import start_compiler
-from glitchclust.settings import BatchSettings, Config
+from glitchclust.settings import Config
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +38,7 @@ def on_dask(pieces: dict[int, Piece], config: Config) -> Generator[tuple[int, Ex
                 future.release()
     except GlitchclustError:
         raise
-    except Exception as error:  # a lost scheduler, a refused job or a piece that kills its workers
+    except Exception as error:  # a lost scheduler, or a piece that kills its workers
         raise GlitchclustError(f"Dask ({config.scheduler or config.batch.system}): {one_line(error)}") from error
 
 
@@ -62,7 +57,7 @@ def _client(config: Config) -> Iterator[Any]:
     import distributed
 
     with ExitStack() as stack:
-        address = config.scheduler or stack.enter_context(_submitted(config.batch))
+        address = config.scheduler or stack.enter_context(submitted(config.batch))
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except OSError as error:
@@ -71,62 +66,3 @@ def _client(config: Config) -> Iterator[Any]:
             yield client
         finally:
             client.close()
-
-
-@contextmanager
-def _submitted(batch: BatchSettings) -> Iterator[Any]:
-    """A cluster whose jobs the batch system has accepted. They are cancelled on leaving."""
-    with (
-        tempfile.TemporaryDirectory(prefix=".glitchclust-keys-", dir=Path.cwd()) as keys,
-        batch_cluster(batch, Path(keys)) as cluster,
-    ):
-        if not shutil.which(command := cluster.job_cls.submit_command):
-            raise GlitchclustError(f"batch.system is {batch.system}, but this machine has no {command}")
-
-        async def submit() -> None:
-            cluster.scale(jobs=batch.jobs)
-            await cluster  # without this, a refusal is only logged, and the run waits for ever
-
-        cluster.sync(submit)
-        yield cluster
-
-
-def batch_cluster(batch: BatchSettings, keys: Path) -> Any:
-    """A scheduler with no jobs yet. It admits only workers that can read the keys, which it puts in that folder."""
-    import dask
-    import dask_jobqueue
-
-    for path in (sys.executable, str(keys)):
-        if shlex.quote(path) != path:  # dask-jobqueue puts them in a shell command as they are
-            raise GlitchclustError(f"{path}: batch jobs cannot use a path with spaces or a shell's special characters")
-    scheduler = dask.config.get(f"jobqueue.{batch.system}.scheduler-options")
-    options = {
-        "job_name": "glitchclust",
-        "cores": batch.cores,
-        "processes": 1,
-        "memory": _size(batch.memory, "batch.memory"),
-        "security": True,
-        "shared_temp_directory": str(keys),
-        "scheduler_options": {"dashboard": False, "dashboard_address": "127.0.0.1:0"} | scheduler,
-        "worker_extra_args": [*dask.config.get(f"jobqueue.{batch.system}.worker-extra-args"), "--no-dashboard"],
-    }
-    if batch.system == "slurm":
-        directives = [match[1] for match in _parsed(batch, r"(?:#SBATCH +)?(-.+)", "--partition=short")]
-        # Without the skip, every job would end after dask-jobqueue's half hour.
-        return dask_jobqueue.SLURMCluster(job_extra_directives=directives, job_directives_skip=["-t "], **options)
-    pairs = {match[1]: match[2] for match in _parsed(batch, r"(\+?[\w.]+) *= *(.*)", "accounting_group = detchar")}
-    return dask_jobqueue.HTCondorCluster(job_extra_directives=pairs, disk=_size(batch.disk, "batch.disk"), **options)
-
-
-def _parsed(batch: BatchSettings, pattern: str, example: str) -> Iterator[re.Match[str]]:
-    """The directives, none of which may reach beyond its own line of the job script."""
-    for line in batch.directives:
-        if not line.isprintable() or line.rstrip().endswith("\\") or not (match := re.fullmatch(pattern, line)):
-            raise GlitchclustError(f"each of batch.directives must be one line like {example!r}, not {line[:60]!r}")
-        yield match
-
-
-def _size(text: str, name: str) -> str:
-    if not re.fullmatch(r"\d+(\.\d+)? ?[MGT]i?B?", text, re.IGNORECASE):
-        raise GlitchclustError(f"{name} must be a size such as 2GB, not {text[:60]!r}")
-    return text

@@ -105,8 +105,8 @@ def _reasons(windows: Windows) -> np.ndarray:
 
 
 def with_neighbours(times: np.ndarray) -> np.ndarray:
-    """Sorted times (n,), each with the seconds to the one before and the one after: (n, 3)."""
-    gaps = np.diff(np.r_[-np.inf, times, np.inf])
+    """Sorted times (n,), each with the seconds to the one before and the one after, as far as they matter: (n, 3)."""
+    gaps = np.minimum(np.diff(np.r_[-np.inf, times, np.inf]), _NEIGHBOURHOOD)
     return np.column_stack([times, gaps[:-1], gaps[1:]])
 
 
