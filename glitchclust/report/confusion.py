@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+
+from glitchclust.report.drawing import LITERAL, new_axes
 
 _MOST = 40  # rows or columns; the largest are kept
 
@@ -14,14 +15,14 @@ def plot_confusion(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     rows, columns = (np.sort(np.argsort(-counts.sum(axis), kind="stable")[:_MOST]) for axis in (1, 0))
     shown = counts[np.ix_(rows, columns)]
     share = shown / np.maximum(counts[rows].sum(axis=1, keepdims=True), 1)
-    ax = ax or Figure((3 + 0.5 * len(columns), 2 + 0.4 * len(rows)), layout="constrained").add_subplot()
+    ax = ax or new_axes(3 + 0.5 * len(columns), 2 + 0.4 * len(rows))
     ax.pcolormesh(share, cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(shown):
         colour = "white" if share[row, column] > 0.6 else "black"
         ax.text(column + 0.5, row + 0.5, f"{shown[row, column]}", ha="center", va="center", color=colour, size=8)
     slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(np.arange(len(columns)) + 0.5, table.columns[columns].map(str), parse_math=False, **slanted)
-    ax.set_yticks(np.arange(len(rows)) + 0.5, table.index[rows].map(str), parse_math=False)
+    ax.set_xticks(np.arange(len(columns)) + 0.5, table.columns[columns].map(str), **LITERAL, **slanted)
+    ax.set_yticks(np.arange(len(rows)) + 0.5, table.index[rows].map(str), **LITERAL)
     ax.set_xlabel(_heading("Cluster", table.shape[1]))
     ax.set_ylabel(_heading("Label", table.shape[0]))
     ax.yaxis.set_inverted(True)

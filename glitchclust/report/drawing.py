@@ -1,0 +1,103 @@
+"""A chart on matplotlib axes."""
+
+from dataclasses import replace
+from typing import Any
+
+import matplotlib.axis
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, Locator, NullLocator
+
+from glitchclust.report.axis import Axis
+from glitchclust.report.chart import COLOUR_MAP, INK, Band, Chart, Dots, Image, Lines, Mark, Note, dot_radius
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that holds users' names
+_LONGEST_ENTRY = 22
+
+
+class _RoundTicks(Locator):
+    """Our ticks, for whatever range is in view."""
+
+    def __init__(self, shown: matplotlib.axis.Axis, axis: Axis) -> None:
+        self._shown, self._axis = shown, axis
+
+    def __call__(self) -> list[float]:
+        room = self._shown.get_tick_space() * (0.4 if self._axis.scale == "time" else 0.8)
+        return self._in_view().ticks(int(np.clip(room, 3, 8))).tolist()
+
+    def text(self, value: float, _: int | None) -> str:
+        return self._in_view().text(value)
+
+    def _in_view(self) -> Axis:
+        low, high = sorted(self._shown.get_view_interval())
+        return replace(self._axis, low=low, high=high)
+
+
+def new_axes(width: float, height: float) -> Axes:
+    """On a figure of so many inches, of which pyplot knows nothing."""
+    return Figure((width, height), layout="constrained").add_subplot()
+
+
+def draw(chart: Chart, ax: Axes) -> Axes:
+    """Data are drawn in their own units, GPS seconds for times, so that more can be added."""
+    if chart.x.scale == "log" != ax.get_xscale():
+        ax.set_xscale("log")
+    if chart.y.scale == "log" != ax.get_yscale():
+        ax.set_yscale("log")
+    ax.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
+    for shown, axis in ((ax.xaxis, chart.x), (ax.yaxis, chart.y)):
+        ticks = _RoundTicks(shown, axis)
+        shown.set_major_locator(ticks)
+        shown.set_major_formatter(FuncFormatter(ticks.text))
+        shown.set_minor_locator(NullLocator())
+        shown.set_label_text(axis.label)
+    for mark in chart.marks:
+        _draw_mark(mark, chart, ax)
+    ax.set_title(chart.title, loc="left", **LITERAL)
+    if chart.legend:
+        _legend(chart.legend, ax)
+    return ax
+
+
+def erase(ax: Axes) -> None:
+    """Remove the marks and keep the ticks, which are slow to make."""
+    for artist in [*ax.lines, *ax.collections, *ax.images, *ax.texts]:
+        artist.remove()
+
+
+def _draw_mark(mark: Mark, chart: Chart, ax: Axes) -> None:
+    match mark:
+        case Lines():
+            ax.plot(mark.x, mark.y.T, color=mark.colour, linewidth=mark.width, alpha=mark.opacity)
+        case Band():
+            ax.fill_between(mark.x, mark.low, mark.high, color=mark.colour, alpha=mark.opacity, linewidth=0)
+        case Dots():
+            ax.plot(mark.x, mark.y, "o", color=mark.colour, markersize=1.4 * dot_radius(chart), markeredgewidth=0)
+        case Note():
+            ax.text(mark.x, mark.y - 0.01, mark.text, transform=ax.transAxes, va="top", size="small", color=INK)
+        case Image():
+            # The pixels are even on the axes' scales, so they are placed after those.
+            (left, bottom), (right, top) = ax.transScale.transform(ax.viewLim.get_points())
+            ax.imshow(
+                mark.values,
+                cmap=COLOUR_MAP,
+                vmin=0,
+                vmax=1,
+                aspect="auto",
+                origin="lower",
+                interpolation="bilinear",
+                extent=(left, right, bottom, top),
+                transform=ax.transLimits + ax.transAxes,
+            )
+
+
+def _legend(entries: dict[str, str], ax: Axes) -> None:
+    # The names are set afterwards, since matplotlib drops a label that begins with an underscore.
+    handles = [Patch(color=colour, label="name") for colour in entries]
+    legend = ax.legend(
+        handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", handlelength=0.8
+    )
+    for text, name in zip(legend.get_texts(), entries.values(), strict=True):
+        text.set(text=name if len(name) <= _LONGEST_ENTRY else f"{name[: _LONGEST_ENTRY - 1]}…", **LITERAL)

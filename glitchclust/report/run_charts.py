@@ -1,0 +1,74 @@
+"""The charts of a whole run."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from glitchclust.errors import GlitchclustError
+from glitchclust.forecast import Forecast
+from glitchclust.records import NOISE
+from glitchclust.report.axis import Axis, axis_around, axis_from_zero
+from glitchclust.report.chart import FAINT, GRID, INK, Band, Chart, Dots, Lines, Mark
+from glitchclust.report.overview import Group, groups
+from glitchclust.report.timeline import timeline
+from glitchclust.results import Run
+from glitchclust.waveform.descriptors import NAMES
+
+_TRACE_POINTS = 200
+_CHAIN_SHADES = ("#1c2127", "#47617a", "#8497a8", "#a8a08c")  # muted, since colours stand for families
+
+
+def glitchgram(run: Run) -> Chart:
+    frequency = np.maximum(run.glitches["peak_frequency"], run.config.signal.low_frequency)
+    y = axis_around("Peak frequency (Hz)", frequency, "log")
+    return _scatter("Glitchgram", timeline(run).axis, y, run.glitches["gps_time"], frequency, groups(run))
+
+
+def feature_map(run: Run) -> Chart:
+    """The two principal components of the descriptors, each of which is scaled by its spread within families."""
+    real, points = run.cluster != NOISE, run.features[list(NAMES)].to_numpy(float)
+    position = np.zeros((len(points), 2))
+    if real.any():
+        centred = pd.DataFrame(points[real] - points[real].mean(axis=0))
+        spread = (centred - centred.groupby(run.cluster[real]).transform("mean")).std(ddof=0).to_numpy()
+        scaled = centred.to_numpy() / np.where(spread > 0, spread, 1)
+        position[real] = scaled @ np.linalg.eigh(scaled.T @ scaled).eigenvectors[:, :-3:-1]
+    x, y = (axis_around(f"Principal component {n + 1} (within-family σ)", position[real, n]) for n in range(2))
+    shown = [group for group in groups(run) if group.name != NOISE]
+    return _scatter("Feature map", x, y, position[:, 0], position[:, 1], shown)
+
+
+def trace_names(run: Run) -> list[str]:
+    """Empty unless chains were run."""
+    return [name for name, trace in run.sampling.traces.items() if trace.size > 1] if run.sampling else []
+
+
+def trace_chart(run: Run, name: str) -> Chart:
+    """One quantity in each chain, with burn-in shaded. The first sweeps may lie off the scale."""
+    if run.sampling is None or name not in trace_names(run):
+        raise GlitchclustError(f"the run has no trace {name!r}; it has {', '.join(trace_names(run)) or 'none'}")
+    trace, burn_in, label = run.sampling.traces[name], run.sampling.burn_in, name.replace("_", " ").capitalize()
+    y = axis_around(label, trace[:, burn_in // 8 :], "count" if name == "components" else "linear")
+    sweeps = np.arange(0, trace.shape[1], -(-trace.shape[1] // _TRACE_POINTS))
+    marks: list[Mark] = [Band(np.array([0, burn_in]), np.full(2, y.low), np.full(2, y.high), GRID, 0.7)]
+    marks += [
+        Lines(sweeps, chain[None, sweeps], _CHAIN_SHADES[number % len(_CHAIN_SHADES)], 0.7, 0.8)
+        for number, chain in enumerate(trace)
+    ]
+    rhat, ess = run.sampling.rhat[name], run.sampling.ess[name]
+    title = f"R-hat {rhat:.2f}, effective size {ess:,.0f}" if np.isfinite(rhat + ess) else "No chain varies"
+    return Chart(title, Axis("Sweep", 0, trace.shape[1], "count"), y, marks)
+
+
+def forecast_chart(forecast: Forecast) -> Chart:
+    ahead, mean, high = forecast.curve_glitches, forecast.curve_mean, forecast.curve_high
+    marks: list[Mark] = [Band(ahead, forecast.curve_low, high, FAINT, 0.3), Lines(ahead, mean[None], INK, 1.6)]
+    x, y = Axis("Further glitches", 0, max(forecast.glitches, 1), "count"), axis_from_zero("New families", [mean, high])
+    y = replace(y, scale="count") if y.high > 1 else y
+    return Chart("Families still to come, with a 90% interval", x, y, marks)
+
+
+def _scatter(title: str, x: Axis, y: Axis, across: np.ndarray, up: np.ndarray, shown: list[Group]) -> Chart:
+    marks: list[Mark] = [Dots(group.rows, across[group.rows], up[group.rows], group.colour) for group in shown]
+    return Chart(title, x, y, marks, {group.colour: group.name for group in shown})

@@ -1,0 +1,42 @@
+"""Spectra and Q-scans of waveforms, on logarithmic frequencies."""
+
+from functools import cache
+
+import numpy as np
+from scipy import fft
+
+from glitchclust.records import WINDOW_SECONDS
+
+_QS = (4, 8, 16, 32, 64)
+_ROWS = 96
+_SPECTRUM_BINS = 160
+
+
+def amplitude_spectra(waveforms: np.ndarray, band: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """Frequencies (bins,) and spectra (n, bins) whose squares integrate to the energy of the waveforms (n, samples)."""
+    power = np.abs(fft.rfft(waveforms, norm="ortho")) ** 2
+    edges = np.unique(np.rint(WINDOW_SECONDS * np.geomspace(*band, _SPECTRUM_BINS)).astype(int))
+    mean = np.add.reduceat(power, edges, axis=1)[:, :-1] / np.diff(edges)
+    return (edges[:-1] + edges[1:] - 1) / 2 / WINDOW_SECONDS, np.sqrt(2 * WINDOW_SECONDS * mean)
+
+
+def q_scan(waveform: np.ndarray, band: tuple[float, float], columns: np.ndarray) -> tuple[int, np.ndarray]:
+    """The Q that best fits the middle of a waveform, and the energy (rows, columns) of its tiles, of peak 1.
+
+    The rows part the band evenly in log frequency, and the columns are samples of the waveform.
+    """
+    spectrum, windows = fft.rfft(waveform), _windows(len(waveform), band)
+    middle = fft.rfft(fft.ifftshift(waveform))
+    best = np.hypot(windows @ middle.real, windows @ middle.imag).max(axis=1).argmax()
+    energy = np.abs(fft.ifft(windows[best] * spectrum, len(waveform))[:, columns]) ** 2
+    return _QS[best], energy / energy.max()
+
+
+@cache
+def _windows(samples: int, band: tuple[float, float]) -> np.ndarray:
+    """The spectra (Qs, rows, bins) of sine-Gaussian tiles of unit norm."""
+    centres = np.geomspace(*band, 2 * _ROWS + 1)[1::2, None]
+    offsets = (np.arange(samples // 2 + 1) / WINDOW_SECONDS / centres - 1).astype(np.float32)
+    # The floor keeps far tails from becoming subnormal numbers, which are slow.
+    windows = np.exp(-np.minimum((np.array(_QS, np.float32)[:, None, None] * offsets / 2) ** 2, 25))
+    return windows / np.linalg.norm(windows, axis=2, keepdims=True)

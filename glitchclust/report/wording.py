@@ -1,0 +1,77 @@
+"""The page's findings in plain words."""
+
+import numpy as np
+
+from glitchclust.records import NOISE, UNKNOWN
+from glitchclust.report.axis import duration_text, utc_text
+from glitchclust.report.recurrence import FEWEST, Recurrence
+from glitchclust.report.run_charts import trace_names
+from glitchclust.results import Run
+
+_MIXED = 1.05  # R-hat up to which chains are taken to have mixed
+
+
+def counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def moment(gps: float) -> str:
+    return f"{utc_text(gps)} UTC (GPS {gps:.0f})"
+
+
+def headline(run: Run) -> str:
+    if not len(run.family_sizes):
+        return "No glitch families"
+    glitches = counted(run.family_sizes.sum(), "glitch", "glitches")
+    return f"{glitches} in {counted(len(run.family_sizes), 'family', 'families')}"
+
+
+def remainder(run: Run) -> list[str]:
+    """The triggers that are in no family."""
+    counts = (
+        (np.count_nonzero(run.cluster == UNKNOWN), "glitch fits no known family", "glitches fit no known family"),
+        (np.count_nonzero(run.cluster == NOISE), "trigger was only noise", "triggers were only noise"),
+        (len(run.skipped), "trigger was skipped", "triggers were skipped"),
+    )
+    return [counted(int(count), one, many) for count, one, many in counts if count]
+
+
+def recurrence_text(run: Run, found: Recurrence | None) -> str:
+    if not len(run.live):
+        return "Not tested for a period: the live time is unknown, so gaps could fake one."
+    if found is None:
+        return f"Not tested for a period: that takes {FEWEST} glitches and a span of many cycles."
+    chance = "p < 1e-300" if found.p < 1e-300 else f"p = {found.p:.2g}"
+    if found.periodic:
+        return f"Recurs every {found.period:,.5g} s (Fisher's test on the arrival times, {chance})."
+    searched = f"{duration_text(found.shortest)} and {duration_text(found.longest)}"
+    return f"No period found between {searched} (Fisher's test on the arrival times, {chance})."
+
+
+def convergence(run: Run) -> list[str]:
+    """The verdict, then what stands behind it."""
+    sampling = run.sampling
+    if sampling is None:
+        why = "the glitches were assigned to a catalogue's families" if len(run.cluster) else "there were no glitches"
+        return [f"Nothing was sampled: {why}."]
+    if not trace_names(run):
+        return [sampling.outcome]
+    low, high = np.quantile(sampling.family_counts, [0.05, 0.95], method="inverted_cdf")
+    number = f"{low}" if low == high else f"{low} to {high}"
+    sentences = [
+        sampling.outcome,
+        "Each chain sorts the glitches from a different start. The index compares the families of the two chains that "
+        "differ most: 1 means the same families, and 0 no more alike than chance.",
+        f"In 90% or more of the sampler's draws, the number of families is {number}.",
+    ]
+    if unmixed := [name.replace("_", " ") for name, rhat in sampling.rhat.items() if rhat > _MIXED]:
+        meaning = (
+            "These chains agree on the families all the same, so only those quantities are rough."
+            if sampling.converged
+            else "Here the families differ too, so check those that matter to you with a longer run."
+        )
+        sentences.append(
+            f"R-hat is above {_MIXED} for: {', '.join(unmixed)}. A family is built of components, and chains can "
+            f"divide it into components in different ways. {meaning}"
+        )
+    return sentences
