@@ -7,10 +7,13 @@ if TYPE_CHECKING:
     from glitchclust.editing import label, recut
     from glitchclust.errors import GlitchclustError
     from glitchclust.estimators import FeatureClusterer, GlitchClusterer
+    from glitchclust.evaluation import evaluate
+    from glitchclust.exports import export
     from glitchclust.io.run_folder import load
     from glitchclust.pipeline import classify, run, save
     from glitchclust.results import Run
     from glitchclust.settings import Config
+    from glitchclust.subtraction import subtract
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,15 +23,18 @@ __all__ = [
     "GlitchclustError",
     "Run",
     "classify",
+    "evaluate",
+    "export",
     "label",
     "load",
     "recut",
     "run",
     "save",
+    "subtract",
 ]
 
 # Each name is imported on first use, so that `glitchclust --help` answers at once.
-_HOMES = ("errors", "settings", "io.run_folder", "editing", "pipeline", "estimators")
+_HOMES = ("errors", "settings", "io.run_folder", "editing", "pipeline", "estimators", "evaluation", "exports", "subtraction")
 
 
 def __getattr__(name: str) -> Any:

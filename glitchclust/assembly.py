@@ -6,8 +6,8 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 
-from glitchclust.families.discover import Points, thin
-from glitchclust.families.known import REFERENCES, learn_families
+from glitchclust.families.points import Points
+from glitchclust.families.known import learn_families
 from glitchclust.records import NOISE, UNKNOWN
 from glitchclust.results import Observed, Partition, Run
 from glitchclust.waveform.descriptors import NAMES
@@ -34,8 +34,8 @@ def assemble(observed: Observed, partition: Partition, data: Points) -> Run:
         else:
             typical = prototype(glitches, own.points, older.waveform if older else None)
         if len(rows):
-            found, some = fit_members(glitches, typical.waveform), own.take(thin(np.arange(len(rows)), REFERENCES))
-            density = learn_families(partition.space.likelihood, some.points, some.weights, np.zeros(len(some), int))
+            found = fit_members(glitches, typical.waveform)
+            density = learn_families(partition.space.likelihood, own, np.zeros(len(own), int))
             overlap[rows], delay[rows] = found.amplitude, found.delay
             typicality[rows] = density.log_density(own.points, np.minimum(own.weights, np.median(own.weights)))[:, 0]
         return typical

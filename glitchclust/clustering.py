@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from glitchclust.families.catalog import Catalog
-from glitchclust.families.discover import NO_FAMILY, Discovery, Points, classify, discover
+from glitchclust.families.discover import NO_FAMILY, Discovery, classify, discover
 from glitchclust.families.known import learn_families
+from glitchclust.families.points import Dimmed, Points
 from glitchclust.families.space import Space
-from glitchclust.families.valleys import Tree, clouds_of, family_tree
+from glitchclust.families.structure import inner_structure
 from glitchclust.records import NOISE, UNKNOWN
 from glitchclust.results import Partition, Sampling
 from glitchclust.settings import Config
@@ -24,9 +25,13 @@ def cluster_glitches(
     if not len(glitches):
         return _partition(data, space, catalog, config, [], np.zeros(0, int), np.zeros(0), np.zeros(0, int), None), data
     # In order of loudness, so that the order and the times of the input do not matter.
-    order = np.argsort(-glitches["snr"], kind="stable")
+    order = np.argsort(-glitches["log_evidence"], kind="stable")
     references = space.embed(catalog.references)
-    found = discover(data.take(order), space.likelihood, references, catalog.family, config, progress)
+
+    def dim(rows: np.ndarray) -> Dimmed:
+        return space.dimmed(glitches.take(order[rows]), config.signal.low_frequency, config.seed)
+
+    found = discover(data.take(order), space.likelihood, references, catalog.family, config, dim, progress)
     back, known = np.argsort(order), len(catalog.names)
     sizes = np.bincount(found.family[found.family >= known] - known)
     fresh = dict(zip(np.argsort(-sizes, kind="stable"), catalog.fresh_names(), strict=False))
@@ -40,8 +45,8 @@ def classify_glitches(
 ) -> tuple[Partition, Points]:
     """Each glitch goes to a family of the catalogue, to noise, or to `unknown`."""
     data, references = space.embed(glitches), space.embed(catalog.references)
-    known = learn_families(space.likelihood, references.points, references.weights, catalog.family)
-    family, probability = classify(data, space.likelihood, known, np.r_[1, 1 + noise_count, catalog.sizes])
+    known = learn_families(space.likelihood, references, catalog.family)
+    family, probability = classify(data, space.likelihood, known, catalog.sizes, noise_count)
     return _partition(data, space, catalog, config, catalog.names, family, probability, family, None), data
 
 
@@ -56,29 +61,9 @@ def _partition(
     component: np.ndarray,
     sampling: Sampling | None,
 ) -> Partition:
-    leaf, tree = _inner_structure(data, space, family, component, config.model.valley)
+    leaf, tree = inner_structure(data, space.likelihood, family, component, config.model.valley)
     cluster = np.array([UNKNOWN, NOISE, *names], object)[family - NO_FAMILY]
     return Partition(cluster, probability, leaf, tree, space, catalog, sampling)
-
-
-def _inner_structure(
-    data: Points, space: Space, family: np.ndarray, component: np.ndarray, valley: float
-) -> tuple[np.ndarray, Tree]:
-    """Each glitch's component (glitches,), so that none is shared by two families, and the tree by which they join."""
-    leaf = np.full(len(family), -1)
-    for name in np.unique(family[family >= 0]):
-        members = np.flatnonzero(family == name)
-        # The consensus moves a few glitches out of their component's family: they join the nearest of their own.
-        parts, labels, sizes = np.unique(component[members], return_inverse=True, return_counts=True)
-        own = 2 * sizes > np.array([np.count_nonzero(component == part) for part in parts])
-        own[sizes.argmax()] = True
-        labels, own_data = np.where(own, np.cumsum(own) - 1, -1)[labels], data.take(members)
-        fitted, strays = space.likelihood.fit(own_data.points, own_data.weights, labels), own_data.take(labels < 0)
-        labels[labels < 0] = (fitted.log_density(strays.points, strays.weights) + np.log(fitted.size)).argmax(axis=1)
-        leaf[members] = labels + leaf.max() + 1
-    owners = np.zeros(leaf.max(initial=-1) + 1, int)
-    owners[leaf[leaf >= 0]] = family[leaf >= 0]
-    return leaf, family_tree(clouds_of(space.likelihood, data.points, data.weights, leaf), owners, valley)
 
 
 def _sampling(found: Discovery, order: np.ndarray) -> Sampling:

@@ -18,7 +18,7 @@ def label(run: Run, names: dict[str, str]) -> Run:
     """Rename families, old name to new. Families that come to share a name are merged."""
     for old, new in names.items():
         run.members(old)
-        if old == NOISE or new.casefold() in (NOISE, UNKNOWN):
+        if old in (NOISE, UNKNOWN) or new.casefold() in (NOISE, UNKNOWN):
             raise GlitchclustError(f"cannot rename {old!r} to {new!r}: {NOISE!r} and {UNKNOWN!r} are not families")
         if not (0 < len(new) <= _LONGEST_NAME and new.isprintable() and new == new.strip()):
             raise GlitchclustError(

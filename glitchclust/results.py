@@ -11,7 +11,7 @@ from glitchclust.families.catalog import Catalog
 from glitchclust.families.space import Space
 from glitchclust.families.valleys import Tree
 from glitchclust.forecast import Forecast, forecast
-from glitchclust.records import NOISE
+from glitchclust.records import NOISE, UNKNOWN
 from glitchclust.settings import Config
 from glitchclust.waveform.likelihood import Fit, aligned
 from glitchclust.waveform.measure import Glitches
@@ -83,11 +83,11 @@ class Run(Observed, Partition):
     def family_sizes(self) -> np.ndarray:
         """Of the families that have members in this run."""
         sizes = self.clusters["size"].to_numpy()
-        return sizes[(sizes > 0) & (self.clusters["name"] != NOISE).to_numpy()]
+        return sizes[(sizes > 0) & self.clusters["name"].isin(self.prototypes).to_numpy()]
 
     def members(self, name: str) -> np.ndarray:
         """The rows of `assignments` in one cluster."""
-        if name not in self.prototypes and name != NOISE:
+        if name not in self.prototypes and name not in (NOISE, UNKNOWN):
             raise GlitchclustError(f"there is no family {name!r}; the run has {', '.join(list(self.prototypes)[:30])}")
         return np.flatnonzero(self.cluster == name)
 
@@ -105,9 +105,8 @@ class Run(Observed, Partition):
         """A family's whitened prototype, of unit norm, with its peak at time 0."""
         from glitchclust.io.timeseries import centred_timeseries
 
-        self.members(name)
-        if name == NOISE:
-            raise GlitchclustError("false triggers have no prototype")
+        if name not in self.prototypes:
+            raise GlitchclustError(f"there is no family {name!r}, so no prototype of it")
         return centred_timeseries(self.prototypes[name].waveform, self.glitches.sample_rate, name)
 
     def forecast(self, glitches: int) -> Forecast:

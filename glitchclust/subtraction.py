@@ -1,7 +1,6 @@
 """Strain without the fitted waveforms of chosen families, and what is left of each glitch."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +17,6 @@ from glitchclust.extraction import TriggerPiece, trigger_pieces, with_neighbours
 from glitchclust.io.csv_out import write_csv
 from glitchclust.io.files import Paths
 from glitchclust.io.folders import staged
-from glitchclust.io.strain_file import crop
 from glitchclust.io.strain_out import Signal, copy_paths, write_without
 from glitchclust.io.strain_source import StrainSource
 from glitchclust.observation import open_source
@@ -105,15 +103,15 @@ def _changed(source: StrainSource, time: float, finding: str) -> GlitchclustErro
 
 def _write_strain(source: StrainSource, glitches: Glitches, config: Config, folder: Path) -> list[Path]:
     copies = copy_paths(source.files, folder)
-    with ThreadPoolExecutor(config.workers) as pool, progress_bar("subtracting", len(copies)) as bar:
-        signal = _glitch_signal(source, glitches, config, pool)
+    with progress_bar("subtracting", len(copies)) as bar:
+        signal = _glitch_signal(source, glitches, config)
         for file, path in zip(source.files, copies, strict=True):
             write_without(file, signal, path)
             bar.update()
     return copies
 
 
-def _glitch_signal(source: StrainSource, glitches: Glitches, config: Config, pool: Executor) -> Signal:
+def _glitch_signal(source: StrainSource, glitches: Glitches, config: Config) -> Signal:
     """The glitches as strain, made a piece at a time as they are asked for."""
     pieces = list(trigger_pieces(source, with_neighbours(glitches["window_time"]), config.signal))
     spans = np.array([piece.triggers[[0, -1], 0] for piece in pieces]) + [-_REACH, _REACH]
@@ -121,7 +119,7 @@ def _glitch_signal(source: StrainSource, glitches: Glitches, config: Config, poo
 
     @lru_cache(maxsize=2)  # a piece may serve several files
     def parts(number: int) -> list[Series]:
-        return _as_strain(pieces[number], glitches, rows[number], pool)
+        return _as_strain(pieces[number], glitches, rows[number])
 
     def signal(start: float, end: float) -> Iterator[Series]:
         for number in np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist():
@@ -130,18 +128,12 @@ def _glitch_signal(source: StrainSource, glitches: Glitches, config: Config, poo
     return signal
 
 
-def _as_strain(piece: TriggerPiece, glitches: Glitches, rows: np.ndarray, pool: Executor) -> list[Series]:
+def _as_strain(piece: TriggerPiece, glitches: Glitches, rows: np.ndarray) -> list[Series]:
     """The sum of these glitches' waveforms in strain, as the stretches where it is not zero."""
     series = piece.source.read(piece.triggers[0, 0] - PADDING, piece.triggers[-1, 0] + PADDING)
     _require_same(piece, series, glitches.take(rows))
     rate, total = series.sample_rate, np.zeros(len(series.samples))
-
-    def one(row: int) -> Series:
-        time = glitches["window_time"][row]
-        context = crop(series.start, rate, series.samples, time - PADDING, time + PADDING)
-        return unwhiten(context, time, own_share(glitches, row), piece.settings)
-
-    for part in pool.map(one, rows):
+    for part in unwhiten(series, piece.triggers[:, 0], (own_share(glitches, row) for row in rows), piece.settings):
         total[round((part.start - series.start) * rate) :][: len(part.samples)] += part.samples
     return [Series(series.start + first / rate, rate, total[first:last]) for first, last in runs(total != 0)]
 

@@ -6,8 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from glitchclust.families.discover import thin
 from glitchclust.families.known import REFERENCES
+from glitchclust.families.points import thin
 from glitchclust.waveform.measure import Glitches, join_glitches
 from glitchclust.waveform.prototypes import Prototype
 

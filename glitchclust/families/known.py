@@ -1,10 +1,11 @@
-"""Families that are known before sampling starts: atoms of the base measure (F5)."""
+"""Families that are known before sampling starts: atoms of the base measure (F6)."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logsumexp
 
+from glitchclust.families.points import Points, thin
 from glitchclust.families.valleys import Clouds, clouds_of
 from glitchclust.mixture.likelihoods import Components, Likelihood
 
@@ -20,6 +21,7 @@ class Known:
     owners: np.ndarray  # (cells,) the family of each, in order
     cells: Components
     clouds: Clouds
+    pooled: Components  # one component over the members of all the families
 
     @property
     def families(self) -> int:
@@ -33,15 +35,17 @@ class Known:
         return np.array(by_family).reshape(self.families, len(points)).T
 
 
-def learn_families(likelihood: Likelihood, points: np.ndarray, weights: np.ndarray, families: np.ndarray) -> Known:
-    """The densities of the families 0..max(families), each of which has some of these points."""
-    cells, owners = np.full(len(points), -1), np.zeros(0, int)
+def learn_families(likelihood: Likelihood, members: Points, families: np.ndarray) -> Known:
+    """The densities of the families 0..max(families), each from a sample of its members."""
+    rows, cells, owners = np.zeros(0, int), np.zeros(0, int), np.zeros(0, int)
     for family in range(families.max(initial=-1) + 1):
-        members = np.flatnonzero(families == family)
-        own_cells = k_means(points[members], -(-len(members) // _CELL))
-        cells[members] = len(owners) + own_cells
+        own_rows = thin(np.flatnonzero(families == family), REFERENCES)
+        own_cells = k_means(members.points[own_rows], -(-len(own_rows) // _CELL))
+        rows, cells = np.r_[rows, own_rows], np.r_[cells, len(owners) + own_cells]
         owners = np.r_[owners, np.full(own_cells.max() + 1, family)]
-    return Known(owners, likelihood.fit(points, weights, cells), clouds_of(likelihood, points, weights, cells))
+    points, weights = members.points[rows], members.weights[rows]
+    pooled = likelihood.condition(points, weights, np.ones((1, len(rows))))
+    return Known(owners, likelihood.fit(points, weights, cells), clouds_of(likelihood, points, weights, cells), pooled)
 
 
 def k_means(points: np.ndarray, count: int) -> np.ndarray:

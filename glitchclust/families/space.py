@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.families.discover import Points
+from glitchclust.families.points import Dimmed, Points, thin
 from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
 from glitchclust.waveform.contrasts import contrast_features, find_contrasts
+from glitchclust.waveform.denoise import tile_snr
 from glitchclust.waveform.descriptors import NAMES
+from glitchclust.waveform.dimming import dim
 from glitchclust.waveform.landmarks import find_landmarks, landmark_features
 from glitchclust.waveform.measure import Glitches
 
 # Each descriptor for a plain wavelet, and how much it is expected to vary within a component.
 _PLAIN_AND_SPREAD = {
-    "log_frequency": (5.0, 0.25),
+    "log_frequency": (5.0, 0.1),
     "log_bandwidth": (-2.0, 0.3),
     "log_duration": (-2.3, 0.25),  # as the time-bandwidth product
     "frequency_skew": (0.0, 0.06),
@@ -29,8 +31,15 @@ _INTRICACY = [NAMES.index(name) for name in ("log_duration", "frequency_peakines
 _LINEAR_SPREADS = 4.0
 _TYPICAL_SNR = 12.0  # where noise and a family's own variety scatter the descriptors equally
 _FAINTEST_SNR = 7.0
+_FAINT_SHARE = 0.25
+_LOUDER = 1.8
+_COPIES = 200
 _MEAN_STRENGTH = 0.05
-_PRIOR_MEMBERS = 4.0
+_PRIOR_MEMBERS = 1.0
+_PSI = 2.0
+_IS = 3.0
+_INTR = 0.0
+_WARP = 0.001
 _TEMPLATE_TOLERANCE = 0.03  # by which each coordinate of a repeating waveform may vary, at unit norm
 
 
@@ -66,18 +75,27 @@ class Space:
             points, weights = landmark_features(glitches, self.templates), 1 / (noise + _TEMPLATE_TOLERANCE**2)
         else:
             points = np.hstack([standardise(glitches.descriptors), contrast_features(glitches, self._pairs)])
-            weights = 2 / (1 + _TYPICAL_SNR**2 * noise)
+            weights = 2 / (1 + _TYPICAL_SNR**2 * noise) / (1 + _INTR * np.tanh(np.maximum(glitches.descriptors[:, :3].sum(axis=1) + 2.3, 0) / _IS))
         # The features of pure noise have a distribution too, which a family must not take credit for.
         evidence, likelihood = glitches["log_evidence"], self.likelihood
         of_noise = likelihood.condition(points, weights, (evidence < 0)[None]).log_density(points, weights)[:, 0]
         of_any = np.logaddexp(likelihood.log_prior_predictive(points, weights), of_noise)
         return Points(points, weights, of_any - evidence)
 
+    def dimmed(self, glitches: Glitches, low_frequency: float, seed: int) -> Dimmed:
+        """Copies of loud glitches, as faint as the faint ones among these."""
+        loudness = tile_snr(glitches["log_evidence"])
+        faint = max(float(np.quantile(loudness, _FAINT_SHARE)), _FAINTEST_SNR)
+        loud = loudness > _LOUDER * faint
+        sources = thin(np.flatnonzero(loud), _COPIES)
+        copies = dim(glitches.take(sources), faint, low_frequency, np.random.default_rng(seed))
+        return Dimmed(loud, sources, self.embed(copies))
+
 
 def unit_prior(mean: np.ndarray) -> NormalInverseWishart:
     """A weak belief that a component has unit variance along each axis."""
     d = len(mean)
-    return NormalInverseWishart(mean, _MEAN_STRENGTH, d + 1 + _PRIOR_MEMBERS, _PRIOR_MEMBERS * np.eye(d))
+    return NormalInverseWishart(mean, _MEAN_STRENGTH, d + 1 + _PRIOR_MEMBERS, _PSI * np.eye(d))
 
 
 def standardise(descriptors: np.ndarray) -> np.ndarray:
@@ -85,6 +103,7 @@ def standardise(descriptors: np.ndarray) -> np.ndarray:
     plain, spread = np.array([_PLAIN_AND_SPREAD[name] for name in NAMES]).T
     points = descriptors - plain
     points[:, 2] += descriptors[:, 0] + descriptors[:, 1]
+    points[:, 0] = -np.expm1(-_WARP * points[:, 0]) / _WARP
     points /= spread
     # Intricate shapes vary more than plain ones.
     points[:, _INTRICACY] = _LINEAR_SPREADS * np.arcsinh(points[:, _INTRICACY] / _LINEAR_SPREADS)

@@ -11,6 +11,8 @@ from glitchclust.jit import kernel
 from glitchclust.mixture.likelihoods import Likelihood
 
 FREE = -1  # the owner of a cloud that belongs to no family yet
+_CHANCE = 1.0  # how deep a valley one member can dig by chance; n members dig 1 / sqrt(n) as deep
+_POW = 0.0
 _STEPS = 24
 _TIE_BREAK = 1e-3  # among pairs with no valley at all, the nearest join first
 
@@ -49,7 +51,8 @@ def clouds_of(likelihood: Likelihood, points: np.ndarray, weights: np.ndarray, l
     noise = np.bincount(labels[seated], 1 / weights[seated]) / fitted.size
     stretch = np.sqrt(noise[:, None] + fitted.mean_variance)
     shape = fitted.scale * stretch[:, :, None] * stretch[:, None, :]
-    return Clouds(fitted.size.astype(float), fitted.mean, shape, np.minimum(fitted.dof, 1e3))
+    size = np.bincount(labels[seated], weights[seated] ** _POW)
+    return Clouds(size.astype(float), fitted.mean, shape, np.minimum(fitted.dof, 1e3))
 
 
 def join_clouds(*parts: Clouds) -> Clouds:
@@ -59,7 +62,7 @@ def join_clouds(*parts: Clouds) -> Clouds:
 def group_clouds(clouds: Clouds, owners: np.ndarray, valley: float) -> np.ndarray:
     """The group (K,) of each cloud, as the index of one of them. Clouds with different owners stay apart."""
     owned = owners != FREE
-    floor = np.where(owned[:, None] & owned & (owners[:, None] != owners), np.inf, 0.0)
+    floor = np.where(owned[:, None] & owned & (owners[:, None] != owners), np.inf, -np.inf)
     tree = _grow(clouds, floor, np.full(floor.shape, np.inf), valley)
     return tree.cut(len(owners), len(tree.depth))
 
@@ -67,20 +70,20 @@ def group_clouds(clouds: Clouds, owners: np.ndarray, valley: float) -> np.ndarra
 def family_tree(clouds: Clouds, families: np.ndarray, valley: float) -> Tree:
     """The whole tree, such that cutting it at `valley` gives these families (K,)."""
     same = families[:, None] == families
-    return _grow(clouds, np.where(same, 0.0, valley + _TIE_BREAK), np.where(same, valley, np.inf), np.inf)
+    return _grow(clouds, np.where(same, -np.inf, valley + _TIE_BREAK), np.where(same, valley, np.inf), np.inf)
 
 
 def _grow(clouds: Clouds, floor: np.ndarray, ceiling: np.ndarray, deepest: float) -> Tree:
     log_height = np.log(clouds.size) + gammaln((clouds.dof + 1) / 2) - gammaln(clouds.dof / 2) - np.log(clouds.dof) / 2
     steps = np.zeros((len(clouds.size), 3))
-    count = _agglomerate(clouds, log_height, floor, ceiling, float(deepest), steps)
+    count = _agglomerate(clouds, log_height, floor, ceiling, float(deepest), steps, _CHANCE)
     kept, joined, depth = steps[:count].T
-    return Tree(kept.astype(int), joined.astype(int), np.maximum.accumulate(depth))
+    return Tree(kept.astype(int), joined.astype(int), np.maximum.accumulate(np.maximum(depth, 0)))
 
 
 @kernel
 def _agglomerate(
-    clouds: Clouds, log_height: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, deepest: float, steps: np.ndarray
+    clouds: Clouds, log_height: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, deepest: float, steps: np.ndarray, chance: float
 ) -> int:
     """Join the two groups with the shallowest valley, again and again. Each depth is clipped to floor and ceiling."""
     count, d = clouds.mean.shape
@@ -95,6 +98,7 @@ def _agglomerate(
                 if changed in (-1, i, j):
                     axis = _discriminant(mean[i], shape[i], mean[j], shape[j])
                     depth = _valley_depth(clouds, log_height, group, i, j, axis, mean)
+                    depth -= chance / math.sqrt(min(size[i], size[j]))
                     depths[i, j] = min(max(depth, floor[i, j]), ceiling[i, j])
                 if depths[i, j] < depths[a, b]:
                     a, b = i, j

@@ -1,5 +1,7 @@
 """Whitened windows and triggers from a stretch of strain, and the way back from a window to strain."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from scipy import fft
 
@@ -123,12 +125,19 @@ def _joined(segments: np.ndarray) -> np.ndarray:
     return edges[counts % 2 == 1].reshape(-1, 2)
 
 
-def unwhiten(series: Series, time: float, waveform: np.ndarray, settings: SignalSettings) -> Series:
-    """(S13): the strain, on the series' own grid, that whitens to `waveform`, a window whose middle is at `time`."""
-    blocks, damage = noise_blocks(series, np.array([time]), settings)
-    block = next((block for block in blocks if block.start <= time <= block.end), None)
-    if block is None:
-        raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, damage)}")
+def unwhiten(
+    series: Series, times: np.ndarray, waveforms: Iterable[np.ndarray], settings: SignalSettings
+) -> Iterator[Series]:
+    """(S13): the strain, on the series' own grid, that whitens to each waveform, a window centred on its time."""
+    blocks, damage = noise_blocks(series, times, settings)
+    for time, waveform in zip(times.tolist(), waveforms, strict=True):
+        block = next((block for block in blocks if block.start <= time <= block.end), None)
+        if block is None:
+            raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, damage)}")
+        yield _coloured(series, block, time, waveform, settings)
+
+
+def _coloured(series: Series, block: Block, time: float, waveform: np.ndarray, settings: SignalSettings) -> Series:
     rate = series.sample_rate
     native, resampled = fft_lengths(_SUPPORT_SECONDS, rate, settings.sample_rate)
     first = sample_index(series, time) - native // 2

@@ -1,13 +1,20 @@
 """Which part of a window belongs to its trigger, and which to another transient."""
 
+import cmath
+
 import numpy as np
 
 from glitchclust.jit import kernel
 from glitchclust.records import WINDOW_SECONDS
 
 _BLOCKS = 128
-_SILENT_BLOCKS = round(0.45 * _BLOCKS / WINDOW_SECONDS)  # a longer silence than 0.45 s ends a transient
+_BLOCKS_PER_SECOND = _BLOCKS // WINDOW_SECONDS
+_NEAR = 3  # blocks on each side of the trigger in which its glitch may peak
+_LONG_PAUSE = round(0.45 * _BLOCKS_PER_SECOND)  # ends any transient
+_SHORT_PAUSE = round(0.15 * _BLOCKS_PER_SECOND)  # ends it if what follows has another pitch, and so is no repeat
+_OTHER_PITCH = 1.6
 _SILENCE = 0.1  # energy of a block, in units of the noise variance
+_RINGING = 5e-3  # of the energy at the trigger: a loud glitch's tail counts as silence too
 _VALLEY = 0.1  # two triggers are two transients if the envelope between them falls this low
 _WORTH_CUTTING = 10.0  # energy, in units of the noise variance
 
@@ -15,31 +22,40 @@ _WORTH_CUTTING = 10.0  # energy, in units of the noise variance
 def own_spans(analytic: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """The range of samples (n, 2) that each trigger owns.
 
-    `analytic` (n, samples) is the denoised signal, and `neighbours` (n, 2) the seconds to the triggers before and after.
+    `analytic` (n, samples) is the denoised signal. `neighbours` (n, 2) are the seconds to the triggers on each side.
     """
     count, samples = analytic.shape
-    parts = analytic.view(np.float32).reshape(count, _BLOCKS, -1)
-    energy = 2 * np.einsum("nbs,nbs->nb", parts, parts)
-    middle, away = _BLOCKS // 2, np.minimum(neighbours, WINDOW_SECONDS) * _BLOCKS / WINDOW_SECONDS
+    blocks = analytic.reshape(count, _BLOCKS, -1)
+    # The size of this product is a block's energy, and its angle the block's frequency.
+    turns = 2 * np.vecdot(blocks[:, :, :-1], blocks[:, :, 1:])
+    energies = 2 * np.vecdot(blocks, blocks).real
+    middle, away = _BLOCKS // 2, (np.minimum(neighbours, WINDOW_SECONDS) * _BLOCKS_PER_SECOND).astype(int)
     spans = np.empty((count, 2), np.int64)
-    for row, blocks in enumerate(energy):
-        at_trigger = blocks[middle - 3 : middle + 3].max()
-        spans[row, 0] = middle - _reach(blocks[:middle][::-1].copy(), at_trigger, int(away[row, 0]))
-        spans[row, 1] = middle + _reach(blocks[middle:], at_trigger, int(away[row, 1]))
+    for row, (energy, turn) in enumerate(zip(energies, turns, strict=True)):
+        near = slice(middle - _NEAR, middle + _NEAR)
+        own = float(energy[near].max()), cmath.phase(turn[near].sum())
+        spans[row, 0] = middle - _reach(energy[:middle][::-1].copy(), turn[:middle][::-1].copy(), *own, away[row, 0])
+        spans[row, 1] = middle + _reach(energy[middle:], turn[middle:], *own, away[row, 1])
     return spans * (samples // _BLOCKS)
 
 
 @kernel
-def _reach(energy: np.ndarray, at_trigger: float, neighbour: int) -> int:
+def _reach(energy: np.ndarray, turn: np.ndarray, own_energy: float, own_pitch: float, neighbour: int) -> int:
     """How many of the blocks that lead away from the trigger are its own."""
-    reach, silent = len(energy), 0
+    reach, pause, silence = len(energy), 0, max(_SILENCE, _RINGING * own_energy)
     for block in range(len(energy)):
-        silent = silent + 1 if energy[block] < _SILENCE else 0
-        if silent == _SILENT_BLOCKS:
-            reach = block - silent // 4
-            break
-    if 3 < neighbour < len(energy) + 8:
+        if energy[block] < silence:
+            pause += 1
+            continue
+        if pause >= _SHORT_PAUSE and energy[block:].max() > 10 * silence:
+            pitch = cmath.phase(turn[block:].sum())
+            unlike = own_energy > 10 * _SILENCE and max(pitch, own_pitch) > _OTHER_PITCH * min(pitch, own_pitch)
+            if unlike or pause >= _LONG_PAUSE:
+                reach = block - pause // 4
+                break
+        pause = 0
+    if _NEAR < neighbour < len(energy) + _SHORT_PAUSE:
         cut = 2 + energy[2:neighbour].argmin()
-        if cut < reach and energy[cut] < max(_SILENCE, _VALLEY * min(at_trigger, energy[cut:].max())):
+        if cut < reach and energy[cut] < max(_SILENCE, _VALLEY * min(own_energy, energy[cut:].max())):
             reach = cut
     return reach if energy[reach:].sum() > _WORTH_CUTTING else len(energy)

@@ -95,7 +95,7 @@ def test_eight_seconds_are_enough_and_one_is_not():
 @pytest.mark.parametrize("shape", [blip(200), sine_gaussian(200, 18, 0.1)])
 def test_subtracting_the_unwhitened_waveform_removes_it(shape, rate):
     series = strain(48, [(20.0001, shape)], rate, lines=[(300.1, 1e-21)])
-    part = unwhiten(series, GPS + 20.0001, template(shape), SETTINGS)
+    (part,) = unwhiten(series, np.array([GPS + 20.0001]), [template(shape)], SETTINGS)
     first = (part.start - GPS) * rate
     assert first == pytest.approx(round(first), abs=0.01)
     assert part.end - part.start == pytest.approx(6)
@@ -109,4 +109,4 @@ def test_subtracting_the_unwhitened_waveform_removes_it(shape, rate):
 
 def test_unwhitening_at_an_edge_is_refused():
     with pytest.raises(GlitchclustError, match="the start of the data"):
-        unwhiten(strain(16, rate=512), GPS + 1, template(blip(10)), SETTINGS)
+        next(unwhiten(strain(16, rate=512), np.array([GPS + 1]), [template(blip(10))], SETTINGS))

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import chirp
+from waveforms import RATE, TIME, measured, noisy, ringdown, unit, wavelet
+
+from glitchclust.waveform.denoise import tile_snr
+from glitchclust.waveform.descriptors import NAMES, analytic_signal, describe
+from glitchclust.waveform.likelihood import spectra_of
+from glitchclust.waveform.packed import join_packed, pack
+
+SWEEP = unit(np.exp(-0.5 * (TIME / 0.08) ** 2) * chirp(TIME, 250, 0.2, 400))
+
+
+def described(waveform):
+    spectra = spectra_of(waveform.astype(np.float32)[None])
+    return dict(zip(NAMES, describe(spectra, analytic_signal(spectra), RATE)[0], strict=True))
+
+
+@pytest.mark.parametrize("shape", [wavelet(120, 3.5), wavelet(30, 20), ringdown(900, 20), SWEEP])
+@pytest.mark.parametrize(("snr", "overlap"), [(20, 0.92), (1000, 0.9995)])
+def test_denoising_recovers_the_waveform_and_its_snr(shape, snr, overlap):
+    glitches = measured(noisy(np.tile(snr * shape, (8, 1))))
+    assert np.median([unit(row) @ shape for row in glitches.waveforms.unpack(np.arange(8))]) > overlap
+    assert np.median(glitches["snr"]) == pytest.approx(snr, rel=0.1)
+
+
+def test_evidence_parts_noise_from_faint_glitches():
+    of_noise = measured(noisy(np.zeros((200, 2 * RATE))))["log_evidence"]
+    of_glitches = measured(noisy(np.tile(9 * wavelet(200, 6, at=0.02), (50, 1))))["log_evidence"]
+    assert of_noise.max() < 5 < of_glitches.min()
+    assert np.exp(of_noise).mean() == pytest.approx(1, abs=0.45)  # as any Bayes factor does under its null
+    assert np.median(tile_snr(of_glitches)) == pytest.approx(9, rel=0.1)
+
+
+def test_time_frequency_and_extent_of_a_wavelet():
+    glitches, sigma = measured(noisy(500 * wavelet(200, 10, at=0.01234))), 10 / (2 * np.pi * 200 * np.sqrt(2))
+    assert glitches["gps_time"][0] == pytest.approx(0.01234, abs=3e-4)
+    assert glitches["peak_frequency"][0] == pytest.approx(200, abs=3)
+    assert glitches["duration"][0] == pytest.approx(3.29 * sigma, rel=0.1)
+    assert glitches["bandwidth"][0] == pytest.approx(3.29 / (4 * np.pi * sigma), rel=0.05)
+    assert glitches["fisher_p"][0] < 1e-10
+    assert glitches["fisher_frequency"][0] == pytest.approx(200, abs=8)
+
+
+@given(st.floats(-0.3, 0.3), st.sampled_from([-1e3, 1e-3]), st.floats(40, 600))
+def test_descriptors_ignore_amplitude_sign_and_time(at, scale, frequency):
+    moved, plain = described(scale * wavelet(frequency, 2, at)), described(wavelet(frequency, 2))
+    assert moved == pytest.approx(plain, abs=0.03)
+
+
+def test_descriptors_of_a_gaussian_wavelet_are_its_moments():
+    shape = described(wavelet(300, 20))
+    assert shape["log_frequency"] == pytest.approx(np.log(300), abs=0.01)
+    assert shape["log_bandwidth"] == pytest.approx(np.log(1 / (20 * np.sqrt(2))), abs=0.1)
+    assert shape["log_duration"] == pytest.approx(np.log(20 / (2 * np.pi * 300 * np.sqrt(2))), abs=0.1)
+
+
+def test_descriptors_part_shapes_with_the_same_spectrum():
+    assert described(SWEEP)["chirp"] > 0.9 > -0.9 > described(SWEEP[::-1])["chirp"]
+    assert described(ringdown(300, 15))["time_skew"] > 0.1 > -0.1 > described(ringdown(300, 15)[::-1])["time_skew"]
+    assert described(wavelet(100, 1))["phase_cos"] > 0.1 > -0.1 > described(wavelet(100, 1, phase=1.57))["phase_cos"]
+
+
+@pytest.mark.parametrize(
+    ("other", "neighbour"),
+    [(wavelet(100, 3, at=0.7), np.inf), (wavelet(600, 3, at=-0.3), np.inf), (wavelet(100, 3, at=0.3), 0.3)],
+)
+def test_a_louder_transient_nearby_is_left_out(other, neighbour):
+    glitches = measured(noisy(15 * wavelet(100, 3) + 200 * other), neighbour)
+    assert glitches["gps_time"][0] == pytest.approx(0, abs=0.005)
+    assert glitches["snr"][0] == pytest.approx(15, rel=0.2)
+
+
+def test_a_repeat_belongs_to_its_glitch():
+    glitches = measured(noisy(30 * wavelet(100, 3) + 25 * wavelet(100, 3, at=0.3)))
+    assert glitches["snr"][0] == pytest.approx(np.hypot(30, 25), rel=0.1)
+
+
+@given(st.floats(15, 1800), st.floats(1, 40), st.floats(-0.9, 0.9), st.floats(5, 1e4))
+def test_packing_loses_less_than_the_noise(frequency, q, at, snr):
+    waveforms = np.array([SWEEP, snr * wavelet(frequency, q, at)], np.float32)
+    packed = join_packed([pack(waveforms).take(np.array([1])), pack(waveforms)])
+    error = np.linalg.norm(packed.unpack(np.array([0, 2])) - waveforms[1], axis=1)
+    assert (error < 0.5 + 5e-4 * snr).all()
