@@ -14,6 +14,7 @@ from glitchclust.settings import Config
 
 def run_pieces(pieces: Sequence[Piece], config: Config) -> list[Extracted]:
     """The result of each piece, in order. Each is stored as soon as it is done, and the first error stops the rest."""
+    start_compiler()  # even if nothing is to be done here: the later stages start threads too
     cache = Cache(config.cache)
     stored = (cache.load(piece.identity, Extracted) for piece in pieces)
     results = {number: result for number, result in enumerate(stored) if result}
@@ -30,7 +31,6 @@ def run_pieces(pieces: Sequence[Piece], config: Config) -> list[Extracted]:
 
 
 def _on_threads(pieces: dict[int, Piece], config: Config) -> Generator[tuple[int, Extracted], None, None]:
-    start_compiler()
     pool = ThreadPoolExecutor(config.workers)
     try:
         numbers = {pool.submit(piece): number for number, piece in pieces.items()}

@@ -9,6 +9,7 @@ import tracemalloc
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -145,6 +146,13 @@ def test_only_what_changed_is_read_again(job, inputs, reads):
     reads.clear()
     observed(**inputs, signal={"sample_rate": RATE, "low_frequency": 30})
     assert len(reads) == 5
+
+
+def test_the_compiler_is_started_for_later_threads_even_if_all_work_is_stored(inputs, monkeypatch):
+    observed(**inputs)
+    monkeypatch.setattr("glitchclust.parallel.start_compiler", start := Mock())
+    observed(**inputs)
+    start.assert_called_once()
 
 
 def test_changed_snippets_are_measured_again(tmp_path):
