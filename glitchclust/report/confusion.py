@@ -1,5 +1,7 @@
 """How a run's clusters compare with other labels."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,6 +9,7 @@ from matplotlib.axes import Axes
 from glitchclust.report.drawing import LITERAL, new_axes
 
 _MOST = 40  # rows or columns; the largest are kept
+_SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 
 def plot_confusion(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -20,8 +23,7 @@ def plot_confusion(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for row, column in np.argwhere(shown):
         colour = "white" if share[row, column] > 0.6 else "black"
         ax.text(column + 0.5, row + 0.5, f"{shown[row, column]}", ha="center", va="center", color=colour, size=8)
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(np.arange(len(columns)) + 0.5, table.columns[columns].map(str), **LITERAL, **slanted)
+    ax.set_xticks(np.arange(len(columns)) + 0.5, table.columns[columns].map(str), **_SLANTED, **LITERAL)
     ax.set_yticks(np.arange(len(rows)) + 0.5, table.index[rows].map(str), **LITERAL)
     ax.set_xlabel(_heading("Cluster", table.shape[1]))
     ax.set_ylabel(_heading("Label", table.shape[0]))

@@ -133,14 +133,14 @@ class FamilyCharts:
     ) -> Chart:
         """Captioned sets of waveforms, one below another, with the prototype `behind` each if wanted."""
         x, times, drawn = self._window(np.vstack([self._prototype, *(waveforms for _, waveforms in lanes)]))
-        prototype, *sets = np.split(drawn, np.cumsum([1, *(len(waveforms) for _, waveforms in lanes[:-1])]))
+        prototype, *sets, _ = np.split(drawn, np.cumsum([1, *(len(waveforms) for _, waveforms in lanes)]))
         marks: list[Mark] = []
         for lane, ((caption, _), own) in enumerate(zip(lanes, sets, strict=True)):
             level, gain = len(lanes) - lane - 0.62, 0.36 / np.abs(np.vstack([prototype, own])).max()
             marks += [Lines(times, level + gain * prototype, FAINT, 0.7, 0.6)] * behind
             marks.append(Lines(times, level + gain * own, self.group.colour, 0.9, opacity))
             marks.append(Note(0.02, 1 - lane / len(lanes), caption))
-        return Chart(title, x, Axis(_AMPLITUDE, 0, len(lanes), "blank"), marks)
+        return Chart(title, x, Axis(_AMPLITUDE, 0, len(lanes) or 1, "blank"), marks)
 
 
 def family_charts(run: Run, name: str) -> FamilyCharts:

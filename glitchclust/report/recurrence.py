@@ -15,7 +15,7 @@ _SHORTEST = 2.0  # seconds; glitches any closer share a window
 _LONGEST_CYCLES = 8  # of the longest period, in the whole span
 _SHORTEST_CYCLES = np.array([2**17, 2**12])  # the most and the fewest of the shortest
 _BINS = 4  # to an octave's shortest period
-_LOCAL = np.hanning(12 * _BINS + 1)  # weights of the bins that set the local rate
+_LOCAL = np.hanning(4 * _BINS + 1)  # sets the local rate: the narrowest window that passes none of the octave
 _PADDING = 2  # so that no peak falls between two frequencies
 _NEIGHBOURS = 32  # the fewest frequencies on each side that set the continuum
 
@@ -68,7 +68,9 @@ def _peak(times: np.ndarray, live: np.ndarray, shortest: float) -> tuple[float, 
     length = fft.next_fast_len(_PADDING * len(counts), real=True)
     first, last = length // (2 * _BINS), length // _BINS + 1
     power = np.abs(fft.rfft(counts - expected, length)[first : last + 1]) ** 2
-    (chance,), (peak,) = fisher_test(_ratio(power, _continuum(power))[None])
+    contrast = _ratio(power, _continuum(power))
+    (chance,), _ = fisher_test(contrast[None])
+    peak = (contrast * power).argmax()  # sharp lines make their own continuum, so only power tells them apart
     period = length * width / (first + peak)
     # A peak that binning folded down from a shorter period is absent from the exact times.
     if chance < 0.05:

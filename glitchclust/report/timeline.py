@@ -40,9 +40,8 @@ def timeline(run: Run) -> Timeline:
     edges = round_times(start, end, step)
     hours = (live_seconds(run.live, edges) if len(run.live) else np.diff(edges)) / 3600
     hours[hours < _SLIVER * np.median(hours[hours > 0])] = np.nan
-    return Timeline(
-        Axis(f"UTC and GPS time, from {utc_text(edges[0])[:10]}", *edges[[0, -1]], "time"), step, edges, hours
-    )
+    axis = Axis(f"UTC and GPS time, from {utc_text(edges[0])[:10]}", edges[0], edges[-1], "time")
+    return Timeline(axis, step, edges, hours)
 
 
 def rate_chart(run: Run, stacked: list[Group]) -> Chart:
@@ -53,5 +52,6 @@ def rate_chart(run: Run, stacked: list[Group]) -> Chart:
     y = axis_from_zero("Glitches per live hour" if len(run.live) else "Glitches per hour", levels)
     marks: list[Mark] = [bars(line.edges, levels[0], np.isnan(line.hours) * y.high, GRID)]
     marks += [bars(line.edges, levels[at], levels[at + 1], group.colour) for at, group in enumerate(stacked)]
-    title = f"Rate in bins of {duration_text(line.step)}" + ("" if len(run.live) else ", live time unknown")
+    remark = ", gaps shaded" if np.isnan(line.hours).any() else "" if len(run.live) else ", live time unknown"
+    title = f"Rate in bins of {duration_text(line.step)}{remark}"
     return Chart(title, line.axis, y, marks, {group.colour: group.name for group in stacked})

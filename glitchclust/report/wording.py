@@ -16,7 +16,7 @@ def counted(count: int, one: str, many: str) -> str:
 
 
 def moment(gps: float) -> str:
-    return f"{utc_text(gps)} UTC (GPS {gps:.0f})"
+    return f"{utc_text(gps)} UTC (GPS {int(gps)})"
 
 
 def headline(run: Run) -> str:

@@ -1,0 +1,67 @@
+"""Runs of every kind for the report's tests, all made from one small real one."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import glitchclust
+from glitchclust.assembly import assemble
+from glitchclust.simulate import SETS, simulate_snippets
+
+QUICK = {"sampler": {"sweeps": 40, "max_sweeps": 40, "chains": 2}, "workers": 1, "snippet_rate": 4096}
+AWKWARD_NAMES = ['<b>&"x', "$x^$", "_x", "../a", "</script>", "..?a"]
+START = 1238166018  # 2019-04-01 15:00:00 UTC
+
+
+@cache
+def snippets():
+    return simulate_snippets(SETS["demo"], 90, seed=1)
+
+
+@cache
+def untimed_run():
+    return glitchclust.run(snippets=snippets()[0], **QUICK)
+
+
+def with_clusters(run, names):
+    return assemble(run, replace(run, cluster=np.array(names, object)), run.space.embed(run.glitches))
+
+
+def with_times(run, times, live=()):
+    values = run.glitches.values.copy()
+    for name in ("gps_time", "window_time"):
+        replace(run.glitches, values=values)[name][:] += times - run.glitches["gps_time"]
+    return replace(
+        run,
+        glitches=replace(run.glitches, values=values),
+        assignments=run.assignments.assign(gps_time=times),
+        has_times=True,
+        live=np.reshape(live, (-1, 2)).astype(float),
+    )
+
+
+@cache
+def awkward_run():
+    """A glitch every 40 s for an hour, in six families that take turns; the first is not in the catalogue."""
+    run = with_clusters(untimed_run(), AWKWARD_NAMES * 15)
+    known = {name: run.prototypes[name] for name in AWKWARD_NAMES[1:]} | {"absent": run.prototypes["_x"]}
+    run = with_clusters(replace(run, inherited=replace(run.inherited, prototypes=known)), run.cluster)
+    skipped = pd.DataFrame({"gps_time": [START + 1.0], "reason": ["<i>a gap</i>"]})
+    return replace(with_times(run, START + 20.25 + 40 * np.arange(90), [START, START + 3600]), skipped=skipped)
+
+
+def repeated(run, count):
+    """So many glitches, copied from the run's, at random over a month."""
+    rng = np.random.default_rng(0)
+    rows = rng.integers(len(run.cluster), size=count)
+    sizes = run.clusters["name"].map(pd.Series(run.cluster[rows]).value_counts()).fillna(0).astype(int)
+    larger = replace(
+        run,
+        glitches=run.glitches.take(rows),
+        clusters=run.clusters.assign(size=sizes),
+        **{name: getattr(run, name)[rows] for name in ("cluster", "delay", "typicality")},
+        **{name: getattr(run, name).iloc[rows].reset_index(drop=True) for name in ("assignments", "features")},
+    )
+    return with_times(larger, START + np.sort(rng.uniform(0, 2.6e6, count)), [START, START + 2.6e6])
