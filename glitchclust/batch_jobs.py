@@ -42,7 +42,8 @@ def batch_cluster(batch: BatchSettings, keys: Path) -> Any:
         if shlex.quote(path) != path:  # dask-jobqueue puts them in a shell command as they are
             raise GlitchclustError(f"{path}: batch jobs cannot use a path with spaces or a shell's special characters")
     check_writable(keys)
-    site = dask.config.get(f"jobqueue.{batch.system}")
+    scheduler = dask.config.get(f"jobqueue.{batch.system}.scheduler-options")
+    worker = dask.config.get(f"jobqueue.{batch.system}.worker-extra-args")
     options = {
         "job_name": "glitchclust",
         "cores": batch.cores,
@@ -50,9 +51,10 @@ def batch_cluster(batch: BatchSettings, keys: Path) -> Any:
         "memory": _size(batch.memory, "batch.memory"),
         "security": True,
         "shared_temp_directory": str(keys),
-        "scheduler_options": {"dashboard": False, "dashboard_address": _UNREACHABLE} | site["scheduler-options"],
-        "worker_extra_args": ["--no-dashboard", "--dashboard-address", _UNREACHABLE, *site["worker-extra-args"]],
+        "scheduler_options": {"dashboard": False, "dashboard_address": _UNREACHABLE} | scheduler,
+        "worker_extra_args": ["--no-dashboard", "--dashboard-address", _UNREACHABLE, *worker],
     }
+    kind: Any
     own: dict[str, Any]
     if batch.system == "slurm":
         directives = [match[1] for match in _parsed(batch, r"(?:#SBATCH +)?(-.+)", "--partition=short")]

@@ -64,7 +64,11 @@ def _observe_snippets(config: Config, snippets: Any) -> Observed:
     parts = run_pieces(list(snippet_pieces(source, reasons == "", config.signal)), config)
     glitches = _collect(parts, reasons, config)
     _require_some(reasons, name)
-    facts = {"channel": "", "detector": config.detector or source.detector, "has_times": source.has_times}
+    facts: dict[str, Any] = {
+        "channel": "",
+        "detector": config.detector or source.detector,
+        "has_times": source.has_times,
+    }
     return _observed(config, glitches, table, reasons, live=np.zeros((0, 2)), **facts)
 
 

@@ -1,5 +1,6 @@
 """Commands that start a run, or make its inputs."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import fields
@@ -64,10 +65,17 @@ def _settings(command: Callable[..., None]) -> Callable[..., None]:
     return click.argument("config", metavar="[CONFIG.yaml]", required=False, type=PATH)(command)
 
 
+def _hush_dask() -> None:
+    """Its chatter and tracebacks would bury the one line that says what went wrong."""
+    logging.getLogger("distributed").addHandler(logging.NullHandler())
+    logging.getLogger("distributed").propagate = False
+
+
 def _configured(config: Path | None, options: dict[str, Any]) -> Config:
     from glitchclust.config import make_config
 
     house_matplotlib()
+    _hush_dask()
     given = {name: value for name, value in options.items() if value not in (None, ())}
     # An input on the command line stands in for the config's input of the other kind.
     displaced = (

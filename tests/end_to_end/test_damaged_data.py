@@ -160,6 +160,13 @@ def test_false_triggers_close_together_are_not_one_glitch(tmp_path):
     assert_allclose(times(result), [16, 16.01], atol=0.001)
 
 
+@pytest.mark.parametrize("rate", [2048, 4096, 16384, 20000])
+def test_the_sample_rate_does_not_matter(tmp_path, rate):
+    result = observed(strain=write_strain(tmp_path, strain(16, [(8.3, 40)], rate=rate), rate=rate), signal={})
+    assert_allclose(times(result), [8.3], atol=0.005)
+    assert_allclose([result.glitches["snr"][0], result.glitches["peak_frequency"][0]], [40, 120], rtol=0.1)
+
+
 def test_a_glitch_across_unordered_and_overlapping_files(tmp_path):
     samples = strain(64, [(32, 30)])
     files = [
