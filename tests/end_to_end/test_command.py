@@ -81,8 +81,8 @@ def test_users_numbers_keep_every_digit(project, tmp_path):
     with h5py.File(tmp_path / "t.h5", "w") as file:
         file["triggers"] = np.array([(T0 + 7, *own.values())], kinds)
     command("run", project / "job.yaml", "--triggers", tmp_path / "t.h5", "--out", tmp_path / "run")
-    written = pd.read_csv(tmp_path / "run/assignments.csv", float_precision="round_trip")
-    assert written[list(own)].to_dict("records") == [own]
+    written = pd.read_csv(tmp_path / "run/assignments.csv", dtype=str)
+    assert written[list(own)].to_dict("records") == [{name: repr(value) for name, value in own.items()}]
 
 
 @pytest.mark.parametrize(
