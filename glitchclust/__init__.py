@@ -34,7 +34,17 @@ __all__ = [
 ]
 
 # Each name is imported on first use, so that `glitchclust --help` answers at once.
-_HOMES = ("errors", "settings", "io.run_folder", "editing", "pipeline", "estimators", "evaluation", "exports", "subtraction")
+_HOMES = (
+    "errors",
+    "settings",
+    "io.run_folder",
+    "editing",
+    "pipeline",
+    "estimators",
+    "evaluation",
+    "exports",
+    "subtraction",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,8 +6,8 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 
-from glitchclust.families.points import Points
 from glitchclust.families.known import learn_families
+from glitchclust.families.points import Points
 from glitchclust.records import NOISE, UNKNOWN
 from glitchclust.results import Observed, Partition, Run
 from glitchclust.waveform.descriptors import NAMES

@@ -46,7 +46,7 @@ class GlitchClusterer:
 
     def predict(self, snippets: Any) -> np.ndarray:
         _require_fitted(self)
-        options = self.options | {"catalog": self.run_, "out": None}
+        options: dict[str, Any] = self.options | {"catalog": self.run_, "out": None}
         return self._in_given_order(pipeline.classify(snippets=snippets, **options))[0]
 
     def _in_given_order(self, run: Run) -> tuple[np.ndarray, np.ndarray]:

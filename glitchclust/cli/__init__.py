@@ -1,17 +1,14 @@
 """The command: a thin layer over the Python API. Heavy imports wait until a command needs them."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import fields
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import glitchclust
 from glitchclust.cli import editing, exporting, reporting, running
 from glitchclust.errors import GlitchclustError
-from glitchclust.settings import Config
+from glitchclust.user_cache import house_matplotlib
 
 
 class _Commands(click.Group):
@@ -32,6 +29,7 @@ class _Commands(click.Group):
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 def main(quiet: bool) -> None:
     """Sort gravitational-wave detector glitches into families, without labels."""
+    house_matplotlib()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("glitchclust").setLevel(logging.WARNING if quiet else logging.INFO)
 

@@ -13,7 +13,6 @@ import glitchclust
 from glitchclust.cli.common import PATH, overwrite_flag, show
 from glitchclust.errors import GlitchclustError
 from glitchclust.settings import Config
-from glitchclust.user_cache import house_matplotlib
 
 _SETTING_OPTIONS = {
     "strain": "PATH",
@@ -74,7 +73,6 @@ def _hush_dask() -> None:
 def _configured(config: Path | None, options: dict[str, Any]) -> Config:
     from glitchclust.config import make_config
 
-    house_matplotlib()
     _hush_dask()
     given = {name: value for name, value in options.items() if value not in (None, ())}
     # An input on the command line stands in for the config's input of the other kind.

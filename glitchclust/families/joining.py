@@ -1,4 +1,4 @@
-"""The decision rule that turns one draw's components into families: cut at gaps, then join (F2 to F5)."""
+"""The decision rule that turns one draw's components into families: cut at gaps, then join (F3 to F5)."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,29 +27,49 @@ class Joiner:
     dimmed: Dimmed | None
 
     def components(self, labels: np.ndarray) -> np.ndarray:
-        return cut_at_gaps(self.data.points, self._order, labels)
+        """The sampler's components (n,), cut at gaps."""
+        return self._cut_and_join(labels)[0]
 
     def families(self, labels: np.ndarray) -> np.ndarray:
-        labels, known = self.components(labels), self.known
-        clouds = clouds_of(self.likelihood, self.data.points, self.data.weights, labels)
-        cells, owners = len(known.owners), np.r_[known.owners, np.full(len(clouds.size), FREE)]
-        groups = group_clouds(join_clouds(known.clouds, clouds), owners, self.valley)[cells:]
+        labels, groups = self._cut_and_join(labels)
+        cells, owners = len(self.known.owners), np.r_[self.known.owners, np.full(len(groups), FREE)]
         of_component = np.where(groups < cells, -2 - owners[groups], groups - cells)
-        families = labels.copy()
-        families[labels >= 0] = of_component[labels[labels >= 0]]
+        families = _mapped(labels, of_component)
         if self.dimmed and len(of_component):
             fitted, copies = self.likelihood.fit(self.data.points, self.data.weights, labels), self.dimmed.copies
             landings = (fitted.log_density(copies.points, copies.weights) + np.log(fitted.size)).argmax(axis=1)
             _absorb_satellites(families, of_component[landings], self.dimmed)
         return families
 
+    def _cut_and_join(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The components (n,) and the group (K,) of each."""
+        labels = cut_at_gaps(self.data.points, self._order, labels)
+        groups = self._groups(labels, np.arange(labels.max(initial=-1) + 1))
+        # A component that straddles a valley hides it, so whole groups are searched for gaps too, and joined again.
+        parts, seated = cut_at_gaps(self.data.points, self._order, _mapped(labels, groups)), labels >= 0
+        pairs, labels[seated] = np.unique(parts[seated] * len(labels) + labels[seated], return_inverse=True)
+        return labels, self._groups(labels, pairs // len(labels))
+
+    def _groups(self, labels: np.ndarray, bundles: np.ndarray) -> np.ndarray:
+        """The group (K,) of each component. The lowest numbers are the cells of the known families."""
+        known, clouds = self.known, clouds_of(self.likelihood, self.data.points, self.data.weights, labels)
+        cells, owners = len(known.owners), np.r_[known.owners, np.full(len(bundles), FREE)]
+        return group_clouds(join_clouds(known.clouds, clouds), owners, np.r_[-cells:0, bundles], self.valley)[cells:]
+
     @cached_property
     def _order(self) -> np.ndarray:
         return np.argsort(self.data.points.T.copy(), axis=1, kind="stable")
 
 
+def _mapped(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each label from 0 replaced by its value; the atoms' negative labels stay."""
+    mapped = labels.copy()
+    mapped[labels >= 0] = values[labels[labels >= 0]]
+    return mapped
+
+
 def _absorb_satellites(families: np.ndarray, landings: np.ndarray, dimmed: Dimmed) -> None:
-    """A group with next to no loud members, where another's loud members land when dimmed, is that one's faint end."""
+    """A group with next to no loud members, where another's loud members land when dimmed, is its faint end (F5)."""
     origins = families[dimmed.sources]
     for satellite in np.unique(landings[(landings != origins) & (landings >= 0)]):
         strays = origins[(landings == satellite) & (origins != satellite)]

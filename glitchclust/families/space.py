@@ -1,4 +1,4 @@
-"""The space in which glitches are clustered, and the prior on a component in it (F1)."""
+"""The space in which glitches are clustered, and the prior on a component in it (F1, F2)."""
 
 from dataclasses import dataclass
 
@@ -16,30 +16,29 @@ from glitchclust.waveform.measure import Glitches
 # Each descriptor for a plain wavelet, and how much it is expected to vary within a component.
 _PLAIN_AND_SPREAD = {
     "log_frequency": (5.0, 0.1),
-    "log_bandwidth": (-2.0, 0.3),
-    "log_duration": (-2.3, 0.25),  # as the time-bandwidth product
-    "frequency_skew": (0.0, 0.06),
-    "time_skew": (0.0, 0.06),
-    "frequency_peakiness": (-0.93, 0.12),
-    "time_peakiness": (-0.93, 0.12),
-    "chirp": (0.0, 0.15),
-    "arch": (0.0, 0.15),
-    "phase_cos": (0.0, 0.08),
-    "phase_sin": (0.0, 0.08),
+    "log_bandwidth": (-2.0, 0.19),
+    "log_duration": (-2.3, 0.28),  # as the time-bandwidth product
+    "frequency_skew": (0.0, 0.055),
+    "time_skew": (0.0, 0.055),
+    "frequency_peakiness": (-0.93, 0.17),
+    "time_peakiness": (-0.93, 0.17),
+    "chirp": (0.0, 0.125),
+    "arch": (0.0, 0.125),
+    "phase_cos": (0.0, 0.06),
+    "phase_sin": (0.0, 0.06),
 }
-_INTRICACY = [NAMES.index(name) for name in ("log_duration", "frequency_peakiness", "time_peakiness")]
-_LINEAR_SPREADS = 4.0
-_TYPICAL_SNR = 12.0  # where noise and a family's own variety scatter the descriptors equally
+_WARP = 0.25  # a detector's steep low-frequency noise squeezes families together there, so that end is stretched
+_TYPICAL_SNR = 13.0  # where noise and a family's own variety scatter the descriptors equally
 _FAINTEST_SNR = 7.0
-_FAINT_SHARE = 0.25
-_LOUDER = 1.8
+_INTRICATE_VARIETY = 6.5  # how much more the most intricate shapes vary than plain ones
+_INTRICATE = 3.0  # the excess log time-bandwidth product at which they get there
+_CONVINCING = 5.0  # log evidence, about a tile SNR of 5.7; trigger generators report next to no real glitch below it
+_DOUBT = 4.0
+_FAINT_SHARE = 0.25  # this quantile of loudness is what copies are dimmed to
+_LOUDER = 1.8  # and this many times louder is loud
 _COPIES = 200
-_MEAN_STRENGTH = 0.05
-_PRIOR_MEMBERS = 1.0
-_PSI = 2.0
-_IS = 3.0
-_INTR = 0.0
-_WARP = 0.001
+_MEAN_STRENGTH = 0.02
+_PRIOR_MEMBERS = 2.7
 _TEMPLATE_TOLERANCE = 0.03  # by which each coordinate of a repeating waveform may vary, at unit norm
 
 
@@ -75,12 +74,13 @@ class Space:
             points, weights = landmark_features(glitches, self.templates), 1 / (noise + _TEMPLATE_TOLERANCE**2)
         else:
             points = np.hstack([standardise(glitches.descriptors), contrast_features(glitches, self._pairs)])
-            weights = 2 / (1 + _TYPICAL_SNR**2 * noise) / (1 + _INTR * np.tanh(np.maximum(glitches.descriptors[:, :3].sum(axis=1) + 2.3, 0) / _IS))
+            intricacy = np.tanh(np.maximum(_excess_area(glitches.descriptors), 0) / _INTRICATE)
+            weights = 2 / (1 + _TYPICAL_SNR**2 * noise) / (1 + _INTRICATE_VARIETY * intricacy)
         # The features of pure noise have a distribution too, which a family must not take credit for.
         evidence, likelihood = glitches["log_evidence"], self.likelihood
         of_noise = likelihood.condition(points, weights, (evidence < 0)[None]).log_density(points, weights)[:, 0]
         of_any = np.logaddexp(likelihood.log_prior_predictive(points, weights), of_noise)
-        return Points(points, weights, of_any - evidence)
+        return Points(points, weights, of_any - evidence + _DOUBT * np.maximum(_CONVINCING - evidence, 0))
 
     def dimmed(self, glitches: Glitches, low_frequency: float, seed: int) -> Dimmed:
         """Copies of loud glitches, as faint as the faint ones among these."""
@@ -95,16 +95,20 @@ class Space:
 def unit_prior(mean: np.ndarray) -> NormalInverseWishart:
     """A weak belief that a component has unit variance along each axis."""
     d = len(mean)
-    return NormalInverseWishart(mean, _MEAN_STRENGTH, d + 1 + _PRIOR_MEMBERS, _PSI * np.eye(d))
+    return NormalInverseWishart(mean, _MEAN_STRENGTH, d + 1 + _PRIOR_MEMBERS, _PRIOR_MEMBERS * np.eye(d))
 
 
 def standardise(descriptors: np.ndarray) -> np.ndarray:
     """Descriptors as departures from a plain wavelet, in units of their spread within a component."""
     plain, spread = np.array([_PLAIN_AND_SPREAD[name] for name in NAMES]).T
     points = descriptors - plain
-    points[:, 2] += descriptors[:, 0] + descriptors[:, 1]
-    points[:, 0] = -np.expm1(-_WARP * points[:, 0]) / _WARP
-    points /= spread
-    # Intricate shapes vary more than plain ones.
-    points[:, _INTRICACY] = _LINEAR_SPREADS * np.arcsinh(points[:, _INTRICACY] / _LINEAR_SPREADS)
-    return points
+    points[:, NAMES.index("log_duration")] = _excess_area(descriptors)
+    pitch = NAMES.index("log_frequency")
+    points[:, pitch] = -np.expm1(-_WARP * points[:, pitch]) / _WARP
+    return points / spread
+
+
+def _excess_area(descriptors: np.ndarray) -> np.ndarray:
+    """The log of the time-bandwidth product, less that of a plain wavelet."""
+    factors = [NAMES.index(name) for name in ("log_frequency", "log_bandwidth", "log_duration")]
+    return descriptors[:, factors].sum(axis=1) - _PLAIN_AND_SPREAD["log_duration"][0]

@@ -1,4 +1,4 @@
-"""Join components that no valley in the density parts (F2, F3)."""
+"""Join components that no valley in the density parts (F4)."""
 
 import math
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ from glitchclust.jit import kernel
 from glitchclust.mixture.likelihoods import Likelihood
 
 FREE = -1  # the owner of a cloud that belongs to no family yet
-_CHANCE = 1.0  # how deep a valley one member can dig by chance; n members dig 1 / sqrt(n) as deep
-_POW = 0.0
+_CHANCE = 2.5  # n members dig a valley about this / sqrt(n + 2) deep by chance alone
 _STEPS = 24
 _TIE_BREAK = 1e-3  # among pairs with no valley at all, the nearest join first
 
@@ -51,19 +50,21 @@ def clouds_of(likelihood: Likelihood, points: np.ndarray, weights: np.ndarray, l
     noise = np.bincount(labels[seated], 1 / weights[seated]) / fitted.size
     stretch = np.sqrt(noise[:, None] + fitted.mean_variance)
     shape = fitted.scale * stretch[:, :, None] * stretch[:, None, :]
-    size = np.bincount(labels[seated], weights[seated] ** _POW)
-    return Clouds(size.astype(float), fitted.mean, shape, np.minimum(fitted.dof, 1e3))
+    return Clouds(fitted.size.astype(float), fitted.mean, shape, np.minimum(fitted.dof, 1e3))
 
 
 def join_clouds(*parts: Clouds) -> Clouds:
     return Clouds(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-def group_clouds(clouds: Clouds, owners: np.ndarray, valley: float) -> np.ndarray:
-    """The group (K,) of each cloud, as the index of one of them. Clouds with different owners stay apart."""
+def group_clouds(clouds: Clouds, owners: np.ndarray, bundles: np.ndarray, valley: float) -> np.ndarray:
+    """The group (K,) of each cloud, as the index of its first.
+
+    Clouds with different `owners` (K,) stay apart, and clouds in one of the `bundles` (K,) stay together.
+    """
     owned = owners != FREE
     floor = np.where(owned[:, None] & owned & (owners[:, None] != owners), np.inf, -np.inf)
-    tree = _grow(clouds, floor, np.full(floor.shape, np.inf), valley)
+    tree = _grow(clouds, floor, np.where(bundles[:, None] == bundles, -np.inf, np.inf), valley)
     return tree.cut(len(owners), len(tree.depth))
 
 
@@ -76,35 +77,36 @@ def family_tree(clouds: Clouds, families: np.ndarray, valley: float) -> Tree:
 def _grow(clouds: Clouds, floor: np.ndarray, ceiling: np.ndarray, deepest: float) -> Tree:
     log_height = np.log(clouds.size) + gammaln((clouds.dof + 1) / 2) - gammaln(clouds.dof / 2) - np.log(clouds.dof) / 2
     steps = np.zeros((len(clouds.size), 3))
-    count = _agglomerate(clouds, log_height, floor, ceiling, float(deepest), steps, _CHANCE)
+    count = _agglomerate(clouds, log_height, floor, ceiling, float(deepest), steps)
     kept, joined, depth = steps[:count].T
     return Tree(kept.astype(int), joined.astype(int), np.maximum.accumulate(np.maximum(depth, 0)))
 
 
 @kernel
 def _agglomerate(
-    clouds: Clouds, log_height: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, deepest: float, steps: np.ndarray, chance: float
+    clouds: Clouds, log_height: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, deepest: float, steps: np.ndarray
 ) -> int:
     """Join the two groups with the shallowest valley, again and again. Each depth is clipped to floor and ceiling."""
     count, d = clouds.mean.shape
     group, size, mean, shape = np.arange(count), clouds.size.copy(), clouds.mean.copy(), clouds.shape.copy()
-    depths, changed = np.full((count, count), np.inf), -1
+    depths = np.full((count, count), np.nan)  # NaN until it is needed
     for step in range(count - 1):
-        a, b = 0, 0
-        for i in range(count):
+        a, b = _bundled_pair(group, ceiling)
+        shallowest = np.inf if a == b else -np.inf
+        for i in range(count if a == b else 0):
             for j in range(i + 1, count):
                 if group[i] != i or group[j] != j or floor[i, j] > deepest:
                     continue
-                if changed in (-1, i, j):
+                if np.isnan(depths[i, j]):
                     axis = _discriminant(mean[i], shape[i], mean[j], shape[j])
                     depth = _valley_depth(clouds, log_height, group, i, j, axis, mean)
-                    depth -= chance / math.sqrt(min(size[i], size[j]))
+                    depth -= _CHANCE / math.sqrt(min(size[i], size[j]) + 2)
                     depths[i, j] = min(max(depth, floor[i, j]), ceiling[i, j])
-                if depths[i, j] < depths[a, b]:
-                    a, b = i, j
-        if a == b or depths[a, b] > deepest:
+                if depths[i, j] < shallowest:
+                    a, b, shallowest = i, j, depths[i, j]
+        if a == b or shallowest > deepest:
             return step
-        steps[step, 0], steps[step, 1], steps[step, 2], changed = a, b, depths[a, b], a
+        steps[step, 0], steps[step, 1], steps[step, 2] = a, b, shallowest
         share = size[b] / (size[a] + size[b])
         for p in range(d):
             for q in range(d):
@@ -114,6 +116,7 @@ def _agglomerate(
             mean[a, p] += share * (mean[b, p] - mean[a, p])
         size[a] += size[b]
         for k in range(count):
+            depths[a, k] = depths[k, a] = np.nan
             group[k] = a if group[k] == b else group[k]
             floor[a, k] = floor[k, a] = max(floor[a, k], floor[b, k])
             ceiling[a, k] = ceiling[k, a] = max(ceiling[a, k], ceiling[b, k])
@@ -121,8 +124,18 @@ def _agglomerate(
 
 
 @kernel
+def _bundled_pair(group: np.ndarray, ceiling: np.ndarray) -> tuple[int, int]:
+    """Two groups that must join whatever lies between them, or (0, 0)."""
+    for i in range(len(group)):
+        for j in range(i + 1, len(group)):
+            if group[i] == i and group[j] == j and ceiling[i, j] == -np.inf:
+                return i, j
+    return 0, 0
+
+
+@kernel
 def _discriminant(mean_a: np.ndarray, shape_a: np.ndarray, mean_b: np.ndarray, shape_b: np.ndarray) -> np.ndarray:
-    """Fisher's axis (F2), by elimination; the matrix is positive definite, so it needs no pivots."""
+    """Fisher's axis, by elimination; the matrix is positive definite, so it needs no pivots."""
     d = len(mean_a)
     matrix, axis = np.empty((d, d)), np.empty(d)
     for p in range(d):
@@ -146,7 +159,7 @@ def _discriminant(mean_a: np.ndarray, shape_a: np.ndarray, mean_b: np.ndarray, s
 def _valley_depth(
     clouds: Clouds, log_height: np.ndarray, group: np.ndarray, a: int, b: int, axis: np.ndarray, centres: np.ndarray
 ) -> float:
-    """How far, in log density, the projection of two groups dips between their centres, below its lower rim (F3)."""
+    """How far, in log density, the projection of two groups dips between their centres, below its lower rim."""
     start = end = 0.0
     for p in range(len(axis)):
         start, end = start + axis[p] * centres[a, p], end + axis[p] * centres[b, p]

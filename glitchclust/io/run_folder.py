@@ -33,7 +33,5 @@ def load(folder: str | Path) -> Run:
         raise GlitchclustError(f"{folder}: is not a run folder: it has no {RESULTS}")
     with reading(path, "a run"), h5py.File(path, locking=False) as file:
         if (version := file.attrs["format_version"]) != FORMAT_VERSION:
-            raise GlitchclustError(
-                f"its format is version {version}, and this is {FORMAT_VERSION}: upgrade glitchclust"
-            )
+            raise GlitchclustError(f"its format, version {version}, is newer than this glitchclust: upgrade it")
         return read_fields(file, Run)

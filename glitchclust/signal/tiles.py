@@ -51,7 +51,7 @@ class Tiling:
         return tiles
 
     def synthesise(self, tiles: np.ndarray, used: np.ndarray) -> np.ndarray:
-        """The spectra (n, bins) that the rows marked in `used` (n, rows) add up to. One whole plane undoes `analyse`."""
+        """The spectra (n, bins) that the rows marked in `used` (n, rows) add up to. A plane undoes `analyse`."""
         spectra = np.zeros((len(tiles), self.samples // 2 + 1), np.complex64)
         item, row = np.nonzero(used)
         sizes = self.rows.tiles[row]

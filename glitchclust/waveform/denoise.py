@@ -138,7 +138,7 @@ def _grow(energy: np.ndarray, rows: Rows, inclusion: np.ndarray, used: np.ndarra
             tile = rows.first_tile[row] + step
             if inclusion[tile] <= _NEGLIGIBLE:
                 continue
-            for beside in range(max(row - 1, 0), min(row + 2, len(used))):
+            for beside in range(max(int(row) - 1, 0), min(int(row) + 2, len(used))):
                 if rows.plane[beside] != rows.plane[row]:
                     continue
                 used[beside] = True

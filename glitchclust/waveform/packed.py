@@ -1,4 +1,4 @@
-"""Denoised waveforms, each cut down to the times and frequencies that it fills, so that all of a run's fit in memory."""
+"""Denoised waveforms, each cut down to the times and frequencies that it fills, so that a run's fit in memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
