@@ -23,24 +23,24 @@ _USUAL_QUALITY_BITS = ("DATA", "CBC_CAT1", "CBC_CAT2", "CBC_CAT3", "BURST_CAT1",
 _USUAL_INJECTION_BITS = ("NO_CBC_HW_INJ", "NO_BURST_HW_INJ", "NO_DETCHAR_HW_INJ")
 
 # LALFrame is not thread-safe, and threads that want the same frame should wait for one decoding.
-_LOCK = threading.Lock()
+LOCK = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
 class FrameFile(StrainFile):
     def read(self, frame: int, start: float, end: float) -> Series:
-        with reading(self.path, "GWF"), _LOCK:
+        with reading(self.path, "GWF"), LOCK:
             whole = _recent_frame(self.stamp, self.key, frame)
         return crop(whole.start, whole.sample_rate, whole.samples, start, end)
 
 
 def channels(path: Path) -> list[Channel]:
-    with reading(path, "GWF"), _LOCK:
+    with reading(path, "GWF"), LOCK:
         return [channel_of(name, path) for name in _open(stamp(path)).names]
 
 
 def open_channel(path: Path, channel: Channel) -> FrameFile:
-    with reading(path, "GWF"), _LOCK:
+    with reading(path, "GWF"), LOCK:
         version = stamp(path)
         file = _open(version)
         flags: dict[str, list[np.ndarray]] = {}
@@ -54,7 +54,7 @@ def open_channel(path: Path, channel: Channel) -> FrameFile:
     return FrameFile(path, version, channel.name, file.frames, {name: np.vstack(flags[name]) for name in flags})
 
 
-class _OpenFile:
+class OpenFile:
     """A frame file and its table of contents."""
 
     def __init__(self, path: str) -> None:
@@ -108,8 +108,8 @@ def _check_complete(path: Path) -> None:
 
 
 @lru_cache(maxsize=1)
-def _open(version: Stamp) -> _OpenFile:
-    return _OpenFile(version[0])
+def _open(version: Stamp) -> OpenFile:
+    return OpenFile(version[0])
 
 
 # Part of a frame costs the whole frame, which can be 4096 s long. Two serve reads that straddle a boundary.

@@ -54,14 +54,14 @@ def _write_gwf(file: StrainFile, signal: Signal, path: Path) -> None:
     """Every channel, a frame at a time."""
     import lalframe
 
-    with strain_gwf._LOCK:
-        original, stream = strain_gwf._OpenFile(str(file.path)), lalframe.FrameUFrFileOpen(str(path), "w")
+    with strain_gwf.LOCK:
+        original, stream = strain_gwf.OpenFile(str(file.path)), lalframe.FrameUFrFileOpen(str(path), "w")
     for number, (start, end) in enumerate(file.frames.tolist()):
         series = file.read(number, start, end)
         samples = series.samples.copy()
         for part in signal(start, end):
             _take_out(part, samples, series.start)
-        with strain_gwf._LOCK:
+        with strain_gwf.LOCK:
             header = lalframe.FrameUFrameHRead(original.handle, number)
             epoch, seconds = lalframe.FrameUFrameHQueryGTimeModf(header), lalframe.FrameUFrameHQueryDt(header)
             frame = lalframe.FrameUFrameHAlloc(lalframe.FrameUFrameHQueryName(header), *epoch, seconds, number)

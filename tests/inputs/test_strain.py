@@ -219,8 +219,8 @@ def test_damage_found_while_reading_travels_with_the_data(tmp_path):
 
 
 def test_threads_decode_each_frame_once(tmp_path, monkeypatch):
-    decoded, decode = [], strain_gwf._OpenFile.decode
-    monkeypatch.setattr(strain_gwf._OpenFile, "decode", lambda *args: decoded.append(args[2]) or decode(*args))
+    decoded, decode = [], strain_gwf.OpenFile.decode
+    monkeypatch.setattr(strain_gwf.OpenFile, "decode", lambda *args: decoded.append(args[2]) or decode(*args))
     source = open_strain(frames(tmp_path, (0, 16), (16, 32)))
     with ThreadPoolExecutor(4) as pool:
         parts = list(pool.map(lambda start: read(source, start, start + 2).samples, range(0, 32, 2)))
