@@ -40,8 +40,8 @@ class SamplerSettings:
     """The Gibbs sampler."""
 
     chains: int = _setting(4, "Independent chains.", 2, 64)
-    sweeps: int = _setting(200, "Sweeps of each chain; the first half is burn-in.", 8, 1_000_000)
-    max_sweeps: int = _setting(800, "Chains that disagree sample on, up to this many sweeps.", 8, 1_000_000)
+    sweeps: int = _setting(80, "Sweeps of each chain; the first half is burn-in.", 8, 1_000_000)
+    max_sweeps: int = _setting(320, "Chains that disagree sample on, up to this many sweeps.", 8, 1_000_000)
     max_glitches: int = _setting(3000, "Glitches seated by the sampler; the rest by its predictive.", 50, 1_000_000)
 
 

@@ -67,7 +67,7 @@ def discover(
 def classify(
     data: Points, likelihood: Likelihood, known: Known, sizes: np.ndarray, noise_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest family (n,) and its probability (n,), given the families' sizes, with no sampling (F7)."""
+    """The likeliest family (n,) and its probability (n,), given the families' sizes, with no sampling (F8)."""
     log_weights = np.log(np.r_[1 + np.sum(sizes == 1), 1 + noise_count, sizes])
     family, probability = np.empty(len(data), int), np.empty(len(data))
     for rows in _blocks(len(data)):
@@ -104,7 +104,7 @@ def _majority(groups: np.ndarray, family: np.ndarray) -> np.ndarray:
 def _seat_the_rest(
     data: Points, found: Discovery, draws: dict[int, np.ndarray], likelihood: Likelihood, known: Known
 ) -> Discovery:
-    """Extend the sample's families to all points by the posterior predictive of some draws (F8)."""
+    """Extend the sample's families to all points by the posterior predictive of some draws (F9)."""
     seated, posterior = data.take(found.sampled), found.posterior
     seatings = [seating for chain in posterior.seatings for seating in chain]
     columns = max(found.family.max() + 1, known.families) - NO_FAMILY

@@ -17,32 +17,38 @@ _RESOLUTION = 0.3  # in the features' units: finer structure is ignored
 
 def cut_at_gaps(points: np.ndarray, order: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The labels (n,), with a further one for each part cut off. `order` (d, n) sorts each feature of the points."""
-    labels = labels.copy()
+    labels, searched = labels.copy(), labels
+    x_log_x = np.arange(len(labels) + 1) * np.log(np.maximum(np.arange(len(labels) + 1), 1))
     while True:
         count = labels.max(initial=-1) + 1
-        gain, axis, threshold = _best_cuts(points, order, labels, count)
+        gain, axis, threshold = _best_cuts(points, order, searched, count, x_log_x, _EVIDENCE)
         cut = np.flatnonzero(gain > _EVIDENCE)
         if not len(cut):
             return labels
-        for new, component in enumerate(cut, count):
-            labels[(labels == component) & (points[:, axis[component]] > threshold[component])] = new
+        parted = np.flatnonzero(np.isin(labels, cut))
+        above = parted[points[parted, axis[labels[parted]]] > threshold[labels[parted]]]
+        labels[above] = count + np.searchsorted(cut, labels[above])
+        searched = np.full(len(labels), -1)
+        searched[parted] = labels[parted]
 
 
 @kernel
 def _best_cuts(
-    points: np.ndarray, order: np.ndarray, labels: np.ndarray, count: int
+    points: np.ndarray, order: np.ndarray, labels: np.ndarray, count: int, x_log_x: np.ndarray, least: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each label, the cut at which two Gaussians of one width beat one by the most (F3): gain, feature, value."""
-    gain, axis, threshold = np.zeros(count), np.zeros(count, np.int64), np.zeros(count)
+    gain, axis, threshold = np.full(count, least), np.zeros(count, np.int64), np.zeros(count)
     for feature in range(points.shape[1]):
-        size, total, square = np.zeros(count), np.zeros(count), np.zeros(count)
+        size, total, square = np.zeros(count, np.int64), np.zeros(count), np.zeros(count)
         for item in range(len(labels)):
             k = labels[item]
             if k >= 0:
                 size[k] += 1
                 total[k] += points[item, feature]
                 square[k] += points[item, feature] ** 2
-        below, below_total = np.zeros(count), np.zeros(count)
+        mean = total / size
+        variance = square / size - mean**2 + _RESOLUTION**2
+        below, below_total = np.zeros(count, np.int64), np.zeros(count)
         for item in order[feature]:
             k = labels[item]
             if k < 0:
@@ -51,11 +57,11 @@ def _best_cuts(
             below_total[k] += points[item, feature]
             if min(below[k], size[k] - below[k]) < _FEWEST:
                 continue
-            share, mean = below[k] / size[k], total[k] / size[k]
-            variance = square[k] / size[k] - mean**2 + _RESOLUTION**2
-            between = (below_total[k] / below[k] - mean) ** 2 * share / (1 - share)
-            entropy = -share * math.log(share) - (1 - share) * math.log(1 - share)
-            here = -size[k] * (math.log(1 - between / variance) / 2 + entropy)
+            between = (below_total[k] - below[k] * mean[k]) ** 2 / (below[k] * (size[k] - below[k]))
+            entropy = x_log_x[size[k]] - x_log_x[below[k]] - x_log_x[size[k] - below[k]]
+            if size[k] * between <= 2 * (entropy + gain[k]) * (variance[k] - between):
+                continue  # log x < x - 1 rules out most cuts cheaply
+            here = -size[k] * math.log(1 - between / variance[k]) / 2 - entropy
             if here > gain[k]:
                 gain[k], axis[k], threshold[k] = here, feature, points[item, feature]
     return gain, axis, threshold

@@ -1,10 +1,11 @@
-"""The decision rule that turns one draw's components into families: cut at gaps, then join (F3 to F5)."""
+"""The decision rule that turns one draw's components into families: cut, join, and settle borders (F3 to F6)."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from glitchclust.families.borders import settle_borders
 from glitchclust.families.gaps import cut_at_gaps
 from glitchclust.families.known import Known
 from glitchclust.families.points import Dimmed, Points
@@ -39,7 +40,7 @@ class Joiner:
             fitted, copies = self.likelihood.fit(self.data.points, self.data.weights, labels), self.dimmed.copies
             landings = (fitted.log_density(copies.points, copies.weights) + np.log(fitted.size)).argmax(axis=1)
             _absorb_satellites(families, of_component[landings], self.dimmed)
-        return families
+        return settle_borders(self.data, self.likelihood, families)
 
     def _cut_and_join(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The components (n,) and the group (K,) of each."""

@@ -1,4 +1,4 @@
-"""Families that are known before sampling starts: atoms of the base measure (F6)."""
+"""Families that are known before sampling starts: atoms of the base measure (F7)."""
 
 from dataclasses import dataclass
 

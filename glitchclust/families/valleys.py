@@ -13,6 +13,9 @@ from glitchclust.mixture.likelihoods import Likelihood
 FREE = -1  # the owner of a cloud that belongs to no family yet
 _CHANCE = 2.5  # n members dig a valley about this / sqrt(n + 2) deep by chance alone
 _STEPS = 24
+_REMOTE = (
+    10.0  # two Gaussians' valley is a quarter of their squared distance; this far past the limit, it is not traced
+)
 _TIE_BREAK = 1e-3  # among pairs with no valley at all, the nearest join first
 
 
@@ -99,8 +102,13 @@ def _agglomerate(
                     continue
                 if np.isnan(depths[i, j]):
                     axis = _discriminant(mean[i], shape[i], mean[j], shape[j])
-                    depth = _valley_depth(clouds, log_height, group, i, j, axis, mean)
-                    depth -= _CHANCE / math.sqrt(min(size[i], size[j]) + 2)
+                    distance = 0.0
+                    for p in range(d):
+                        distance += axis[p] * (mean[j, p] - mean[i, p])
+                    depth = np.inf
+                    if distance / 4 < deepest + _REMOTE:
+                        depth = _valley_depth(clouds, log_height, group, i, j, axis, mean) + _TIE_BREAK * distance
+                        depth -= _CHANCE / math.sqrt(min(size[i], size[j]) + 2)
                     depths[i, j] = min(max(depth, floor[i, j]), ceiling[i, j])
                 if depths[i, j] < shallowest:
                     a, b, shallowest = i, j, depths[i, j]
@@ -178,7 +186,12 @@ def _valley_depth(
         for step in range(_STEPS + 1):
             distance = (start + (end - start) * step / _STEPS - centre) ** 2 / variance
             density[step] += math.exp(height - (dof + 1) / 2 * math.log(1 + distance / dof))
-    ratio = 1.0
-    for step in range(1, _STEPS):
-        ratio = max(ratio, min(density[:step].max(), density[step:].max()) / density[step])
-    return math.log(ratio) + _TIE_BREAK * (end - start)
+    ratio, summit, left, right = 1.0, density.argmax(), 0.0, 0.0
+    for step in range(_STEPS + 1):  # towards the summit from each end, the lower rim is the highest point passed
+        if step < summit:
+            left = max(left, density[step])
+            ratio = max(ratio, left / density[step])
+        if _STEPS - step > summit:
+            right = max(right, density[_STEPS - step])
+            ratio = max(ratio, right / density[_STEPS - step])
+    return math.log(ratio)

@@ -18,7 +18,7 @@ from glitchclust.mixture.tables import SLAB, encode
 from glitchclust.partitions import PitmanYor
 from glitchclust.settings import ModelSettings, SamplerSettings
 
-DRAWS = 16  # kept from each chain
+DRAWS = 12  # kept from each chain
 AGREEMENT = 0.97  # adjusted Rand index at which two chains tell the same story
 
 

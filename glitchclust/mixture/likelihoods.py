@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
+from glitchclust.jit import kernel
+
 _BLOCK = 4096  # points at a time, so that the temporaries stay in cache
 
 
@@ -92,16 +94,28 @@ class NormalInverseWishart(Likelihood):
         return len(self.mean) * (len(self.mean) + 3) // 2
 
     def condition(self, points: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> Components:
-        centred, pulls, size = points - self.mean, shares * weights, shares.sum(axis=1)
+        centred, pulls, size = np.ascontiguousarray(points - self.mean), shares * weights, shares.sum(axis=1)
         strength = self.mean_strength + pulls.sum(axis=1, keepdims=True)
         shift = pulls @ centred / strength
         scatter = self.scale + self.mean_strength * shift[:, :, None] * shift[:, None, :]
-        for k, pull in enumerate(pulls):
-            members = np.flatnonzero(pull)
-            residuals = centred[members] - shift[k]
-            scatter[k] += (residuals.T * pull[members]) @ residuals
+        _add_scatter(centred, pulls, shift, scatter)
         dof = size + (self.dof - len(self.mean) + 1.0)
         return Components(size, self.mean + shift, scatter / dof[:, None, None], 1 / strength, dof)
+
+
+@kernel
+def _add_scatter(points: np.ndarray, pulls: np.ndarray, means: np.ndarray, scatter: np.ndarray) -> None:
+    """Add to each matrix (K, d, d) the scatter of the points (n, d) about its mean, weighted by its pulls (K, n)."""
+    residual = np.empty(points.shape[1])
+    for k in range(len(pulls)):
+        for i in range(len(points)):
+            if pulls[k, i]:
+                for a in range(len(residual)):
+                    residual[a] = points[i, a] - means[k, a]
+                for a in range(len(residual)):
+                    pull = pulls[k, i] * residual[a]
+                    for b in range(len(residual)):
+                        scatter[k, a, b] += pull * residual[b]
 
 
 @dataclass(frozen=True)

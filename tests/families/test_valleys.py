@@ -4,7 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from glitchclust.families.borders import settle_borders
 from glitchclust.families.gaps import cut_at_gaps
+from glitchclust.families.points import Points
+from glitchclust.families.space import unit_prior
 from glitchclust.families.valleys import FREE, Clouds, family_tree, group_clouds
 
 
@@ -68,3 +71,15 @@ def test_a_gap_in_one_of_many_features_is_cut():
 
 def test_a_gaussian_is_not_cut():
     assert not cut(np.random.default_rng(1).standard_normal((500, 11))).any()
+
+
+@pytest.mark.parametrize("start", [1.5, 4.5])
+def test_a_border_moves_to_the_valley_from_either_side(start):
+    truth = np.arange(1000) % 2
+    points = np.random.default_rng(0).standard_normal((1000, 3)) + np.outer(truth, [6, 0, 0])
+    families = np.where(points[:, 0] > start, 7, 3)
+    families[:10] = -1
+    settled = settle_borders(Points(points, np.ones(1000), np.zeros(1000)), unit_prior(np.zeros(3)), families)
+    assert np.mean(families[10:] != 3 + 4 * truth[10:]) > 0.025
+    assert np.mean(settled[10:] != 3 + 4 * truth[10:]) < 0.005
+    assert (settled[:10] == -1).all()
