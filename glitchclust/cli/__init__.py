@@ -1,5 +1,7 @@
 """The command: a thin layer over the Python API. Heavy imports wait until a command needs them."""
 
+import atexit
+import gc
 import logging
 from typing import Any
 
@@ -29,6 +31,9 @@ class _Commands(click.Group):
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 def main(quiet: bool) -> None:
     """Sort gravitational-wave detector glitches into families, without labels."""
+    # The libraries' imports make a million lasting objects, which the collector would search again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     house_matplotlib()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("glitchclust").setLevel(logging.WARNING if quiet else logging.INFO)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import cast
 
 import matplotlib.style
 import numpy as np
@@ -71,7 +72,7 @@ def _grid(
     """Axes in cells of so many inches, with further inches above and to the right of them all."""
     rows = -(-count // columns)
     size = np.array([columns * cell[0] + beside, rows * cell[1] + above])
-    figure, axes = Figure(tuple(size)), []
+    figure, axes = FigureCanvasAgg(Figure(tuple(size))).figure, []
     for row, column in (divmod(index, columns) for index in range(count)):
         corner, extent = np.multiply(cell, [column, rows - 1 - row]) + [0.85, 0.65], np.subtract(cell, 1.0)
         ax = figure.add_axes(Axes(figure, (*corner / size, *extent / size)))
@@ -83,6 +84,6 @@ def _grid(
 
 
 def _save(figure: Figure, path: Path) -> None:
-    canvas = FigureCanvasAgg(figure)
+    canvas = cast(FigureCanvasAgg, figure.canvas)
     canvas.draw()
     Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(path, "png", compress_level=1)

@@ -1,5 +1,7 @@
 """The noise spectrum: a mean of periodograms that leaves out transients, as a smooth continuum plus lines."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from glitchclust.jit import kernel
@@ -63,12 +65,22 @@ def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:
     """(S4): the smooth part (bins,) of a spectrum (bins,) that is a mean of `count` periodograms."""
     reach = smoothing_reach(len(mean), count, resolution)
     smooth = np.exp(_running_mean(np.log(mean), reach))  # in logarithms, a steep slope does not bias the mean
-    for _ in range(3):
-        ratio = mean / smooth
-        smooth = smooth * _running_mean(np.where(ratio > chance_excess(count), 1, ratio), reach)
+    _fit_between_lines(smooth, mean, float(chance_excess(count)), reach)
     return smooth
 
 
+@kernel
+def _fit_between_lines(smooth: np.ndarray, mean: np.ndarray, line: float, reach: np.ndarray) -> None:
+    """Scale `smooth` in place to the bins of `mean` that stand less than `line` times above it."""
+    ratio = np.empty(len(mean))
+    for _ in range(3):
+        for index in range(len(mean)):
+            ratio[index] = mean[index] / smooth[index] if mean[index] <= line * smooth[index] else 1.0
+        for index, factor in enumerate(_running_mean(ratio, reach)):
+            smooth[index] *= factor
+
+
+@lru_cache(maxsize=64)
 def smoothing_reach(bins: int, count: float, resolution: float) -> np.ndarray:
     """Bins (bins,) on each side that the continuum averages: more at high frequency, and for less data."""
     reach = np.ceil(np.arange(bins) * min(0.6 / np.sqrt(count), 0.25))
@@ -86,8 +98,12 @@ def chance_excess(count: float | np.ndarray) -> float | np.ndarray:
     return (1 - 1 / (9 * count) + _LINE_SIGMAS / np.sqrt(9 * count)) ** 3
 
 
+@kernel
 def _running_mean(values: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    index = np.arange(len(values))
-    total = np.concatenate([[0], np.cumsum(values)])
-    first, last = index - reach, np.minimum(index + reach + 1, len(values))
-    return (total[last] - total[first]) / (last - first)
+    total, means = np.zeros(len(values) + 1), np.empty(len(values))
+    for index in range(len(values)):
+        total[index + 1] = total[index] + values[index]
+    for index in range(len(values)):
+        first, last = index - reach[index], min(index + reach[index] + 1, len(values))
+        means[index] = (total[last] - total[first]) / (last - first)
+    return means

@@ -1,7 +1,7 @@
 """Constant-Q planes of time-frequency tiles. Each plane is a tight frame: it can rebuild the data exactly."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ class Rows(NamedTuple):
     tiles: np.ndarray
     norm: np.ndarray  # of the row's window
     taps: np.ndarray  # all the windows, end to end
+    of_tile: np.ndarray  # the row of each tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +39,18 @@ class Tiling:
 
     @property
     def tiles(self) -> int:
-        return int(self.rows.tiles.sum())
+        return len(self.rows.of_tile)
+
+    @cached_property
+    def _by_length(self) -> dict[int, slice]:
+        return _runs(self.rows.tiles)
 
     def analyse(self, spectra: np.ndarray) -> np.ndarray:
         """Tiles (n, tiles) of orthonormal real FFTs (n, bins). White noise has a mean |tile|^2 of 1."""
         tiles = np.zeros((len(spectra), self.tiles), np.complex64)
         _window_rows(spectra, self.rows, tiles)
-        for size in np.unique(self.rows.tiles):
-            first = self.rows.first_tile[self.rows.tiles == size]
-            block = tiles[:, first.min() : first.max() + size].reshape(len(spectra), -1, size)
+        for size, place in self._by_length.items():
+            block = tiles[:, place].reshape(len(spectra), -1, size)
             _keep(block, fft.ifft(block, norm="forward", overwrite_x=True))
         return tiles
 
@@ -54,12 +58,21 @@ class Tiling:
         """The spectra (n, bins) that the rows marked in `used` (n, rows) add up to. A plane undoes `analyse`."""
         spectra = np.zeros((len(tiles), self.samples // 2 + 1), np.complex64)
         item, row = np.nonzero(used)
-        sizes = self.rows.tiles[row]
-        for size in np.unique(sizes):
-            items, rows = item[sizes == size], row[sizes == size]
-            block = np.lib.stride_tricks.sliding_window_view(tiles, size, axis=1)[items, self.rows.first_tile[rows]]
-            _add_rows(fft.fft(block, norm="forward", overwrite_x=True), items, rows, self.rows, spectra)
+        by_length = np.argsort(self.rows.tiles[row], kind="stable")
+        item, row = item[by_length], row[by_length]
+        chosen = _gather_rows(tiles, item, row, self.rows)
+        for size, place in _runs(self.rows.tiles[row]).items():
+            block = chosen[place].reshape(-1, size)
+            _keep(block, fft.fft(block, norm="forward", overwrite_x=True))
+        _add_rows(chosen, item, row, self.rows, spectra)
         return spectra
+
+
+def _runs(lengths: np.ndarray) -> dict[int, slice]:
+    """Where the rows of each length lie, when all are laid end to end from the shortest up."""
+    sizes, counts = np.unique(lengths, return_counts=True)
+    edges = [0, *np.cumsum(sizes * counts).tolist()]
+    return dict(zip(sizes.tolist(), map(slice, edges, edges[1:]), strict=True))
 
 
 def _keep(block: np.ndarray, transformed: np.ndarray) -> None:
@@ -93,6 +106,7 @@ def tiling(samples: int, sample_rate: int, band: tuple[float, float]) -> Tiling:
         tiles=tiles,
         norm=np.array([np.linalg.norm(window) for window in windows], np.float32),
         taps=np.concatenate(windows).astype(np.float32),
+        of_tile=np.repeat(by_length, tiles[by_length]).astype(np.uint16),
     )
     return Tiling(samples, sample_rate, slice(int(bins[0]), int(bins[-1]) + 1), rows)
 
@@ -124,10 +138,24 @@ def _window_rows(spectra: np.ndarray, rows: Rows, tiles: np.ndarray) -> None:
 
 
 @kernel
-def _add_rows(block: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, spectra: np.ndarray) -> None:
-    for entry in range(len(items)):
-        row = which[entry]
+def _gather_rows(tiles: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows) -> np.ndarray:
+    total = 0
+    for row in which:
+        total += rows.tiles[row]
+    rest = chosen = np.empty(total, np.complex64)
+    for entry, row in enumerate(which):
+        source = tiles[items[entry], rows.first_tile[row] :]
+        for k in range(rows.tiles[row]):
+            rest[k] = source[k]
+        rest = rest[rows.tiles[row] :]
+    return chosen
+
+
+@kernel
+def _add_rows(chosen: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, spectra: np.ndarray) -> None:
+    for entry, row in enumerate(which):
         taps = rows.taps[rows.first_tap[row] :]
         target = spectra[items[entry], rows.first_bin[row] :]
         for k in range(rows.bins[row]):
-            target[k] += block[entry, k] * (taps[k] * rows.norm[row])
+            target[k] += chosen[k] * (taps[k] * rows.norm[row])
+        chosen = chosen[rows.tiles[row] :]

@@ -21,6 +21,7 @@ _QUIET = 5.0  # tiles with less energy cannot stand alone
 _NEGLIGIBLE = 0.01
 _TRIALS = 10.0  # the log evidence that a typical tile loses to its prior
 _TRACE = 1e-5
+_LOST = 30.0  # a term this far below another, in log, is lost in their sum
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def denoise(spectra: np.ndarray, tiling: Tiling) -> Denoised:
     """Denoise whitened windows, given as orthonormal real FFTs (n, bins) with the trigger in the middle."""
     tiles, rows, prior = tiling.analyse(spectra), tiling.rows, _tile_prior(tiling)
     used = np.zeros((len(spectra), len(rows.plane)), bool)
-    log_evidence = np.array([_shrink(tiles[item], prior, rows, used[item]) for item in range(len(spectra))])
+    log_evidence = _shrink_each(tiles, prior, rows, used)
     # Pure noise may leave no tile at all; a trace of the data keeps every later step defined.
     return Denoised(tiling.synthesise(tiles, used) + spectra * np.float32(_TRACE), log_evidence)
 
@@ -57,26 +58,57 @@ def _tile_prior(tiling: Tiling) -> np.ndarray:
     return prior
 
 
+# The kernels loop over slices from 0: numba vectorises those, since no index can be negative.
+
+
+@kernel
+def _shrink_each(tiles: np.ndarray, prior: np.ndarray, rows: Rows, used: np.ndarray) -> np.ndarray:
+    log_evidence = np.empty(len(tiles))
+    for item in range(len(tiles)):
+        log_evidence[item] = _shrink(tiles[item], prior, rows, used[item])
+    return log_evidence
+
+
 @kernel
 def _shrink(tiles: np.ndarray, prior: np.ndarray, rows: Rows, used: np.ndarray) -> float:
     """Scale one window's tiles in place by their share in the glitch, mark the rows used, return the log evidence."""
     energy = np.empty(len(tiles), np.float32)
     for tile in range(len(tiles)):
         energy[tile] = tiles[tile].real * tiles[tile].real + tiles[tile].imag * tiles[tile].imag
-    log_evidence = _log_evidence(energy, prior)
+    loud = _loud_tiles(energy)
+    log_odds = np.empty(len(loud))
+    for place, tile in enumerate(loud):
+        log_odds[place] = math.log(prior[tile]) + _log_bayes_factor(energy[tile], _SEED_VARIANCE)
+    log_evidence = _log_evidence(log_odds)
     # The waveform is conditional on there being a glitch, so weak evidence lowers the bar until one appears.
     seeds = _SEEDS + 3 * math.exp(-max(log_evidence, -3.0))
-    inclusion = np.zeros(len(tiles), np.float32)
-    weights = _seed(energy, prior, seeds, rows, inclusion, used)
+    inclusion, support = np.zeros(len(tiles), np.float32), np.empty(len(tiles), np.float32)
+    weights = _seed(loud, log_odds, seeds, rows, inclusion, used)
     for row in range(len(used)):
         used[row] &= weights[rows.plane[row]] > 0
     for _ in range(_FRINGE_ROUNDS):
-        _grow(energy, rows, inclusion, used)
-    for row in range(len(used)):
-        if used[row]:
-            for tile in range(rows.first_tile[row], rows.first_tile[row] + rows.tiles[row]):
-                tiles[tile] *= inclusion[tile] * np.float32(weights[rows.plane[row]])
+        _grow(energy, rows, inclusion, used, support)
+    for kept in np.nonzero(used)[0]:
+        first, weight = rows.first_tile[kept], np.float32(weights[rows.plane[kept]])
+        values, shares = tiles[first:], inclusion[first:]
+        for step in range(rows.tiles[kept]):
+            share = shares[step] * weight
+            values[step] = complex(values[step].real * share, values[step].imag * share)
     return log_evidence
+
+
+@kernel
+def _loud_tiles(energy: np.ndarray) -> np.ndarray:
+    eights, loud, count = np.zeros(len(energy) // 8 + 1, np.uint64), np.empty(len(energy) + 8, np.uint32), 0
+    is_loud = eights.view(np.bool_)
+    for tile in range(len(energy)):
+        is_loud[tile] = energy[tile] > np.float32(_QUIET)
+    for eight in range(len(eights)):  # loud tiles are rare, so eight are passed over at a time
+        if eights[eight]:
+            for tile in range(8 * eight, 8 * eight + 8):
+                loud[count] = tile
+                count += is_loud[tile]
+    return loud[:count]
 
 
 @kernel
@@ -86,38 +118,33 @@ def _log_bayes_factor(energy: float, variance: float) -> float:
 
 
 @kernel
-def _add_logs(first: float, second: float) -> float:
-    return max(first, second) + math.log1p(math.exp(-abs(first - second)))
-
-
-@kernel
-def _log_evidence(energy: np.ndarray, prior: np.ndarray) -> float:
-    """The Bayes factor of one tile, averaged over all of them (W3)."""
-    total = -1.0  # what the quiet tiles add on average
-    for tile in range(len(energy)):
-        if energy[tile] > _QUIET:
-            total = _add_logs(total, math.log(prior[tile] / _PLANES) + _log_bayes_factor(energy[tile], _SEED_VARIANCE))
-    return total
+def _log_evidence(log_odds: np.ndarray) -> float:
+    """The Bayes factor of one tile, averaged over all of them (W3), from each loud tile's term."""
+    quiet = -1.0 + math.log(_PLANES)  # what the other tiles add on average
+    top = quiet
+    for value in log_odds:
+        top = max(top, value)
+    total = math.exp(quiet - top)
+    for value in log_odds:
+        if value > top - _LOST:
+            total += math.exp(value - top)
+    return top + math.log(total / _PLANES)
 
 
 @kernel
 def _seed(
-    energy: np.ndarray, prior: np.ndarray, seeds: float, rows: Rows, inclusion: np.ndarray, used: np.ndarray
+    loud: np.ndarray, log_odds: np.ndarray, seeds: float, rows: Rows, inclusion: np.ndarray, used: np.ndarray
 ) -> np.ndarray:
-    """Fill in each tile's probability of holding signal by itself, and return the weight of each plane (W4)."""
+    """Fill in each loud tile's probability of holding signal by itself, and return the weight of each plane (W4)."""
     evidence = np.zeros(_PLANES)
-    for row in range(len(used)):
+    for place, tile in enumerate(loud):
+        row = rows.of_tile[tile]
         redundancy = rows.tiles[row] / rows.norm[row] ** 2
-        first = rows.first_tile[row]
-        row_energy = energy[first : first + rows.tiles[row]]
-        for step in range(len(row_energy)):
-            if row_energy[step] > _QUIET:
-                log_odds = math.log(seeds * prior[first + step] * redundancy)
-                log_odds += _log_bayes_factor(row_energy[step], _SEED_VARIANCE)
-                log_total = _add_logs(0.0, log_odds)
-                inclusion[first + step] = math.exp(log_odds - log_total)
-                evidence[rows.plane[row]] += log_total / redundancy
-                used[row] |= inclusion[first + step] > _NEGLIGIBLE
+        lift = max(log_odds[place] - _LOST, 0.0)  # keeps the odds of a very loud tile finite
+        odds = seeds * redundancy * math.exp(log_odds[place] - lift)
+        inclusion[tile] = odds / (1 + odds)
+        evidence[rows.plane[row]] += (math.log(1 + odds) + lift) / redundancy
+        used[row] |= inclusion[tile] > _NEGLIGIBLE
     best, total = evidence.max(), 0.0
     weights = np.zeros(_PLANES)
     for plane in range(_PLANES):
@@ -129,27 +156,28 @@ def _seed(
 
 
 @kernel
-def _grow(energy: np.ndarray, rows: Rows, inclusion: np.ndarray, used: np.ndarray) -> None:
+def _grow(energy: np.ndarray, rows: Rows, inclusion: np.ndarray, used: np.ndarray, support: np.ndarray) -> None:
     """Glitches are connected: a tile beside a louder one that holds signal needs much less evidence of its own."""
-    support = np.zeros(len(energy), np.float32)
+    cleared = -1
     for row in np.nonzero(used)[0]:
         reach = rows.tiles[row] / rows.norm[row] ** 2
+        own_inclusion, own_energy = inclusion[rows.first_tile[row] :], energy[rows.first_tile[row] :]
         for step in range(rows.tiles[row]):
-            tile = rows.first_tile[row] + step
-            if inclusion[tile] <= _NEGLIGIBLE:
+            held, level = own_inclusion[step], own_energy[step]
+            if held <= _NEGLIGIBLE:
                 continue
             for beside in range(max(int(row) - 1, 0), min(int(row) + 2, len(used))):
                 if rows.plane[beside] != rows.plane[row]:
                     continue
-                used[beside] = True
                 size, first = rows.tiles[beside], rows.first_tile[beside]
+                if beside > cleared:
+                    support[first : first + size], used[beside], cleared = 0, True, beside
                 ratio = size / rows.tiles[row]
-                low, high = math.ceil((step - reach) * ratio), int((step + reach) * ratio) + 1
-                for other in range(first + max(0, low), first + min(size, high)):
-                    if energy[other] < energy[tile]:
-                        support[other] = max(support[other], inclusion[tile])
+                low, high = max(0, math.ceil((step - reach) * ratio)), min(size, int((step + reach) * ratio) + 1)
+                for other in range(np.uint64(first + low), np.uint64(first + high)):
+                    support[other] = max(support[other], held * np.float32(energy[other] < level))
     for row in np.nonzero(used)[0]:
-        for tile in range(rows.first_tile[row], rows.first_tile[row] + rows.tiles[row]):
+        for tile in range(np.uint64(rows.first_tile[row]), np.uint64(rows.first_tile[row] + rows.tiles[row])):
             if support[tile] > inclusion[tile]:
                 against = math.exp(-_log_bayes_factor(energy[tile], _FRINGE_VARIANCE)) / _FRINGE_ODDS
                 inclusion[tile] = max(inclusion[tile], support[tile] / (1 + against))

@@ -31,7 +31,7 @@ def describe(spectra: np.ndarray, analytic: np.ndarray, sample_rate: int) -> np.
     ranked = fft.ifft(ranked, norm="ortho", overwrite_x=True)
     log_frequency = np.log(np.maximum(np.arange(spectra.shape[1]), 0.5) * sample_rate / samples)
     time = np.arange(samples) / sample_rate
-    return np.array([_describe(*row, log_frequency, time) for row in zip(power, analytic, ranked, strict=True)])
+    return _describe_each(power, analytic, ranked, log_frequency, time)
 
 
 def analytic_signal(spectra: np.ndarray) -> np.ndarray:
@@ -68,6 +68,17 @@ def _profile(axis: np.ndarray, energy: np.ndarray) -> tuple[float, float, float,
         peak += share * share / (4 * step)
     spread += 0.03 / peak  # a line within one bin still has a width
     return location, spread / _GAUSSIAN_SPREAD, skew / spread, math.log(spread * peak)
+
+
+@kernel
+def _describe_each(
+    power: np.ndarray, analytic: np.ndarray, ranked: np.ndarray, log_frequency: np.ndarray, time: np.ndarray
+) -> np.ndarray:
+    shapes = np.empty((len(power), len(NAMES)))
+    for item in range(len(power)):
+        for column, value in enumerate(_describe(power[item], analytic[item], ranked[item], log_frequency, time)):
+            shapes[item, column] = value
+    return shapes
 
 
 @kernel

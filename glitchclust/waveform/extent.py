@@ -23,6 +23,15 @@ def central_range(values: np.ndarray, share: float, at_most: float) -> tuple[int
     return start, stop
 
 
+@kernel
+def central_ranges(rows: np.ndarray, share: float, at_most: float) -> np.ndarray:
+    """The `central_range` (n, 2) of each row."""
+    ranges = np.empty((len(rows), 2), np.int64)
+    for row in range(len(rows)):
+        ranges[row, 0], ranges[row, 1] = central_range(rows[row], share, at_most)
+    return ranges
+
+
 def peak_positions(analytic: np.ndarray) -> np.ndarray:
     """Where each envelope (n, samples) is highest, between samples."""
     envelope = np.abs(analytic)

@@ -8,6 +8,10 @@ import numpy as np
 from scipy import fft
 
 from glitchclust.jit import kernel
+from glitchclust.waveform.extent import central_ranges
+
+_OUT_OF_BAND = 1e-5  # share of a template's energy that a fit may ignore
+_OVERSAMPLING = 4
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,14 @@ def unit_spectra(waveforms: np.ndarray, stretch: slice = slice(None)) -> np.ndar
 def fit(spectra: np.ndarray, template: np.ndarray) -> Fit:
     """Fit the spectrum of a unit-norm template, (bins,) or (n, bins), to each of the data's spectra (n, bins)."""
     samples = 2 * (spectra.shape[1] - 1)
-    correlation = fft.ifft(spectra * (2 * template.conj()), samples, norm="forward")
+    # The correlation holds nothing above the template's band, so a low template needs far fewer samples.
+    top = int(central_ranges(np.abs(np.atleast_2d(template)), _OUT_OF_BAND, np.inf).max(initial=1))
+    length = min(samples, 1 << (_OVERSAMPLING * top).bit_length())
+    band = slice(length // 2 + 1)
+    correlation = fft.ifft(spectra[:, band] * (2 * template[..., band].conj()), length, norm="forward")
     amplitude, delay = np.empty((2, len(spectra)))
     _best_fits(correlation, amplitude, delay)
-    return Fit(amplitude, (delay + samples / 2) % samples - samples / 2)
+    return Fit(amplitude, (delay * samples / length + samples / 2) % samples - samples / 2)
 
 
 def delayed(waveforms: np.ndarray, delay: np.ndarray) -> np.ndarray:

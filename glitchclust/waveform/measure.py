@@ -11,7 +11,7 @@ from glitchclust.signal.fisher import fisher_test
 from glitchclust.signal.tiles import Tiling, tiling
 from glitchclust.waveform import descriptors
 from glitchclust.waveform.denoise import Denoised, denoise
-from glitchclust.waveform.extent import central_range, peak_positions
+from glitchclust.waveform.extent import central_ranges, peak_positions
 from glitchclust.waveform.isolate import own_spans
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.packed import PackedWaveforms, join_packed, pack
@@ -27,7 +27,7 @@ MEASURES = (
     "log_evidence",
     "window_time",
 )
-_BATCH = 8  # the tiles of this many windows stay in the processor's cache
+_BATCH = 16  # the tiles of this many windows stay in the processor's cache
 _TAIL = 0.05  # bandwidth and duration hold the central 90% of the energy
 
 
@@ -120,4 +120,4 @@ def _denoise_own_transient(
 
 
 def _widths(values: np.ndarray) -> np.ndarray:
-    return np.diff([central_range(row, _TAIL, np.inf) for row in values])[:, 0]
+    return np.diff(central_ranges(values, _TAIL, np.inf))[:, 0]

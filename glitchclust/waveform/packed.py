@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft
 
-from glitchclust.waveform.extent import central_range
+from glitchclust.waveform.extent import central_range, central_ranges
 
 _DROPPED_ENERGY = 0.05  # at each of the four edges, in units of the noise variance
 _DROPPED_SHARE = 1e-3
@@ -54,11 +54,10 @@ def pack(waveforms: np.ndarray) -> PackedWaveforms:
     """Pack waveforms (n, samples) in units of the whitened noise."""
     count, samples = waveforms.shape
     layout, scale, bands = np.zeros((4, count), np.int64), np.zeros(count, np.float32), [np.zeros(0, np.float16)]
-    for row, waveform in enumerate(waveforms):
-        start, stop = central_range(waveform, _DROPPED_SHARE, _DROPPED_ENERGY)
+    for row, (start, stop) in enumerate(central_ranges(waveforms, _DROPPED_SHARE, _DROPPED_ENERGY).tolist()):
         length = max(_SHORTEST, 1 << (stop - start - 1).bit_length())
         start = min(max((start + stop - length) // 2, 0), samples - length)
-        spectrum = fft.dct(waveform[start : start + length], norm="ortho")
+        spectrum = fft.dct(waveforms[row, start : start + length], norm="ortho")
         low, high = central_range(spectrum, _DROPPED_SHARE, _DROPPED_ENERGY)
         layout[:, row], scale[row] = (start, length, low, high - low), np.abs(spectrum).max()
         bands.append((spectrum[low:high] / scale[row]).astype(np.float16))
