@@ -127,7 +127,7 @@ def _seat_the_rest(
         for components, log_weights, to_family in reversed(models):
             by_dish = softmax(np.c_[fixed, components.log_density(block.points, block.weights)] + log_weights, axis=1)
             shares += by_dish @ to_family / len(models)
-        family[rows], probability[rows] = shares.argmax(axis=1) + NO_FAMILY, shares.max(axis=1)
+        family[rows], probability[rows] = shares.argmax(axis=1) + NO_FAMILY, shares.max(axis=1) / shares.sum(axis=1)
         dish = (by_dish * to_family.T[shares.argmax(axis=1)]).argmax(axis=1)
         component[rows] = np.where(dish < fixed.shape[1], -dish, dish - fixed.shape[1])
     family[found.sampled], probability[found.sampled] = found.family, found.probability

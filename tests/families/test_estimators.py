@@ -24,6 +24,7 @@ def test_feature_vectors_on_any_scale(count):
     features = (rng.normal(0, 5, (5, 6))[truth] + rng.standard_normal((count, 6))) * np.geomspace(1e-6, 1e6, 6)
     model = FeatureClusterer(sampler=QUICK["sampler"]).fit(features)
     assert scores(truth, model.labels_)["misplaced"] <= 0.01
+    assert 0 < model.probabilities_.min() <= model.probabilities_.max() <= 1
     assert np.mean(model.predict(features) == model.labels_) >= 0.99
     assert model.predict(features[:1] * 100).tolist() == [-1]
 
