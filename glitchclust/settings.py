@@ -32,7 +32,7 @@ class ModelSettings:
     discount: float | None = _setting(None, "Pitman-Yor discount; null infers it.", 0, 0.999)
     noise_mass: float | None = _setting(None, "Prior mass of the noise atom; null infers it.", 0, 0.999)
     catalog_mass: float | None = _setting(None, "Prior mass of all catalogue atoms; null infers it.", 1e-6, 0.999)
-    valley: float = _setting(0.6, "Depth (log density ratio) of the valley that parts two families.", 0, 1e6)
+    valley: float = _setting(1.0, "Depth (log density ratio) of the valley that parts two families.", 0, 1e6)
 
 
 @dataclass(frozen=True)

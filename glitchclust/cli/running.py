@@ -108,7 +108,7 @@ def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--strain/--snippets", default=True, help="Raw strain and triggers (the default), or whitened snippets.")
 def simulate(set_name: str, out: Path, count: int, seed: int, strain: bool) -> None:
-    """Simulate glitches, with their answers in truth.csv. SET is demo, detector or lookalikes."""
+    """Simulate glitches, with answers in truth.csv. SET: demo, detector, oddities, lookalikes or odd_pairs."""
     from glitchclust.io.simulated import write_simulation
 
     write_simulation(out, set_name, count, seed, strain)

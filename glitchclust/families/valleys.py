@@ -11,7 +11,7 @@ from glitchclust.jit import kernel
 from glitchclust.mixture.likelihoods import Likelihood
 
 FREE = -1  # the owner of a cloud that belongs to no family yet
-_CHANCE = 2.5  # n members dig a valley about this / sqrt(n + 2) deep by chance alone
+_CHANCE = 1.4  # n members dig a valley about this / sqrt(n + 2) deep by chance alone
 _STEPS = 24
 _REMOTE = (
     10.0  # two Gaussians' valley is a quarter of their squared distance; this far past the limit, it is not traced

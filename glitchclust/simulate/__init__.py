@@ -4,14 +4,14 @@ from glitchclust.simulate.families import DEMO, DETECTOR, LOOKALIKES
 from glitchclust.simulate.family import Family
 from glitchclust.simulate.noise import SAMPLE_RATE, NoiseCurve
 from glitchclust.simulate.observe import simulate_snippets, simulate_strain
-from glitchclust.simulate.reserve import RESERVE, RESERVE_LOOKALIKES
+from glitchclust.simulate.oddities import ODD_PAIRS, ODDITIES
 
 SETS: dict[str, dict[str, Family]] = {
     "demo": DEMO,
     "detector": DETECTOR,
     "lookalikes": LOOKALIKES,
-    "reserve": RESERVE,
-    "reserve_lookalikes": RESERVE_LOOKALIKES,
+    "oddities": ODDITIES,
+    "odd_pairs": ODD_PAIRS,
 }
 
 __all__ = ["SAMPLE_RATE", "SETS", "Family", "NoiseCurve", "simulate_snippets", "simulate_strain"]

@@ -1,4 +1,4 @@
-"""Families kept out of the method's development, so that a benchmark on them is a fair one."""
+"""Families with several parts or a random inner structure, and pairs that differ only a little."""
 
 import numpy as np
 from numpy.random import Generator
@@ -80,7 +80,7 @@ def _slide(rng: Generator, curvature: float) -> np.ndarray:
     return bump(0.9 * half, flatness=3) * carrier(rng, track)
 
 
-RESERVE = {
+ODDITIES = {
     "light_modulation": Family(24, light_modulation),
     "crown": Family(20, crown),
     "low_frequency_line": Family(16, low_frequency_line),
@@ -92,7 +92,7 @@ RESERVE = {
     NOISE: Family(5, false_trigger),
 }
 
-RESERVE_LOOKALIKES = {
+ODD_PAIRS = {
     "steady_hum": Family(1, lambda rng: _hum(rng, beating=False)),
     "beating_hum": Family(1, lambda rng: _hum(rng, beating=True)),
     "chord": Family(1, lambda rng: _two_notes(rng, gap=0)),
