@@ -82,9 +82,9 @@ def _blocks(count: int) -> list[slice]:
 
 def _without_components(data: Points, likelihood: Likelihood, known: Known) -> np.ndarray:
     """Log densities (n, 2 + known families) under a new family, noise, and each known family."""
-    # A new family may be like the known ones in general, or like nothing yet seen.
+    # A new family may be related to a known one, or like nothing yet seen.
     anything = likelihood.log_prior_predictive(data.points, data.weights)
-    new = np.logaddexp(anything, known.pooled.log_density(data.points, data.weights)[:, 0]) - np.log(2)
+    new = np.logaddexp(anything, known.log_outskirts(data.points, data.weights)) - np.log(2)
     return np.column_stack([new, _with_atoms(data, known).atom_log_density])
 
 

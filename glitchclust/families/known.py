@@ -1,6 +1,6 @@
 """Families that are known before sampling starts: atoms of the base measure (F7)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
@@ -12,6 +12,7 @@ from glitchclust.mixture.likelihoods import Components, Likelihood
 REFERENCES = 400  # members that are enough to define a family's density
 _CELL = 80  # members for each Gaussian of a family's density
 _LLOYD_STEPS = 8
+_OUTSKIRTS = 2.5  # how many times as wide as a cell the region is in which a related family would lie
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,6 @@ class Known:
     owners: np.ndarray  # (cells,) the family of each, in order
     cells: Components
     clouds: Clouds
-    pooled: Components  # one component over the members of all the families
 
     @property
     def families(self) -> int:
@@ -34,6 +34,11 @@ class Known:
         by_family = [logsumexp(by_cell[:, self.owners == family], axis=1) for family in range(self.families)]
         return np.array(by_family).reshape(self.families, len(points)).T
 
+    def log_outskirts(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Log density (n,) of a new family that is related to a known one."""
+        widened = replace(self.cells, scale=self.cells.scale * _OUTSKIRTS**2).log_density(points, weights)
+        return np.logaddexp.reduce(widened - np.log(np.bincount(self.owners)[self.owners] * self.families), axis=1)
+
 
 def learn_families(likelihood: Likelihood, members: Points, families: np.ndarray) -> Known:
     """The densities of the families 0..max(families), each from a sample of its members."""
@@ -44,8 +49,7 @@ def learn_families(likelihood: Likelihood, members: Points, families: np.ndarray
         rows, cells = np.r_[rows, own_rows], np.r_[cells, len(owners) + own_cells]
         owners = np.r_[owners, np.full(own_cells.max() + 1, family)]
     points, weights = members.points[rows], members.weights[rows]
-    pooled = likelihood.condition(points, weights, np.ones((1, len(rows))))
-    return Known(owners, likelihood.fit(points, weights, cells), clouds_of(likelihood, points, weights, cells), pooled)
+    return Known(owners, likelihood.fit(points, weights, cells), clouds_of(likelihood, points, weights, cells))
 
 
 def k_means(points: np.ndarray, count: int) -> np.ndarray:
