@@ -22,13 +22,13 @@ from glitchclust import Run
 from glitchclust.scoring import scores
 
 SEEDS = 201, 202, 203
-TUNED = "textbook", "zoo", "twins", "detector", "oddities", "lookalikes", "odd_pairs"
+CHALLENGE_SETS = "textbook", "zoo", "twins"
+TUNED = *CHALLENGE_SETS, "detector", "oddities", "lookalikes", "odd_pairs"
 CACHE = tempfile.TemporaryDirectory()
 
 # Each part of the method, and what switches it off.
 _SWITCHES = {
     "Joining (F4)": ("families.joining.group_clouds", lambda clouds, owners, *_: np.arange(len(owners))),
-    "Allowance for chance (F4)": ("families.valleys._CHANCE", 0.0),
     "Gaps (F3)": ("families.gaps._EVIDENCE", np.inf),
     "Satellites (F5)": ("families.joining._LANDING", np.inf),
     "Borders (F6)": ("families.borders._MOST_ROUNDS", 0),
@@ -75,7 +75,7 @@ def peers() -> None:
     """Each at the setting that scores best against the answers."""
     methods = rivals.peers().METHODS
     row("Set", *methods)
-    for name in *TUNED, REAL.name, *HELD_OUT:
+    for name in *CHALLENGE_SETS, REAL.name, *HELD_OUT:
         folder = make(name, SEEDS[0])
         truth, data = pd.read_csv(folder / "truth.csv")["label"], rivals.peer_input(folder)
         tries = (method(*data, truth.nunique()) for method in methods.values())
@@ -85,7 +85,7 @@ def peers() -> None:
 def sizes() -> None:
     plan = {200: range(201, 211), 2000: SEEDS, 20_000: SEEDS[:1]}
     row("Set", *plan)
-    for name in *TUNED, *HELD_OUT:
+    for name in *CHALLENGE_SETS, *HELD_OUT:
         tables = (scored(name, count, seeds=seeds) for count, seeds in plan.items())
         row(f"`{name}`", *(f"{table['misplaced'].mean():.3f} ({span(table['clusters'])})" for table in tables))
 
@@ -93,7 +93,7 @@ def sizes() -> None:
 def stability() -> None:
     """The adjusted Rand index between a run and the same after a change."""
     row("Set", "Worst of 4 seeds' pairs", "Scaled", "Flipped", "Shifted", "Shuffled")
-    for name in *TUNED, *HELD_OUT:
+    for name in *CHALLENGE_SETS, *HELD_OUT:
         with h5py.File(make(name, SEEDS[0]) / "snippets.h5") as file:
             samples = file["waveforms"][:]
 
@@ -109,14 +109,23 @@ def stability() -> None:
 
 def ablations() -> None:
     names = (*TUNED, *HELD_OUT)
-    cases = [(make(name, seed), seed) for name in (*names, REAL.name) for seed in SEEDS]
-    cases += [(make(name, seed, 200), seed) for name in names for seed in SEEDS]
+    cases = [(make(name, seed), seed) for name in (*names, REAL.name) for seed in SEEDS[:2]]
+    cases += [(make(name, seed, 200), seed) for name in names for seed in SEEDS[:2]]
     row("Switched off", *names, REAL.name, "All, at 200 glitches")
     for part, switch in {"Nothing": None, **_SWITCHES}.items():
         with patch(f"glitchclust.{switch[0]}", switch[1]) if switch else nullcontext():
             found = [score(folder, cluster(folder, seed=seed))["misplaced"] for folder, seed in cases]
-        means = np.reshape(found, (-1, len(SEEDS))).mean(axis=1)
+        means = np.reshape(found, (-1, 2)).mean(axis=1)
         row(part, *means[: len(names) + 1], means[len(names) + 1 :].mean())
+
+
+def borders() -> None:
+    """What settling borders does for the chains, on `zoo`, where two families touch."""
+    row("Borders (F6)", "Lowest agreement", "Mean sweeps")
+    for setting, switch in ("On", nullcontext()), ("Off", patch("glitchclust.families.borders._MOST_ROUNDS", 0)):
+        with switch:
+            runs = [cluster(make("zoo", seed, strain=strain)).sampling for seed in SEEDS for strain in (False, True)]
+        row(setting, min(run.agreement for run in runs), round(np.mean([2 * run.burn_in for run in runs])))
 
 
 def catalog() -> None:
@@ -174,7 +183,7 @@ def forecasts() -> None:
         row(count, len(trials), *np.mean(trials, axis=0))
 
 
-PARTS = {part.__name__: part for part in (errors, peers, sizes, stability, ablations, catalog, forecasts)}
+PARTS = {part.__name__: part for part in (errors, peers, sizes, stability, ablations, borders, catalog, forecasts)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

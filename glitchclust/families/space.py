@@ -37,6 +37,7 @@ _DOUBT = 10.0
 _FAINT_SHARE = 0.25  # this quantile of loudness is what copies are dimmed to
 _LOUDER = 1.8  # and this many times louder is loud
 _COPIES = 200
+_SURVEYED = 2000  # for contrasts; among many more, neighbours would stand for only a corner of their family
 _MEAN_STRENGTH = 0.02
 _PRIOR_MEMBERS = 2.7
 _TEMPLATE_TOLERANCE = 0.03  # by which each coordinate of a repeating waveform may vary, at unit norm
@@ -54,6 +55,7 @@ class Space:
         glitches = glitches.take(np.flatnonzero(glitches["log_evidence"] > 0))
         if self.kind == "templates":
             return Space(self.kind, find_landmarks(glitches, self.templates))
+        glitches = glitches.take(thin(np.argsort(-glitches["snr"], kind="stable"), _SURVEYED))
         pairs = find_contrasts(glitches, standardise(glitches.descriptors), self._pairs)
         return Space(self.kind, pairs.reshape(-1, pairs.shape[2]))
 
