@@ -12,6 +12,8 @@ from glitchclust.mixture.likelihoods import Likelihood
 
 FREE = -1  # the owner of a cloud that belongs to no family yet
 _CHANCE = 1.4  # n members dig a valley about this / sqrt(n + 2) deep by chance alone
+_SHAPELY = 40  # members from which a group's covariance is known
+_TOUCHING = 2.0  # Bhattacharyya distance beyond which two groups are apart, whatever one axis shows
 _STEPS = 24
 _REMOTE = (
     10.0  # two Gaussians' valley is a quarter of their squared distance; this far past the limit, it is not traced
@@ -101,14 +103,7 @@ def _agglomerate(
                 if group[i] != i or group[j] != j or floor[i, j] > deepest:
                     continue
                 if np.isnan(depths[i, j]):
-                    axis = _discriminant(mean[i], shape[i], mean[j], shape[j])
-                    distance = 0.0
-                    for p in range(d):
-                        distance += axis[p] * (mean[j, p] - mean[i, p])
-                    depth = np.inf
-                    if distance / 4 < deepest + _REMOTE:
-                        depth = _valley_depth(clouds, log_height, group, i, j, axis, mean) + _TIE_BREAK * distance
-                        depth -= _CHANCE / math.sqrt(min(size[i], size[j]) + 2)
+                    depth = _separation(clouds, log_height, group, i, j, size, mean, shape, deepest)
                     depths[i, j] = min(max(depth, floor[i, j]), ceiling[i, j])
                 if depths[i, j] < shallowest:
                     a, b, shallowest = i, j, depths[i, j]
@@ -132,6 +127,37 @@ def _agglomerate(
 
 
 @kernel
+def _separation(
+    clouds: Clouds,
+    log_height: np.ndarray,
+    group: np.ndarray,
+    a: int,
+    b: int,
+    size: np.ndarray,
+    mean: np.ndarray,
+    shape: np.ndarray,
+    deepest: float,
+) -> float:
+    """The depth (F4) between two groups, which have these sizes, means and shapes; inf if it is far past `deepest`."""
+    remote, fewer, distance = 4 * (deepest + _REMOTE), min(size[a], size[b]), 0.0
+    for p in range(mean.shape[1]):
+        if (mean[b, p] - mean[a, p]) ** 2 > remote * (shape[a, p, p] + shape[b, p, p]):
+            return np.inf
+    axis, log_det = _discriminant(mean[a], shape[a], mean[b], shape[b])
+    for p in range(len(axis)):
+        distance += axis[p] * (mean[b, p] - mean[a, p])
+    if distance > remote:
+        return np.inf
+    depth = _valley_depth(clouds, log_height, group, a, b, axis, mean) + _TIE_BREAK * distance
+    depth -= _CHANCE / math.sqrt(fewer + 2)
+    if fewer < _SHAPELY:
+        return depth
+    for k in (a, b):
+        log_det -= _discriminant(mean[k], shape[k], mean[k], shape[k])[1] / 2
+    return max(depth, distance / 4 + log_det / 2 - _TOUCHING)
+
+
+@kernel
 def _bundled_pair(group: np.ndarray, ceiling: np.ndarray) -> tuple[int, int]:
     """Two groups that must join whatever lies between them, or (0, 0)."""
     for i in range(len(group)):
@@ -142,9 +168,11 @@ def _bundled_pair(group: np.ndarray, ceiling: np.ndarray) -> tuple[int, int]:
 
 
 @kernel
-def _discriminant(mean_a: np.ndarray, shape_a: np.ndarray, mean_b: np.ndarray, shape_b: np.ndarray) -> np.ndarray:
-    """Fisher's axis, by elimination; the matrix is positive definite, so it needs no pivots."""
-    d = len(mean_a)
+def _discriminant(
+    mean_a: np.ndarray, shape_a: np.ndarray, mean_b: np.ndarray, shape_b: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Fisher's axis and the log determinant of the summed shapes, which are positive definite and need no pivots."""
+    d, log_det = len(mean_a), 0.0
     matrix, axis = np.empty((d, d)), np.empty(d)
     for p in range(d):
         axis[p] = mean_b[p] - mean_a[p]
@@ -160,7 +188,8 @@ def _discriminant(mean_a: np.ndarray, shape_a: np.ndarray, mean_b: np.ndarray, s
         for q in range(p + 1, d):
             axis[p] -= matrix[p, q] * axis[q]
         axis[p] /= matrix[p, p]
-    return axis
+        log_det += math.log(matrix[p, p])
+    return axis, log_det
 
 
 @kernel

@@ -25,7 +25,9 @@ def naive_depth(pair):
         for size, mean, shape, dof in zip(*pair, strict=True)
     )
     rims = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-    return np.log(rims / density).max()
+    log_dets = np.linalg.slogdet([pair.shape.mean(axis=0), *pair.shape])[1]
+    bhattacharyya = axis @ (pair.mean[1] - pair.mean[0]) / 4 + log_dets @ [0.5, -0.25, -0.25]
+    return max(np.log(rims / density).max(), bhattacharyya - 2)
 
 
 @given(st.integers(0, 10_000))
@@ -42,8 +44,8 @@ def test_slices_of_a_ridge_join_and_a_separate_hill_does_not():
 
 
 def test_a_few_members_need_a_deeper_valley_than_many():
-    assert group_clouds(clouds([[0.0], [4.5]]), np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 1]
-    assert group_clouds(clouds([[0.0], [4.5]], sizes=2), np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 0]
+    assert group_clouds(clouds([[0.0], [4.2]]), np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 1]
+    assert group_clouds(clouds([[0.0], [4.2]], sizes=2), np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 0]
 
 
 def test_known_families_never_join_each_other():
@@ -83,3 +85,10 @@ def test_a_border_moves_to_the_valley_from_either_side(start):
     assert np.mean(families[10:] != 3 + 4 * truth[10:]) > 0.025
     assert np.mean(settled[10:] != 3 + 4 * truth[10:]) < 0.005
     assert (settled[:10] == -1).all()
+
+
+def test_sheets_that_cross_stay_apart_though_no_axis_shows_a_valley():
+    pair = clouds([[0, 0, 0, 0], [0.5, 0, 0, 0]])
+    crossed = pair._replace(shape=np.array([np.diag([1, 1, 1e-3, 1e-3]), np.diag([1e-3, 1e-3, 1, 1])]))
+    assert group_clouds(pair, np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 0]
+    assert group_clouds(crossed, np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 1]
