@@ -93,7 +93,7 @@ def whole() -> None:
 def snippets() -> None:
     folder = make("zoo", SEED)
     rivals.qscan_umap(make("zoo", SEED, 200))  # UMAP compiles in each new process, which is not held against it
-    theirs = seconds(lambda: rivals.qscan_umap(folder))
+    theirs = seconds(lambda: rivals.qscan_umap(folder), 2)
     for interface, job in ("command", run_command), ("Python", run_python):
         compare(f"Snippets to report, {interface}", seconds(lambda job=job: job(folder)), "`qscan_umap`", theirs)
 
@@ -114,7 +114,10 @@ def scaling() -> None:
         folder, start = make("zoo", SEED, count), time.perf_counter()
         memory = run_command(folder, out=f"run-{count}")
         elapsed, found = time.perf_counter() - start, score(folder, glitchclust.load(f"run-{count}"))
-        print(f"| {count:,} | {elapsed:.1f} s | {memory:.2f} GiB | {found['misplaced']:.3f} | {found['clusters']} |")
+        print(
+            f"| {count:,} | {elapsed:.1f} s | {memory:.2f} GiB | {found['misplaced']:.3f} | {found['clusters']} |",
+            flush=True,
+        )
 
 
 def vectors() -> None:
@@ -147,14 +150,15 @@ def start_up() -> None:
         "The same, compiling": lambda: command(*short, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=".")),
     }
     for name, job in jobs.items():
-        print(f"| {name} | {seconds(job):.2f} s |", flush=True)
+        print(f"| {name} | {seconds(job, 1 if 'compiling' in name else 5):.2f} s |", flush=True)
 
 
 def others() -> None:
     cells: dict[str, list[str]] = {}
+    glitchclust.run(**inputs(make("zoo", SEED, 200)), out="warm")  # imports are not part of a call
     for count in 100, 2000:
         for name, (words, call) in _other_jobs(make("zoo", SEED, count, strain=True)).items():
-            timings = seconds(lambda words=words: command(*words), 1), seconds(call, 2)
+            timings = seconds(lambda words=words: command(*words), 1), seconds(call, 1)
             cells.setdefault(name, []).append("{:.1f} s / {:.1f} s".format(*timings))
     for name, row in cells.items():
         print(f"| {name} | {' | '.join(row)} |")

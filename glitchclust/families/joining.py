@@ -55,7 +55,10 @@ class Joiner:
         """The group (K,) of each component. The lowest numbers are the cells of the known families."""
         known, clouds = self.known, clouds_of(self.likelihood, self.data.points, self.data.weights, labels)
         cells, owners = len(known.owners), np.r_[known.owners, np.full(len(bundles), FREE)]
-        return group_clouds(join_clouds(known.clouds, clouds), owners, np.r_[-cells:0, bundles], self.valley)[cells:]
+        # Where precision varies, as between loud and faint glitches, so do the shapes within one family.
+        by_shape = bool(np.ptp(self.data.weights) == 0)
+        together = join_clouds(known.clouds, clouds)
+        return group_clouds(together, owners, np.r_[-cells:0, bundles], self.valley, by_shape)[cells:]
 
     @cached_property
     def _order(self) -> np.ndarray:

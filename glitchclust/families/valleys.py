@@ -62,34 +62,43 @@ def join_clouds(*parts: Clouds) -> Clouds:
     return Clouds(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-def group_clouds(clouds: Clouds, owners: np.ndarray, bundles: np.ndarray, valley: float) -> np.ndarray:
+def group_clouds(
+    clouds: Clouds, owners: np.ndarray, bundles: np.ndarray, valley: float, by_shape: bool = False
+) -> np.ndarray:
     """The group (K,) of each cloud, as the index of its first.
 
     Clouds with different `owners` (K,) stay apart, and clouds in one of the `bundles` (K,) stay together.
+    With `by_shape`, groups of very unlike covariance stay apart too.
     """
     owned = owners != FREE
     floor = np.where(owned[:, None] & owned & (owners[:, None] != owners), np.inf, -np.inf)
-    tree = _grow(clouds, floor, np.where(bundles[:, None] == bundles, -np.inf, np.inf), valley)
+    tree = _grow(clouds, floor, np.where(bundles[:, None] == bundles, -np.inf, np.inf), valley, by_shape)
     return tree.cut(len(owners), len(tree.depth))
 
 
 def family_tree(clouds: Clouds, families: np.ndarray, valley: float) -> Tree:
     """The whole tree, such that cutting it at `valley` gives these families (K,)."""
     same = families[:, None] == families
-    return _grow(clouds, np.where(same, -np.inf, valley + _TIE_BREAK), np.where(same, valley, np.inf), np.inf)
+    return _grow(clouds, np.where(same, -np.inf, valley + _TIE_BREAK), np.where(same, valley, np.inf), np.inf, False)
 
 
-def _grow(clouds: Clouds, floor: np.ndarray, ceiling: np.ndarray, deepest: float) -> Tree:
+def _grow(clouds: Clouds, floor: np.ndarray, ceiling: np.ndarray, deepest: float, by_shape: bool) -> Tree:
     log_height = np.log(clouds.size) + gammaln((clouds.dof + 1) / 2) - gammaln(clouds.dof / 2) - np.log(clouds.dof) / 2
     steps = np.zeros((len(clouds.size), 3))
-    count = _agglomerate(clouds, log_height, floor, ceiling, float(deepest), steps)
+    count = _agglomerate(clouds, log_height, floor, ceiling, float(deepest), by_shape, steps)
     kept, joined, depth = steps[:count].T
     return Tree(kept.astype(int), joined.astype(int), np.maximum.accumulate(np.maximum(depth, 0)))
 
 
 @kernel
 def _agglomerate(
-    clouds: Clouds, log_height: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, deepest: float, steps: np.ndarray
+    clouds: Clouds,
+    log_height: np.ndarray,
+    floor: np.ndarray,
+    ceiling: np.ndarray,
+    deepest: float,
+    by_shape: bool,
+    steps: np.ndarray,
 ) -> int:
     """Join the two groups with the shallowest valley, again and again. Each depth is clipped to floor and ceiling."""
     count, d = clouds.mean.shape
@@ -103,7 +112,7 @@ def _agglomerate(
                 if group[i] != i or group[j] != j or floor[i, j] > deepest:
                     continue
                 if np.isnan(depths[i, j]):
-                    depth = _separation(clouds, log_height, group, i, j, size, mean, shape, deepest)
+                    depth = _separation(clouds, log_height, group, i, j, size, mean, shape, deepest, by_shape)
                     depths[i, j] = min(max(depth, floor[i, j]), ceiling[i, j])
                 if depths[i, j] < shallowest:
                     a, b, shallowest = i, j, depths[i, j]
@@ -137,6 +146,7 @@ def _separation(
     mean: np.ndarray,
     shape: np.ndarray,
     deepest: float,
+    by_shape: bool,
 ) -> float:
     """The depth (F4) between two groups, which have these sizes, means and shapes; inf if it is far past `deepest`."""
     remote, fewer, distance = 4 * (deepest + _REMOTE), min(size[a], size[b]), 0.0
@@ -150,7 +160,7 @@ def _separation(
         return np.inf
     depth = _valley_depth(clouds, log_height, group, a, b, axis, mean) + _TIE_BREAK * distance
     depth -= _CHANCE / math.sqrt(fewer + 2)
-    if fewer < _SHAPELY:
+    if not by_shape or fewer < _SHAPELY:
         return depth
     for k in (a, b):
         log_det -= _discriminant(mean[k], shape[k], mean[k], shape[k])[1] / 2

@@ -25,9 +25,7 @@ def naive_depth(pair):
         for size, mean, shape, dof in zip(*pair, strict=True)
     )
     rims = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-    log_dets = np.linalg.slogdet([pair.shape.mean(axis=0), *pair.shape])[1]
-    bhattacharyya = axis @ (pair.mean[1] - pair.mean[0]) / 4 + log_dets @ [0.5, -0.25, -0.25]
-    return max(np.log(rims / density).max(), bhattacharyya - 2)
+    return np.log(rims / density).max()
 
 
 @given(st.integers(0, 10_000))
@@ -90,5 +88,5 @@ def test_a_border_moves_to_the_valley_from_either_side(start):
 def test_sheets_that_cross_stay_apart_though_no_axis_shows_a_valley():
     pair = clouds([[0, 0, 0, 0], [0.5, 0, 0, 0]])
     crossed = pair._replace(shape=np.array([np.diag([1, 1, 1e-3, 1e-3]), np.diag([1e-3, 1e-3, 1, 1])]))
-    assert group_clouds(pair, np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 0]
-    assert group_clouds(crossed, np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 1]
+    assert group_clouds(pair, np.full(2, FREE), np.arange(2), 1.0, True).tolist() == [0, 0]
+    assert group_clouds(crossed, np.full(2, FREE), np.arange(2), 1.0, True).tolist() == [0, 1]
