@@ -1,6 +1,7 @@
 """The other methods, each as its users would call it."""
 
 import sys
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
@@ -12,6 +13,7 @@ from sklearn.cluster import HDBSCAN
 from sklearn.mixture import BayesianGaussianMixture
 
 
+@cache
 def peers() -> ModuleType:
     """The challenge's own module of methods."""
     sys.path.append(str(CHALLENGE))

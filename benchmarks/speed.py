@@ -57,14 +57,17 @@ def command(*words: object, **environment: str) -> float:
     return int(printed.split("kB")[0].split()[-1]) / 2**20
 
 
-def run_command(folder: Path, *more: object, out: str = "run", verb: str = "run", **environment: str) -> float:
-    options = [word for name, path in inputs(folder).items() for word in (f"--{name}", path)]
-    return command(verb, *options, *more, "--out", out, "--overwrite", **environment)
+def flags(options: dict[str, Any]) -> list[object]:
+    return [word for name, value in options.items() for word in (f"--{name}", value)]
 
 
-def run_python(folder: Path, **options: Any) -> None:
+def run_command(folder: Path, out: str = "run") -> float:
+    return command("run", *flags(inputs(folder)), "--out", out, "--overwrite")
+
+
+def run_python(folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=".") as cache:
-        glitchclust.run(**inputs(folder), out="run", cache=cache, overwrite=True, **options)
+        glitchclust.run(**inputs(folder), out="run", cache=cache, overwrite=True)
 
 
 def on_all_cores(job: Callable[[list], None], items: list) -> float:
@@ -176,7 +179,7 @@ def _other_jobs(folder: Path) -> dict[str, tuple[list[object], Callable[[], obje
     run, given, out = glitchclust.load("base"), inputs(folder), ["--out", "out", "--overwrite"]
 
     def pipeline(verb: str, *config: str, **options: Any) -> tuple[list[object], Callable[[], object]]:
-        words = [verb, *config, *(word for name, value in options.items() for word in (f"--{name}", value)), *out]
+        words = [verb, *config, *flags(options), *out]
         call = getattr(glitchclust, verb)
         return words, lambda: call(*config, **options, out="out", overwrite=True, cache=tempfile.mkdtemp(dir="."))
 

@@ -31,7 +31,7 @@ class _Commands(click.Group):
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 def main(quiet: bool) -> None:
     """Sort gravitational-wave detector glitches into families, without labels."""
-    # The libraries' imports make a million lasting objects, which the collector would search again and again.
+    # The libraries' imports make many lasting objects, which the collector would search again and again.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     house_matplotlib()

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from glitchclust.jit import kernel
+from glitchclust.mixture.estimate import x_log_x_table
 
 _FEWEST = 4  # on each side of a gap
 _EVIDENCE = 1.3  # little is needed: a cut only proposes, and the valley decides
@@ -18,7 +19,7 @@ _RESOLUTION = 0.3  # in the features' units: finer structure is ignored
 def cut_at_gaps(points: np.ndarray, order: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The labels (n,), with a further one for each part cut off. `order` (d, n) sorts each feature of the points."""
     labels, searched = labels.copy(), labels
-    x_log_x = np.arange(len(labels) + 1) * np.log(np.maximum(np.arange(len(labels) + 1), 1))
+    x_log_x = x_log_x_table(len(labels))
     while True:
         count = labels.max(initial=-1) + 1
         gain, axis, threshold = _best_cuts(points, order, searched, count, x_log_x, _EVIDENCE)

@@ -24,6 +24,12 @@ def adjusted_rand_index(first: np.ndarray, second: np.ndarray) -> float:
     return (both - chance) / ((rows + columns) / 2 - chance)
 
 
+def x_log_x_table(most: int) -> np.ndarray:
+    """x log x for each count from 0 to `most`, from which kernels look up entropies."""
+    counts = np.arange(most + 1)
+    return counts * np.log(np.maximum(counts, 1))
+
+
 def minimise_vi(draws: np.ndarray) -> np.ndarray:
     """Labels (n,) with a locally least mean variation of information (M11) to the draws (S, n).
 
@@ -36,7 +42,7 @@ def minimise_vi(draws: np.ndarray) -> np.ndarray:
     partitions = np.array([_compact(draw) for draw in draws])
     widths = partitions.max(axis=1) + 1
     cells = np.ascontiguousarray(partitions.T + np.cumsum(widths) - widths)  # (n, S): one number for each cluster drawn
-    x_log_x = np.arange(n + 2) * np.log(np.maximum(np.arange(n + 2), 1))
+    x_log_x = x_log_x_table(n + 1)
     labels = min(partitions, key=lambda p: _loss(p, np.argsort(p), cells, widths.sum(), x_log_x))
     while True:
         labels = _compact(labels)

@@ -58,7 +58,7 @@ def _tile_prior(tiling: Tiling) -> np.ndarray:
     return prior
 
 
-# The kernels loop over slices from 0: numba vectorises those, since no index can be negative.
+# The kernels loop over slices from 0, or with unsigned indices, which spares numba the check for negative ones.
 
 
 @kernel

@@ -27,7 +27,7 @@ MEASURES = (
     "log_evidence",
     "window_time",
 )
-_BATCH = 16  # the tiles of this many windows stay in the processor's cache
+_BATCH = 16  # windows at a time: fewer make threads wait on the GIL, and each one's tiles take 1 MB
 _TAIL = 0.05  # bandwidth and duration hold the central 90% of the energy
 
 
