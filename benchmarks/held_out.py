@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from glitchclust.records import NOISE
+from glitchclust.base.records import NOISE
 from glitchclust.simulate.family import Family, false_trigger
 from glitchclust.simulate.shapes import TIME, band_noise, between, bump, carrier, decay, pulse, unit
 

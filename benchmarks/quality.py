@@ -122,7 +122,7 @@ def ablations() -> None:
 def borders() -> None:
     """What settling borders does for the chains, on `zoo`, where two families touch."""
     row("Borders (F6)", "Lowest agreement", "Mean sweeps")
-    for setting, switch in ("On", nullcontext()), ("Off", patch("glitchclust.families.borders._MOST_ROUNDS", 0)):
+    for setting, switch in ("On", nullcontext()), ("Off", patch("glitchclust.grouping.borders._MOST_ROUNDS", 0)):
         with switch:
             runs = [cluster(make("zoo", seed, strain=strain)).sampling for seed in SEEDS for strain in (False, True)]
         row(setting, min(run.agreement for run in runs), round(np.mean([2 * run.burn_in for run in runs])))

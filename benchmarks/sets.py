@@ -14,9 +14,9 @@ import pandas as pd
 from held_out import HELD_OUT
 
 from glitchclust import Run
-from glitchclust.io.simulated import write_simulation
 from glitchclust.scoring import confusion_table, label_scores, scores
 from glitchclust.simulate import SETS
+from glitchclust.simulate.files import write_simulation
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CHALLENGE, REAL = SHARED / "challenge", SHARED / "data" / "real_o3a"
@@ -38,14 +38,14 @@ def make(name: str, seed: int, count: int = 2000, strain: bool = False) -> Path:
         write_simulation(folder, name, count, seed, strain)
     elif count > _PART:
         with ThreadPoolExecutor(2) as pool:
-            _join(list(pool.map(lambda part: make(name, 1000 * seed + part, _PART), range(count // _PART))), folder)
+            _splice(list(pool.map(lambda part: make(name, 1000 * seed + part, _PART), range(count // _PART))), folder)
     else:
         options = ["--count", str(count), "--seed", str(seed), *["--strain"] * strain]
         subprocess.run([sys.executable, "-B", CHALLENGE / "make.py", name, folder, *options], check=True)
     return folder
 
 
-def _join(parts: list[Path], folder: Path) -> None:
+def _splice(parts: list[Path], folder: Path) -> None:
     truth = pd.concat([pd.read_csv(part / "truth.csv") for part in parts])
     truth["gps_time"] = truth["gps_time"].iloc[0] + _SPACING * np.arange(len(truth))
     folder.mkdir(exist_ok=True)

@@ -22,9 +22,9 @@ from sets import SHARED, answers, inputs, make, score
 from threadpoolctl import threadpool_limits
 
 import glitchclust
-from glitchclust.records import Series
+from glitchclust.base.records import Series
+from glitchclust.config.sections import SignalConfig
 from glitchclust.scoring import scores
-from glitchclust.settings import SignalSettings
 from glitchclust.signal.strain import search
 from glitchclust.signal.tiles import tiling
 from glitchclust.waveform.descriptors import NAMES
@@ -107,7 +107,7 @@ def triggers() -> None:
     stretches = [strain[at : at + 60 * 4096] for strain in strains for at in range(0, len(strain), 60 * 4096)]
     series = [Series(strain.t0.value, 4096, strain.value.astype(np.float32)) for strain in strains]
     with threadpool_limits(1):
-        ours = seconds(lambda: [search(one, SignalSettings(), (one.start, one.end)) for one in series])
+        ours = seconds(lambda: [search(one, SignalConfig(), (one.start, one.end)) for one in series])
         theirs = seconds(lambda: rivals.q_search(stretches), 1)
     compare("Search of an hour, one core each", ours, "`whiten` and `q_gram`", theirs)
 
@@ -206,12 +206,12 @@ def _other_jobs(folder: Path) -> dict[str, tuple[list[object], Callable[[], obje
 
 def floors() -> None:
     """One core's time for the stages of a 2,000-glitch run, beside the reading and the FFTs that they cannot avoid."""
-    from glitchclust.extraction import trigger_pieces, with_neighbours
-    from glitchclust.io.strain import open_strain
+    from glitchclust.inputs.strain.opening import open_strain
+    from glitchclust.observe.pieces import trigger_pieces, with_neighbours
     from glitchclust.signal.strain import PADDING, windows_at
     from glitchclust.waveform.measure import measure
 
-    folder, settings = make("zoo", SEED, strain=True), SignalSettings()
+    folder, settings = make("zoo", SEED, strain=True), SignalConfig()
     times = pd.read_csv(folder / "triggers.csv")["gps_time"].to_numpy()
     pieces = list(trigger_pieces(open_strain([folder / "strain"]), with_neighbours(times), settings))
     spans = [(piece.triggers[0, 0] - PADDING, piece.triggers[-1, 0] + PADDING) for piece in pieces]

@@ -4,54 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from glitchclust.editing import label, recut
-    from glitchclust.errors import GlitchclustError
+    from glitchclust.base.errors import GlitchclustError
+    from glitchclust.config.sections import Config
     from glitchclust.estimators import FeatureClusterer, GlitchClusterer
     from glitchclust.evaluation import evaluate
-    from glitchclust.exports import export
-    from glitchclust.io.run_folder import load
     from glitchclust.pipeline import classify, run, save
-    from glitchclust.results import Run
-    from glitchclust.settings import Config
-    from glitchclust.subtraction import subtract
+    from glitchclust.runs.editing import label, recut
+    from glitchclust.runs.run import Run
+    from glitchclust.runs.store import load
+    from glitchclust.uses.exports import export
+    from glitchclust.uses.subtraction import subtract
 
 __version__ = "0.1.0"
-__all__ = [
-    "Config",
-    "FeatureClusterer",
-    "GlitchClusterer",
-    "GlitchclustError",
-    "Run",
-    "classify",
-    "evaluate",
-    "export",
-    "label",
-    "load",
-    "recut",
-    "run",
-    "save",
-    "subtract",
-]
 
 # Each name is imported on first use, so that `glitchclust --help` answers at once.
-_HOMES = (
-    "errors",
-    "settings",
-    "io.run_folder",
-    "editing",
-    "pipeline",
-    "estimators",
-    "evaluation",
-    "exports",
-    "subtraction",
-)
+_HOMES = {
+    "Config": "config.sections",
+    "FeatureClusterer": "estimators",
+    "GlitchClusterer": "estimators",
+    "GlitchclustError": "base.errors",
+    "Run": "runs.run",
+    "classify": "pipeline",
+    "evaluate": "evaluation",
+    "export": "uses.exports",
+    "label": "runs.editing",
+    "load": "runs.store",
+    "recut": "runs.editing",
+    "run": "pipeline",
+    "save": "pipeline",
+    "subtract": "uses.subtraction",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from glitchclust import pipeline
-from glitchclust.config import make_config
-from glitchclust.errors import GlitchclustError
-from glitchclust.families.discover import classify, discover
-from glitchclust.families.known import k_means, learn_families
-from glitchclust.families.points import Points, thin
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.jit import start_compiler
+from glitchclust.base.records import NOISE
+from glitchclust.config.parsing import make_config
 from glitchclust.families.space import unit_prior
-from glitchclust.jit import start_compiler
-from glitchclust.records import NOISE
-from glitchclust.results import Run
+from glitchclust.grouping.discover import classify, discover
+from glitchclust.grouping.known import k_means, learn_families
+from glitchclust.grouping.points import Points, thin
+from glitchclust.runs.run import Run
 
 MAX_FEATURES = 100
 _SCALE_ROWS = 3000

@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.exports import as_run
-from glitchclust.io.csv_out import write_csv
-from glitchclust.io.files import listing
-from glitchclust.io.folders import staged
-from glitchclust.io.strain_file import TIME_TOLERANCE
-from glitchclust.io.text_table import column_key, find_column
-from glitchclust.io.triggers import read_triggers
-from glitchclust.results import Run
+from glitchclust.base.csv_out import write_csv
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.files import listing
+from glitchclust.base.folders import staged
+from glitchclust.base.gpstime import describe_span
+from glitchclust.inputs.strain.file import TIME_TOLERANCE
+from glitchclust.inputs.tables.text_table import column_key, find_column
+from glitchclust.inputs.tables.triggers import read_triggers
+from glitchclust.runs.run import Run
 from glitchclust.scoring import confusion_table, label_scores, scores
+from glitchclust.uses.exports import as_run
 
 __all__ = ["Evaluation", "evaluate", "scores"]
 
@@ -61,8 +62,8 @@ def evaluate(
     glitches, rows = match_times(run.assignments[["gps_time", "trigger_time"]].to_numpy(), given.label_time, tolerance)
     if not len(rows):
         raise GlitchclustError(
-            f"{labels}: none of its {len(given)} labels ({_span(given.label_time)}) is within {tolerance:g} s "
-            f"of one of the run's {len(run.assignments)} glitches ({_span(run.assignments.gps_time)})"
+            f"{labels}: none of its {len(given)} labels ({describe_span(given.label_time)}) is within {tolerance:g} s "
+            f"of one of the run's {len(run.assignments)} glitches ({describe_span(run.assignments.gps_time)})"
         )
     own = run.assignments.iloc[glitches][["gps_time", "cluster", "probability", "snr"]]
     pairs = own.reset_index(drop=True).join(given.iloc[rows].reset_index(drop=True))
@@ -115,10 +116,6 @@ def match_times(own: np.ndarray, given: pd.Series | np.ndarray, tolerance: float
             taken.add(candidate)
     partners = np.array(partner, int)
     return np.flatnonzero(partners >= 0), partners[partners >= 0]
-
-
-def _span(times: pd.Series) -> str:
-    return f"GPS {times.min():.1f} to {times.max():.1f}" if len(times) else "no times"
 
 
 def _odd(pairs: pd.DataFrame, confusion: pd.DataFrame, confidence: float) -> pd.DataFrame:

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from glitchclust.assembly import assemble
-from glitchclust.clustering import classify_glitches, cluster_glitches
-from glitchclust.config import make_config
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.folders import check_target, staged
+from glitchclust.base.progress import progress_bar
+from glitchclust.base.records import NOISE, WINDOW_SECONDS
+from glitchclust.config.parsing import make_config
+from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
+from glitchclust.families.clustering import classify_glitches, cluster_glitches
 from glitchclust.families.space import Space
-from glitchclust.io.folders import check_target, staged
-from glitchclust.io.run_folder import RESULTS, load, write_run
-from glitchclust.observation import observe
-from glitchclust.progress import progress_bar
-from glitchclust.records import NOISE, WINDOW_SECONDS
+from glitchclust.observe.observation import observe
 from glitchclust.report import write_report
-from glitchclust.results import Run
-from glitchclust.settings import Config
+from glitchclust.runs.assembly import assemble
+from glitchclust.runs.run import Run
+from glitchclust.runs.store import RESULTS, load, write_run
 
 log = logging.getLogger(__name__)
 
@@ -35,26 +35,26 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
     `options` are settings that override those of `config`. `snippets` may also be an array or gwpy TimeSeries, and
     `catalog` a Run.
     """
-    settings, snippets, earlier = _prepare(config, overwrite, options)
-    space, catalog = _inheritance(settings, earlier)
+    config, snippets, earlier = _prepare(config, overwrite, options)
+    space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
-        observed = observe(settings, snippets)
+        observed = observe(config, snippets)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
-        with progress_bar("sampling", settings.sampler.chains * settings.sampler.sweeps) as bar:
-            partition, data = cluster_glitches(observed.glitches, space, catalog, settings, bar.update)
-        return _finish(assemble(observed, partition, data), overwrite)
+        with progress_bar("sampling", config.sampler.chains * config.sampler.sweeps) as bar:
+            clustering, data = cluster_glitches(observed.glitches, space, catalog, config, bar.update)
+        return _finish(assemble(observed, clustering, data), overwrite)
 
 
 def classify(config: Config | str | Path | None = None, *, overwrite: bool = False, **options: Any) -> Run:
     """As `run`, but only assign glitches to the families of `catalog`. Those that fit none are `unknown`."""
-    settings, snippets, earlier = _prepare(config, overwrite, options)
+    config, snippets, earlier = _prepare(config, overwrite, options)
     if earlier is None:
         raise GlitchclustError("classifying needs a catalogue: give --catalog RUN_DIR")
-    space, catalog = _inheritance(settings, earlier)
+    space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
-        observed = observe(settings, snippets)
-        partition, data = classify_glitches(observed.glitches, space, catalog, len(earlier.members(NOISE)), settings)
-        return _finish(assemble(observed, partition, data), overwrite)
+        observed = observe(config, snippets)
+        clustering, data = classify_glitches(observed.glitches, space, catalog, len(earlier.members(NOISE)), config)
+        return _finish(assemble(observed, clustering, data), overwrite)
 
 
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
@@ -65,29 +65,29 @@ def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
 
 
 def _prepare(
-    config: Config | str | Path | None, overwrite: bool, options: dict[str, Any]
+    given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]
 ) -> tuple[Config, Any, Run | None]:
     """The settings in full, any snippets that are in memory, and the run that serves as catalogue."""
     snippets = None if isinstance(options.get("snippets"), str | Path | None) else options.pop("snippets")
     earlier = options.pop("catalog") if isinstance(options.get("catalog"), Run) else None
-    settings = make_config(config, **options)
-    if settings.out:
-        check_target(settings.out, RESULTS, overwrite)
-        settings = replace(settings, cache=settings.cache or settings.out.resolve().parent / ".glitchclust-cache")
+    config = make_config(given, **options)
+    if config.out:
+        check_target(config.out, RESULTS, overwrite)
+        config = replace(config, cache=config.cache or config.out.resolve().parent / ".glitchclust-cache")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if earlier is None and settings.catalog:
-        earlier = load(settings.catalog)
-    return replace(settings, workers=settings.workers or cores), snippets, earlier
+    if earlier is None and config.catalog:
+        earlier = load(config.catalog)
+    return replace(config, workers=config.workers or cores), snippets, earlier
 
 
-def _inheritance(settings: Config, earlier: Run | None) -> tuple[Space, Catalog]:
-    rate = settings.signal.sample_rate
+def _inheritance(config: Config, earlier: Run | None) -> tuple[Space, Catalog]:
+    rate = config.signal.sample_rate
     if earlier is None:
-        return Space(settings.model.likelihood, np.zeros((0, WINDOW_SECONDS * rate), np.float32)), empty_catalog(rate)
+        return Space(config.model.likelihood, np.zeros((0, WINDOW_SECONDS * rate), np.float32)), empty_catalog(rate)
     for section, name in _SHARED_WITH_CATALOG:
-        then, now = (getattr(getattr(config, section), name) for config in (earlier.config, settings))
+        then, now = (getattr(getattr(one, section), name) for one in (earlier.config, config))
         if then != now:
-            where = settings.catalog or "the catalogue"
+            where = config.catalog or "the catalogue"
             raise GlitchclustError(f"{where}: was made with {section}.{name} = {then}, but this run has {now}")
     return earlier.space, earlier.inherited.updated(earlier.glitches, earlier.cluster, earlier.prototypes)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import entr, gammaln
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.mixture.estimate import adjusted_rand_index, contingency
 
 _CALIBRATION_BINS = 10

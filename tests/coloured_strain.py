@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glitchclust.records import Series
+from glitchclust.base.records import Series
 
 GPS = 1_300_000_000
 RATE = 4096

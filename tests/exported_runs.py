@@ -6,8 +6,8 @@ import numpy as np
 from injected_strain import RATE
 
 import glitchclust
-from glitchclust.assembly import assemble
-from glitchclust.results import Partition
+from glitchclust.families.outcome import Clustering
+from glitchclust.runs.assembly import assemble
 
 SECONDS = 96
 LOW = [(10.3, 30, 60), (30.7, 400, 60), (48.001, 100, 60), (70.2, 15, 60)]  # time, SNR, frequency
@@ -19,7 +19,7 @@ MASKS = ([127] * 40 + [3] * 8, [31] * 48)
 def two_family_run(**inputs):
     sampler = {"sweeps": 20, "max_sweeps": 20, "chains": 2}
     run = glitchclust.run(**{"signal": {"sample_rate": RATE}, "sampler": sampler, "workers": 1} | inputs)
-    partition = Partition(**{field.name: getattr(run, field.name) for field in fields(Partition)})
+    partition = Clustering(**{field.name: getattr(run, field.name) for field in fields(Clustering)})
     cluster = np.where(run.glitches["peak_frequency"] < 150, "low", "high").astype(object)
     partition = replace(partition, cluster=cluster, probability=np.full(len(cluster), 0.95))
     return assemble(run, partition, run.space.embed(run.glitches))

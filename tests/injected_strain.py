@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from strain_files import T0, write_gwosc
 
 from glitchclust.cli import main
-from glitchclust.config import make_config
-from glitchclust.observation import observe
+from glitchclust.config.parsing import make_config
+from glitchclust.observe.observation import observe
 
 RATE = 2048
 QUICK = "signal: {sample_rate: 2048}\nsampler: {sweeps: 20, max_sweeps: 20, chains: 2}\n"

@@ -1,4 +1,4 @@
-"""Partition laws by brute force, from their definitions and with none of the package's formulas."""
+"""Clustering laws by brute force, from their definitions and with none of the package's formulas."""
 
 import itertools
 import math

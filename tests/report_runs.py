@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import glitchclust
-from glitchclust.assembly import assemble
+from glitchclust.runs.assembly import assemble
 from glitchclust.simulate import SETS, simulate_snippets
 
 QUICK = {"sampler": {"sweeps": 40, "max_sweeps": 40, "chains": 2}, "workers": 1, "snippet_rate": 4096}

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 import glitchclust
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.user_cache import house_matplotlib
 from glitchclust.cli import editing, exporting, reporting, running
-from glitchclust.errors import GlitchclustError
-from glitchclust.user_cache import house_matplotlib
 
 
 class _Commands(click.Group):

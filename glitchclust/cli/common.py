@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from glitchclust.results import Run
+    from glitchclust.runs.run import Run
 
 PATH = click.Path(path_type=Path)
 _SHOWN_CLUSTERS = 30

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 import glitchclust
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.cli.common import PATH, overwrite_flag, run_folder, show
-from glitchclust.errors import GlitchclustError
 
 
 @click.command()

@@ -23,7 +23,7 @@ _out_folder = click.option("--out", type=PATH, metavar="DIR", required=True, hel
 @overwrite_flag
 def export(run_dir: Path, out: Path, **options: Any) -> None:
     """Write each family's triggers, veto segments and prototype."""
-    from glitchclust import exports
+    from glitchclust.uses import exports
 
     table = exports.export(run_dir, out, **options)
     _show(table, dead_time="{:.3f} s", live_time="{:.1f} s", dead_share="{:.3%}")
@@ -38,7 +38,7 @@ def export(run_dir: Path, out: Path, **options: Any) -> None:
 @overwrite_flag
 def subtract(run_dir: Path, out: Path, **options: Any) -> None:
     """Write the run's strain without some families' glitches."""
-    from glitchclust import subtraction
+    from glitchclust.uses import subtraction
 
     _show(subtraction.summary(subtraction.subtract(run_dir, out, **options)), "{:.1f}")
     click.echo("Noise alone measures an SNR near 5; still_seen counts the glitches whose residual is not noise.")

@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 import glitchclust
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.cli.common import PATH, overwrite_flag, show
-from glitchclust.errors import GlitchclustError
-from glitchclust.settings import Config
+from glitchclust.config.sections import Config
 
 _SETTING_OPTIONS = {
     "strain": "PATH",
@@ -71,7 +71,7 @@ def _hush_dask() -> None:
 
 
 def _configured(config: Path | None, options: dict[str, Any]) -> Config:
-    from glitchclust.config import make_config
+    from glitchclust.config.parsing import make_config
 
     _hush_dask()
     given = {name: value for name, value in options.items() if value not in (None, ())}
@@ -79,26 +79,26 @@ def _configured(config: Path | None, options: dict[str, Any]) -> Config:
     displaced = (
         {"snippets": None} if "strain" in given else {"strain": (), "triggers": ()} if "snippets" in given else {}
     )
-    settings = make_config(config, **(displaced | given))
-    if settings.out is None:
+    resolved = make_config(config, **(displaced | given))
+    if resolved.out is None:
         raise GlitchclustError("no run folder: give --out DIR")
-    return settings
+    return resolved
 
 
 @click.command(cls=_GlobCommand)
 @_settings
 def run(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Cluster glitches from strain or snippets. Options override CONFIG.yaml."""
-    settings = _configured(config, options)
-    show(glitchclust.run(settings, overwrite=overwrite), settings.out)
+    resolved = _configured(config, options)
+    show(glitchclust.run(resolved, overwrite=overwrite), resolved.out)
 
 
 @click.command(cls=_GlobCommand)
 @_settings
 def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Assign glitches to the families of --catalog, with no sampling."""
-    settings = _configured(config, options)
-    show(glitchclust.classify(settings, overwrite=overwrite), settings.out)
+    resolved = _configured(config, options)
+    show(glitchclust.classify(resolved, overwrite=overwrite), resolved.out)
 
 
 @click.command()
@@ -109,7 +109,7 @@ def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
 @click.option("--strain/--snippets", default=True, help="Raw strain and triggers (the default), or whitened snippets.")
 def simulate(set_name: str, out: Path, count: int, seed: int, strain: bool) -> None:
     """Simulate glitches, with answers in truth.csv. SET: demo, detector, oddities, lookalikes or odd_pairs."""
-    from glitchclust.io.simulated import write_simulation
+    from glitchclust.simulate.files import write_simulation
 
     write_simulation(out, set_name, count, seed, strain)
     click.echo(f"Simulated {count} triggers in {out}.")
@@ -118,6 +118,6 @@ def simulate(set_name: str, out: Path, count: int, seed: int, strain: bool) -> N
 @click.command("config")
 def print_config() -> None:
     """Print the default settings as commented YAML."""
-    from glitchclust.config import config_to_yaml
+    from glitchclust.config.parsing import config_to_yaml
 
     click.echo(config_to_yaml(Config()), nl=False)

@@ -6,9 +6,9 @@ from itertools import count
 
 import numpy as np
 
-from glitchclust.families.known import REFERENCES
-from glitchclust.families.points import thin
-from glitchclust.waveform.measure import Glitches, join_glitches
+from glitchclust.grouping.known import REFERENCES
+from glitchclust.grouping.points import thin
+from glitchclust.waveform.measure import Glitches, concatenate_glitches
 from glitchclust.waveform.prototypes import Prototype
 
 
@@ -38,7 +38,9 @@ class Catalog:
             parts += [glitches.take(today), self.references.take(older[: REFERENCES - len(today)])]
             sizes.append(len(members) + (self.sizes[place[name]] if name in place else 0))
         family = np.repeat(np.arange(len(parts)) // 2, [len(part) for part in parts]).astype(int)
-        return Catalog(prototypes, np.array(sizes), join_glitches(parts, glitches.sample_rate), family, self.retired)
+        return Catalog(
+            prototypes, np.array(sizes), concatenate_glitches(parts, glitches.sample_rate), family, self.retired
+        )
 
     def renamed(self, names: dict[str, str]) -> "Catalog":
         """With these old names replaced by new ones. Families that come to share a name become one."""
@@ -56,4 +58,4 @@ class Catalog:
 
 
 def empty_catalog(sample_rate: int) -> Catalog:
-    return Catalog({}, np.zeros(0, int), join_glitches([], sample_rate), np.zeros(0, int), np.zeros(0, object))
+    return Catalog({}, np.zeros(0, int), concatenate_glitches([], sample_rate), np.zeros(0, int), np.zeros(0, object))

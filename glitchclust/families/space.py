@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.families.points import Dimmed, Points, thin
+from glitchclust.grouping.points import Dimmed, Points, thin
 from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
 from glitchclust.waveform.contrasts import contrast_features, find_contrasts
 from glitchclust.waveform.denoise import tile_snr

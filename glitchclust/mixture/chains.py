@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from glitchclust.config.sections import ModelConfig, SamplerConfig
 from glitchclust.mixture.data import Data
 from glitchclust.mixture.diagnostics import effective_size, rhat
 from glitchclust.mixture.estimate import adjusted_rand_index, minimise_vi
@@ -16,7 +17,6 @@ from glitchclust.mixture.posterior import Posterior, Seating
 from glitchclust.mixture.state import State, start, sweep
 from glitchclust.mixture.tables import SLAB, encode
 from glitchclust.partitions import PitmanYor
-from glitchclust.settings import ModelSettings, SamplerSettings
 
 DRAWS = 12  # kept from each chain
 AGREEMENT = 0.97  # adjusted Rand index at which two chains tell the same story
@@ -34,8 +34,8 @@ class _Chain:
 def sample(
     data: Data,
     likelihood: Likelihood,
-    model: ModelSettings,
-    settings: SamplerSettings,
+    model: ModelConfig,
+    config: SamplerConfig,
     seed: int,
     workers: int | None,
     summarise: Callable[[np.ndarray], np.ndarray] | None = None,
@@ -63,15 +63,15 @@ def sample(
         return _Chain(state, trace, draws)
 
     with ThreadPoolExecutor(workers) as pool:
-        generators = np.random.default_rng(seed).spawn(settings.chains)
+        generators = np.random.default_rng(seed).spawn(config.chains)
         chains = list(pool.map(lambda rng: _Chain(start(items, model, rng)), generators))
-        sweeps = settings.sweeps
+        sweeps = config.sweeps
         while True:
             chains = list(pool.map(extend, chains, [sweeps] * len(chains)))
             summaries = np.array(list(pool.map(lambda c: [summary(draw.labels) for draw in c.draws], chains)))
             estimates = pool.map(minimise_vi, summaries)
             agreement = min(adjusted_rand_index(*pair) for pair in combinations(estimates, 2))
-            if agreement >= AGREEMENT or 2 * sweeps > settings.max_sweeps:
+            if agreement >= AGREEMENT or 2 * sweeps > config.max_sweeps:
                 return _gather(chains, summaries, agreement)
             sweeps *= 2
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 
 _TOLERANCE = 1e-9  # a smaller gain is rounding, and chasing it could cycle
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 from glitchclust.mixture.tables import NOWHERE, SLAB, Items, Tables, appraise, clear, commit
 
 _NEGLIGIBLE = -37.0  # a weight this far (in log) below the largest is lost to rounding in their sum

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.config.sections import ModelConfig
 from glitchclust.partitions import GibbsPrior, MixtureOfFiniteMixtures, PitmanYor
-from glitchclust.settings import ModelSettings
 
 MEAN_CONCENTRATION = 10.0  # of its exponential prior; the discount's prior is uniform
 
 
-def first_prior(model: ModelSettings) -> GibbsPrior:
+def first_prior(model: ModelConfig) -> GibbsPrior:
     if model.prior == "mfm":
         return MixtureOfFiniteMixtures()
     return PitmanYor(
@@ -21,7 +21,7 @@ def first_prior(model: ModelSettings) -> GibbsPrior:
     )
 
 
-def update_prior(prior: GibbsPrior, sizes: np.ndarray, model: ModelSettings, rng: np.random.Generator) -> GibbsPrior:
+def update_prior(prior: GibbsPrior, sizes: np.ndarray, model: ModelConfig, rng: np.random.Generator) -> GibbsPrior:
     """One Metropolis step for each Pitman-Yor parameter that is not fixed, given the tables' sizes."""
     if not isinstance(prior, PitmanYor):
         return prior
@@ -42,7 +42,7 @@ def update_prior(prior: GibbsPrior, sizes: np.ndarray, model: ModelSettings, rng
     return prior
 
 
-def draw_masses(tables: np.ndarray, model: ModelSettings, rng: np.random.Generator) -> np.ndarray:
+def draw_masses(tables: np.ndarray, model: ModelConfig, rng: np.random.Generator) -> np.ndarray:
     """Masses (1 + atoms,) of slab, noise and catalogue atoms, given the number of tables that serve each.
 
     The catalogue is one group beside the slab and the noise, so that its length does not crowd them out.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 
 _BLOCK = 4096  # points at a time, so that the temporaries stay in cache
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 from glitchclust.mixture.gibbs import Rules, free_table, occupancy
 from glitchclust.mixture.tables import NOWHERE, SLAB, Items, Tables, appraise, clear, commit, copy
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glitchclust.config.sections import ModelConfig
 from glitchclust.mixture.gibbs import Rules, reseat, serve
 from glitchclust.mixture.hyperparameters import draw_masses, first_prior, update_prior
 from glitchclust.mixture.split_merge import split_merge
 from glitchclust.mixture.tables import SLAB, Items, lay_tables
 from glitchclust.partitions import GibbsPrior
-from glitchclust.settings import ModelSettings
 
 _PROPOSALS = 24  # splits and merges in a sweep; together they handle about as many items as the reseating
 
@@ -46,7 +46,7 @@ class State:
             return Rules(float(self.prior.discount), log_opening, np.log(self.masses))
 
 
-def start(items: Items, model: ModelSettings, rng: np.random.Generator) -> State:
+def start(items: Items, model: ModelConfig, rng: np.random.Generator) -> State:
     """Far too many tables, as the cells of random centres: small groups start apart, and merging is easy."""
     n, dishes = items.dish_log_density.shape
     seats, distances = np.zeros(n, np.int64), np.full(n, np.inf)
@@ -62,7 +62,7 @@ def start(items: Items, model: ModelSettings, rng: np.random.Generator) -> State
     return State(seats, np.full(len(used), SLAB), first_prior(model), masses, int(rng.integers(2**63)))
 
 
-def sweep(state: State, items: Items, model: ModelSettings) -> State:
+def sweep(state: State, items: Items, model: ModelConfig) -> State:
     """The state after every move has been made once."""
     n, rng = len(state.seats), np.random.default_rng(state.seed)
     tables, rules = lay_tables(items, state.seats, state.dishes), state.rules(n)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.jit import kernel
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.jit import kernel
 from glitchclust.mixture.data import Data
 from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
 

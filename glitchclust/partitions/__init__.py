@@ -1,14 +1,5 @@
 """Priors on partitions and their exact laws, as set out in docs/partitions.md."""
 
-from glitchclust.partitions.atoms import (
-    log_joint_probability,
-    log_tie_probability,
-    merged_log_eppf,
-    spike_and_slab_log_eppf,
-    spike_and_slab_predictive,
-)
-from glitchclust.partitions.counts import cluster_count_moments, log_cluster_count_pmf, log_stirling
-from glitchclust.partitions.draws import draw_crp, draw_dishes, draw_gamma_process, draw_labels, draw_sticks
 from glitchclust.partitions.growth import (
     asymptotic_atoms_seen,
     asymptotic_clusters,
@@ -16,6 +7,15 @@ from glitchclust.partitions.growth import (
     diversity_moment,
     growth_scale,
 )
+from glitchclust.partitions.laws.atoms import (
+    log_joint_probability,
+    log_tie_probability,
+    merged_log_eppf,
+    spike_and_slab_log_eppf,
+    spike_and_slab_predictive,
+)
+from glitchclust.partitions.laws.counts import cluster_count_moments, log_cluster_count_pmf, log_stirling
+from glitchclust.partitions.laws.draws import draw_crp, draw_dishes, draw_gamma_process, draw_labels, draw_sticks
 from glitchclust.partitions.priors import GibbsPrior, MixtureOfFiniteMixtures, PitmanYor
 
 __all__ = [

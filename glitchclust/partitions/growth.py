@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.partitions.priors import PitmanYor, log_rising, split_mass
 
 

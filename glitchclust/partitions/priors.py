@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 
 MAX_ITEMS = 10_000_000  # for laws and draws whose cost is linear
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glitchclust.gpstime import to_utc
+from glitchclust.base.gpstime import to_utc
 
 Scale = Literal["linear", "count", "log", "time", "blank"]
 

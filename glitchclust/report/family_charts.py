@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.families.points import thin
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.grouping.points import thin
 from glitchclust.report.axis import Axis, axis_around, axis_from_zero, utc_text
 from glitchclust.report.chart import FAINT, INK, Band, Chart, Image, Lines, Mark, Note, bars
 from glitchclust.report.overview import Group, colours
 from glitchclust.report.spectra import amplitude_spectra, q_scan
 from glitchclust.report.timeline import rate_chart
-from glitchclust.results import Run
+from glitchclust.runs.run import Run
 
 _OVERLAID = 12
 _OF_EACH_SIGN = 5

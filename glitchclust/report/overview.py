@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.records import NOISE, UNKNOWN
-from glitchclust.results import Run
+from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.runs.run import Run
 
 # Okabe and Ito's six and two of Tol's; each later one is far from those before it in all three dichromacies.
 PALETTE = (

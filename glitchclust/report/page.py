@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from glitchclust import __version__
-from glitchclust.config import config_to_yaml
-from glitchclust.gpstime import to_utc
+from glitchclust.base.gpstime import to_utc
+from glitchclust.config.parsing import config_to_yaml
 from glitchclust.report import wording
 from glitchclust.report.axis import duration_text, utc_text
 from glitchclust.report.chart import Chart, Dots, dot_radius
 from glitchclust.report.family_charts import FamilyCharts
 from glitchclust.report.overview import HANDFUL, PALETTE, colours, new_families
-from glitchclust.report.recurrence import recurrence
 from glitchclust.report.run_charts import forecast_chart
 from glitchclust.report.svg import Frame, svg
 from glitchclust.report.timeline import has_timeline, time_span
-from glitchclust.results import Run
+from glitchclust.runs.run import Run
+from glitchclust.timing.recurrence import recurrence
 
 PAGE = "report.html"
 MOST_DOTS = 100_000

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from matplotlib.axes import Axes
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.forecast import Forecast
 from glitchclust.report.chart import Chart
 from glitchclust.report.drawing import draw, new_axes
@@ -13,7 +13,7 @@ from glitchclust.report.family_charts import family_charts
 from glitchclust.report.overview import groups
 from glitchclust.report.run_charts import feature_map, forecast_chart, glitchgram, trace_chart
 from glitchclust.report.timeline import rate_chart
-from glitchclust.results import Run
+from glitchclust.runs.run import Run
 
 FamilyView = Literal["members", "prototype", "qscan", "spectrum", "snr", "typical", "oddest", "signs", "rate"]
 

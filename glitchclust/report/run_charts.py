@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.records import NOISE
 from glitchclust.forecast import Forecast
-from glitchclust.records import NOISE
 from glitchclust.report.axis import Axis, axis_around, axis_from_zero
 from glitchclust.report.chart import FAINT, GRID, INK, Band, Chart, Dots, Lines, Mark
 from glitchclust.report.overview import Group, groups
 from glitchclust.report.timeline import timeline
-from glitchclust.results import Run
+from glitchclust.runs.run import Run
 from glitchclust.waveform.descriptors import NAMES
 
 _TRACE_POINTS = 200

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from glitchclust.records import WINDOW_SECONDS
+from glitchclust.base.records import WINDOW_SECONDS
 
 _QS = (4, 8, 16, 32, 64)
 _ROWS = 96

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.report.axis import Axis, axis_from_zero, duration_text, round_seconds, round_times, utc_text
 from glitchclust.report.chart import GRID, Chart, Mark, bars
 from glitchclust.report.overview import Group
-from glitchclust.report.recurrence import live_seconds
-from glitchclust.results import Run
+from glitchclust.runs.run import Run
+from glitchclust.timing.recurrence import live_seconds
 
 _MOST_BINS = 48
 _SLIVER = 0.1  # of the usual bin's live time; less gives a rate that is mostly chance

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from glitchclust.records import NOISE, UNKNOWN
+from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.report.axis import duration_text, utc_text
-from glitchclust.report.recurrence import FEWEST, Recurrence
 from glitchclust.report.run_charts import trace_names
-from glitchclust.results import Run
+from glitchclust.runs.run import Run
+from glitchclust.timing.recurrence import FEWEST, Recurrence
 
 _MIXED = 1.05  # R-hat up to which chains are taken to have mixed
 

@@ -9,7 +9,7 @@ from glitchclust.report.page import PAGE, Charts, render_page
 from glitchclust.report.pictures import FAMILY_FILES, PLOTS, write_chart, write_families, write_panels
 from glitchclust.report.run_charts import feature_map, glitchgram, trace_chart, trace_names
 from glitchclust.report.timeline import has_timeline, rate_chart
-from glitchclust.results import Run
+from glitchclust.runs.run import Run
 
 
 def write_report(run: Run, folder: str | Path) -> None:

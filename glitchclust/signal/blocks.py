@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from glitchclust.records import Series
-from glitchclust.settings import SignalSettings
+from glitchclust.base.records import Series
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import Damage, find_damage, intact, runs
 from glitchclust.signal.lines import subtract_lines
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, noise_spectrum
@@ -62,7 +62,7 @@ class Block:
         return samples
 
 
-def noise_blocks(series: Series, times: np.ndarray, settings: SignalSettings) -> tuple[list[Block], list[Damage]]:
+def noise_blocks(series: Series, times: np.ndarray, config: SignalConfig) -> tuple[list[Block], list[Damage]]:
     """The blocks in those cells of the GPS grid that hold `times`, in order, and the damage that bounds them."""
     damage = find_damage(series)
     blocks: list[Block] = []
@@ -70,12 +70,12 @@ def noise_blocks(series: Series, times: np.ndarray, settings: SignalSettings) ->
         cells = np.unique(times[(times >= start) & (times < end)] // BLOCK_SECONDS) * BLOCK_SECONDS
         for group in _neighbours(cells):
             first, last = max(start, group[0] - CONTEXT), min(end, group[-1] + BLOCK_SECONDS + CONTEXT)
-            survey = _survey(series, first, last, settings)
+            survey = _survey(series, first, last, config)
             steps = _level_steps(survey)
             damage += steps
             bounds = [Damage(-np.inf, first, ""), Damage(last, np.inf, "")]
             for steady in long_enough(intact(steps + bounds)):
-                blocks += _blocks(survey, steady, group, settings)
+                blocks += _blocks(survey, steady, group, config)
     return blocks, damage
 
 
@@ -90,11 +90,11 @@ def _neighbours(cells: np.ndarray) -> list[np.ndarray]:
     return np.split(cells, apart) if len(cells) else []
 
 
-def _survey(series: Series, start: float, end: float, settings: SignalSettings) -> Survey:
+def _survey(series: Series, start: float, end: float, config: SignalConfig) -> Survey:
     """(S10): the periodograms between two GPS times, and the running median of their broadband level."""
     rate, length = series.sample_rate, segment_length(series.sample_rate)
     step = length // 2
-    first, band = sample_index(series, start), full_band(rate, settings)
+    first, band = sample_index(series, start), full_band(rate, config)
     samples, scale = standardised(series.samples[first : sample_index(series, end)])
     subtract_lines(samples, rate, band)
     strain = Series(series.start + first / rate, rate, samples)
@@ -121,7 +121,7 @@ def _level_steps(survey: Survey) -> list[Damage]:
     return [Damage(survey.times[first] - 1, survey.times[last - 1] + 1, cause) for first, last in stepping]
 
 
-def _blocks(survey: Survey, steady: np.ndarray, cells: np.ndarray, settings: SignalSettings) -> Iterator[Block]:
+def _blocks(survey: Survey, steady: np.ndarray, cells: np.ndarray, config: SignalConfig) -> Iterator[Block]:
     """A block for each cell, as far as it lies in the `steady` segment."""
     for cell in cells:
         start, end = max(cell, steady[0] + WINDOW_REACH), min(cell + BLOCK_SECONDS, steady[1] - WINDOW_REACH)
@@ -131,7 +131,7 @@ def _blocks(survey: Survey, steady: np.ndarray, cells: np.ndarray, settings: Sig
         # Half a second of slack keeps rounding from deciding which segments lie within the span.
         rows = slice(*np.searchsorted(survey.times, span + np.array([1, -1]) * (SEGMENT_SECONDS / 2 - 0.5)))
         noise = noise_spectrum(survey.power[rows], 1 / SEGMENT_SECONDS)
-        whitener = design(noise, survey.strain.sample_rate, survey.strain.samples.dtype, settings)
+        whitener = design(noise, survey.strain.sample_rate, survey.strain.samples.dtype, config)
         yield Block(start, end, whitener, survey)
 
 

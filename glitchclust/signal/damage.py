@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.records import Series
+from glitchclust.base.records import Series
 
 _GATE_TAPER = 1.0  # seconds beside a flat stretch that a gate's taper may have touched
 _FLAT_SECONDS = 1 / 32

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 
 SEGMENT_SECONDS = 2  # of each periodogram; they overlap by half
 TINY = 1e-36  # keeps logarithms and ratios of float32 power finite

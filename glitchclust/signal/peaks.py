@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 from glitchclust.signal.periodogram import hann
 
 BINS_PER_SECOND = 16

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.settings import SignalSettings
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import snippet_faults
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, chance_excess, continuum, smoothing_reach, with_lines
 from glitchclust.signal.periodogram import hann, periodogram, standardised
@@ -27,20 +27,20 @@ class Reference:
 
 
 def reference_spectrum(
-    samples: np.ndarray, native_rate: float, whitened: bool | None, settings: SignalSettings
+    samples: np.ndarray, native_rate: float, whitened: bool | None, config: SignalConfig
 ) -> Reference:
     """(S8): the reference from some snippets (m, length) of a set. `whitened` is what their file says, if anything."""
     faults = snippet_faults(samples, native_rate)
     rows = np.delete(samples, list(faults), axis=0)
     if len(rows) == 0 or rows.shape[1] < SHORTEST:
-        return Reference(design(np.ones(4097), native_rate, np.dtype(float), settings), raw=False)
+        return Reference(design(np.ones(4097), native_rate, np.dtype(float), config), raw=False)
     rows = standardised(rows)[0]
     longest = SEGMENT_SECONDS * native_rate
     power = _end_power(rows, int(min(rows.shape[1] / 2, longest)))
-    raw = _seismic_excess(power, native_rate, settings) >= _SEISMIC_EXCESS[whitened]
+    raw = _seismic_excess(power, native_rate, config) >= _SEISMIC_EXCESS[whitened]
     if not raw:  # leakage is no concern, so keep further from the glitch
         power = _end_power(rows, int(min(rows.shape[1] / 4, longest)))
-    return Reference(design(_shared_noise(power, native_rate, raw), native_rate, rows.dtype, settings), raw)
+    return Reference(design(_shared_noise(power, native_rate, raw), native_rate, rows.dtype, config), raw)
 
 
 def _end_power(rows: np.ndarray, length: int) -> np.ndarray:
@@ -51,10 +51,10 @@ def _end_power(rows: np.ndarray, length: int) -> np.ndarray:
     return power / np.exp(np.log(power).mean(axis=1, keepdims=True))
 
 
-def _seismic_excess(power: np.ndarray, native_rate: float, settings: SignalSettings) -> float:
+def _seismic_excess(power: np.ndarray, native_rate: float, config: SignalConfig) -> float:
     typical = np.median(power, axis=0)
     frequency = np.linspace(0, native_rate / 2, len(typical))
-    probes = np.interp(np.geomspace(*full_band(native_rate, settings), 65), frequency, typical)
+    probes = np.interp(np.geomspace(*full_band(native_rate, config), 65), frequency, typical)
     return float(typical[frequency <= _SEISMIC].mean() / np.quantile(probes, 0.6))
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from glitchclust.records import WINDOW_SECONDS, Windows
-from glitchclust.settings import SignalSettings
+from glitchclust.base.records import WINDOW_SECONDS, Windows
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import snippet_faults
 from glitchclust.signal.noise import SEGMENT_SECONDS, noise_spectrum
 from glitchclust.signal.periodogram import flat_top, spectrogram, standardised
@@ -26,7 +26,7 @@ _LEVEL_CLIP = 5.0
 
 
 def whiten_snippets(
-    samples: np.ndarray, native_rate: float, times: np.ndarray, settings: SignalSettings, reference: Reference
+    samples: np.ndarray, native_rate: float, times: np.ndarray, config: SignalConfig, reference: Reference
 ) -> Windows:
     """Whiten snippets (n, length) whose samples `length // 2` lie at `times` (n,)."""
     samples = _middle(samples, round(_LONGEST_SECONDS * native_rate))
@@ -35,34 +35,34 @@ def whiten_snippets(
     if length < SHORTEST:
         skipped = dict.fromkeys(range(len(samples)), "too short to whiten")
     index = np.delete(np.arange(len(samples)), list(skipped))
-    white = np.empty((len(index), WINDOW_SECONDS * settings.sample_rate), np.float32)
+    white = np.empty((len(index), WINDOW_SECONDS * config.sample_rate), np.float32)
     for first in range(0, len(index), 16):  # a few rows at a time stay in the processor's cache
         rows = standardised(samples[index[first : first + 16]])[0]
         if length >= _LONG_SECONDS * native_rate:
-            white[first : first + 16] = _by_own_noise(rows, native_rate, settings)
+            white[first : first + 16] = _by_own_noise(rows, native_rate, config)
         else:
-            white[first : first + 16] = _by_reference(rows, native_rate, settings, reference)
+            white[first : first + 16] = _by_reference(rows, native_rate, config, reference)
     return Windows(index, np.asarray(times, float)[index], white, reference.whitener.band, skipped)
 
 
-def _by_own_noise(rows: np.ndarray, native_rate: float, settings: SignalSettings) -> np.ndarray:
+def _by_own_noise(rows: np.ndarray, native_rate: float, config: SignalConfig) -> np.ndarray:
     segment = segment_length(native_rate)
     side = (rows.shape[1] - round(WINDOW_SECONDS * native_rate)) // 2
     off_source = np.stack([rows[:, :side], rows[:, -side:]], axis=1)
     power = spectrogram(off_source, segment, segment // 2).astype(np.float32, copy=False)
-    lengths = fft_lengths(2 * WINDOW_REACH, native_rate, settings.sample_rate)
+    lengths = fft_lengths(2 * WINDOW_REACH, native_rate, config.sample_rate)
     spectra = (noise_spectrum(np.concatenate(sides), 1 / SEGMENT_SECONDS) for sides in power)
-    gains = np.array([response(design(noise, native_rate, rows.dtype, settings), lengths[0]) for noise in spectra])
-    return whiten_middle(_middle(rows, lengths[0]), gains, lengths, settings.sample_rate)
+    gains = np.array([response(design(noise, native_rate, rows.dtype, config), lengths[0]) for noise in spectra])
+    return whiten_middle(_middle(rows, lengths[0]), gains, lengths, config.sample_rate)
 
 
-def _by_reference(rows: np.ndarray, native_rate: float, settings: SignalSettings, reference: Reference) -> np.ndarray:
-    length, rate, whitener = rows.shape[1], settings.sample_rate, reference.whitener
+def _by_reference(rows: np.ndarray, native_rate: float, config: SignalConfig, reference: Reference) -> np.ndarray:
+    length, rate, whitener = rows.shape[1], config.sample_rate, reference.whitener
     lengths = fft_lengths(length / native_rate, native_rate, rate)
     frequency = np.arange(lengths[0] // 2 + 1) * native_rate / lengths[0]
     grid = np.linspace(0, native_rate / 2, len(whitener.gain))
     passed = whitener.gain > 0
-    gain = np.interp(frequency, grid[passed], whitener.gain[passed]) * (frequency >= settings.low_frequency)
+    gain = np.interp(frequency, grid[passed], whitener.gain[passed]) * (frequency >= config.low_frequency)
     ramp = length // 4 if reference.raw else 0
     white = whiten_middle(rows * flat_top(length, ramp) if ramp else rows, gain, lengths, rate)
     untapered = _middle(white, int((length - 2 * ramp) * rate / native_rate))

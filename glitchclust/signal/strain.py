@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy import fft
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.records import WINDOW_SECONDS, Series, Windows
-from glitchclust.settings import SignalSettings
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.records import WINDOW_SECONDS, Series, Windows
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.blocks import (
     BLOCK_SECONDS,
     CONTEXT,
@@ -44,20 +44,20 @@ def usable(series: Series) -> np.ndarray:
     return long_enough(intact(find_damage(series))) + [WINDOW_REACH, -WINDOW_REACH]
 
 
-def windows_at(series: Series, times: np.ndarray, settings: SignalSettings) -> Windows:
+def windows_at(series: Series, times: np.ndarray, config: SignalConfig) -> Windows:
     """Whitened windows around the samples nearest to the GPS `times` (n,), in the order given."""
     times = np.asarray(times, float)
-    blocks, damage = noise_blocks(series, times, settings)
-    lengths = fft_lengths(2 * WINDOW_REACH, series.sample_rate, settings.sample_rate)
-    samples = np.empty((len(times), WINDOW_SECONDS * settings.sample_rate), np.float32)
+    blocks, damage = noise_blocks(series, times, config)
+    lengths = fft_lengths(2 * WINDOW_REACH, series.sample_rate, config.sample_rate)
+    samples = np.empty((len(times), WINDOW_SECONDS * config.sample_rate), np.float32)
     centre, done = nearest_sample(series, times), np.zeros(len(times), bool)
     for block in blocks:
         rows = np.flatnonzero((times >= block.start) & (times <= block.end) & ~done)
         if len(rows):
             raw = np.array([block.excerpt(time, lengths[0] // 2, lengths[0]) for time in centre[rows]])
-            white = whiten_middle(raw, response(block.whitener, lengths[0]), lengths, settings.sample_rate)
+            white = whiten_middle(raw, response(block.whitener, lengths[0]), lengths, config.sample_rate)
             samples[rows], done[rows] = white / block.survey.level(times[rows])[:, None], True
-    low, high = np.median([block.whitener.band for block in blocks] or [full_band(series.sample_rate, settings)], 0)
+    low, high = np.median([block.whitener.band for block in blocks] or [full_band(series.sample_rate, config)], 0)
     skipped = {int(row): _reason(times[row], damage) for row in np.flatnonzero(~done)}
     return Windows(np.flatnonzero(done), centre[done], samples[done], (float(low), float(high)), skipped)
 
@@ -70,25 +70,25 @@ def _reason(time: float, damage: list[Damage]) -> str:
     return f"at or too near {nearest.cause}"
 
 
-def search(series: Series, settings: SignalSettings, span: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+def search(series: Series, config: SignalConfig, span: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
     """The GPS times (n,) of the transients in `span`, its end left out, and the segments (m, 2) that were searched."""
     start, end = max(span[0] - REACH, series.start), min(span[1] + REACH, series.end)
-    blocks, _ = noise_blocks(series, np.append(np.arange(start, end), end), settings)
+    blocks, _ = noise_blocks(series, np.append(np.arange(start, end), end), config)
     if not blocks:
         return np.empty(0), np.empty((0, 2))
-    energy, time = _timeline(series, blocks, settings)
+    energy, time = _timeline(series, blocks, config)
     live = _joined(np.clip([(block.start, block.end) for block in blocks], *span))
-    found = time[transient_peaks(energy, settings.search_snr)]
+    found = time[transient_peaks(energy, config.search_snr)]
     return found[np.searchsorted(live.ravel(), found, "right") % 2 == 1], live
 
 
-def _timeline(series: Series, blocks: list[Block], settings: SignalSettings) -> np.ndarray:
+def _timeline(series: Series, blocks: list[Block], config: SignalConfig) -> np.ndarray:
     """Squared SNR and GPS time (2, bins) of the loudest tiles, over all the blocks."""
     origin = _search_start(blocks[0])
     timeline = np.zeros((2, round(_search_start(blocks[-1]) + _SEARCH_SECONDS - origin) * BINS_PER_SECOND))
     owned = np.zeros(timeline.shape[1], bool)
     for block in blocks:
-        scan = _scan(series, block, settings)
+        scan = _scan(series, block, config)
         bins = round(_search_start(block) - origin) * BINS_PER_SECOND + np.arange(scan.shape[1])
         times = origin + bins / BINS_PER_SECOND
         own = (times >= block.start) & (times < block.end)
@@ -103,9 +103,9 @@ def _search_start(block: Block) -> float:
     return block.start // BLOCK_SECONDS * BLOCK_SECONDS - WINDOW_REACH
 
 
-def _scan(series: Series, block: Block, settings: SignalSettings) -> np.ndarray:
+def _scan(series: Series, block: Block, config: SignalConfig) -> np.ndarray:
     """Squared SNR and GPS time (2, bins) of the loudest tiles, from the block's `_search_start` on."""
-    rate = settings.sample_rate
+    rate = config.sample_rate
     lengths = fft_lengths(_SEARCH_SECONDS, series.sample_rate, rate)
     start = float(nearest_sample(series, _search_start(block)))
     raw = block.excerpt(start, 0, lengths[0])
@@ -126,22 +126,22 @@ def _joined(segments: np.ndarray) -> np.ndarray:
 
 
 def unwhiten(
-    series: Series, times: np.ndarray, waveforms: Iterable[np.ndarray], settings: SignalSettings
+    series: Series, times: np.ndarray, waveforms: Iterable[np.ndarray], config: SignalConfig
 ) -> Iterator[Series]:
     """(S13): the strain, on the series' own grid, that whitens to each waveform, a window centred on its time."""
-    blocks, damage = noise_blocks(series, times, settings)
+    blocks, damage = noise_blocks(series, times, config)
     for time, waveform in zip(times.tolist(), waveforms, strict=True):
         block = next((block for block in blocks if block.start <= time <= block.end), None)
         if block is None:
             raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, damage)}")
-        yield _coloured(series, block, time, waveform, settings)
+        yield _coloured(series, block, time, waveform, config)
 
 
-def _coloured(series: Series, block: Block, time: float, waveform: np.ndarray, settings: SignalSettings) -> Series:
+def _coloured(series: Series, block: Block, time: float, waveform: np.ndarray, config: SignalConfig) -> Series:
     rate = series.sample_rate
-    native, resampled = fft_lengths(_SUPPORT_SECONDS, rate, settings.sample_rate)
+    native, resampled = fft_lengths(_SUPPORT_SECONDS, rate, config.sample_rate)
     first = sample_index(series, time) - native // 2
-    delay = time - series.start - first / rate - len(waveform) // 2 / settings.sample_rate
+    delay = time - series.start - first / rate - len(waveform) // 2 / config.sample_rate
     bins = min(native, resampled) // 2 + 1
     spectrum = fft.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(block.whitener, native)[:bins]
     spectrum *= np.exp(-2j * np.pi * np.arange(bins) * rate / native * delay) * np.sqrt(native / resampled)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 
 # Log-frequency step between the rows of each plane, from pulses to lines.
 PLANE_STEPS = np.geomspace(1.3, 0.008, 8)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.records import WINDOW_SECONDS
-from glitchclust.settings import SignalSettings
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.records import WINDOW_SECONDS
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.noise import SEGMENT_SECONDS
 from glitchclust.signal.periodogram import hann
 
@@ -36,18 +36,18 @@ def segment_length(native_rate: float) -> int:
     return 2 * round(SEGMENT_SECONDS * native_rate / 2)
 
 
-def full_band(native_rate: float, settings: SignalSettings) -> tuple[float, float]:
+def full_band(native_rate: float, config: SignalConfig) -> tuple[float, float]:
     """The widest band in Hz that data at this rate can fill."""
-    low, high = settings.low_frequency, min(native_rate, settings.sample_rate) / 2
+    low, high = config.low_frequency, min(native_rate, config.sample_rate) / 2
     if high < low + 4:
         raise GlitchclustError(f"data at {native_rate:g} Hz holds nothing above signal.low_frequency ({low:g} Hz)")
     return low, high
 
 
-def design(noise: np.ndarray, native_rate: float, precision: np.dtype, settings: SignalSettings) -> Whitener:
+def design(noise: np.ndarray, native_rate: float, precision: np.dtype, config: SignalConfig) -> Whitener:
     """(S6): the filter for a noise spectrum (bins,) of data stored as `precision`."""
     frequency = np.linspace(0, native_rate / 2, len(noise))
-    low, high = full_band(native_rate, settings)
+    low, high = full_band(native_rate, config)
     wanted = (frequency > low) & (frequency < high - 1 / SEGMENT_SECONDS)
     rounding = (_ROUNDING * float(np.finfo(precision).eps)) ** 2 * noise.mean()
     probes = np.interp(np.geomspace(low, high, 65), frequency, noise)

@@ -26,7 +26,7 @@ def _plane(width: int) -> tuple[np.ndarray, np.ndarray]:
 _PLANES = [_plane(2**n) for n in range(10)]
 
 
-def tile_snr(spectrum: np.ndarray) -> float:
+def loudest_tile_snr(spectrum: np.ndarray) -> float:
     """The best tile's SNR, to about 10%, from the real FFT of a waveform in units of white noise."""
     spectrum = spectrum.astype(np.complex64)
     magnitude, best = np.abs(spectrum), 0.0

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.random import Generator
 from scipy import fft
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.records import Series
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.records import Series
 from glitchclust.simulate.family import Family
-from glitchclust.simulate.loudness import draw_snr, tile_snr
+from glitchclust.simulate.loudness import draw_snr, loudest_tile_snr
 from glitchclust.simulate.noise import SAMPLE_RATE, USUAL_NOISE, NoiseCurve
 from glitchclust.simulate.shapes import EDGE_TAPER, FREQUENCY, SAMPLES, USUAL_ASD
 
@@ -112,4 +112,4 @@ def _glitch(rng: Generator, family: Family, response: np.ndarray) -> tuple[np.nd
     delay = rng.uniform(-MAX_TRIGGER_ERROR, MAX_TRIGGER_ERROR)
     spectrum = fft.rfft(shape * EDGE_TAPER) * response * np.exp(-2j * np.pi * delay * FREQUENCY)
     snr = draw_snr(rng)
-    return fft.irfft(spectrum) * (rng.choice([-1, 1]) * snr / tile_snr(spectrum)), snr
+    return fft.irfft(spectrum) * (rng.choice([-1, 1]) * snr / loudest_tile_snr(spectrum)), snr

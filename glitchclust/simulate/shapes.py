@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from glitchclust.records import WINDOW_SECONDS
+from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.simulate.noise import SAMPLE_RATE, USUAL_NOISE
 
 SAMPLES = WINDOW_SECONDS * SAMPLE_RATE

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 from glitchclust.signal.tiles import PLANE_STEPS, Rows, Tiling
 
 _PLANES = len(PLANE_STEPS)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 
 NAMES = (
     "log_frequency",

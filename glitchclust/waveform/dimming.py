@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glitchclust.records import Windows
+from glitchclust.base.records import Windows
 from glitchclust.waveform.denoise import tile_snr
 from glitchclust.waveform.measure import Glitches, measure
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 
 
 @kernel

@@ -4,8 +4,8 @@ import cmath
 
 import numpy as np
 
-from glitchclust.jit import kernel
-from glitchclust.records import WINDOW_SECONDS
+from glitchclust.base.jit import kernel
+from glitchclust.base.records import WINDOW_SECONDS
 
 _BLOCKS = 128
 _BLOCKS_PER_SECOND = _BLOCKS // WINDOW_SECONDS

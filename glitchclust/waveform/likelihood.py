@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from glitchclust.jit import kernel
+from glitchclust.base.jit import kernel
 from glitchclust.waveform.extent import central_ranges
 
 _OUT_OF_BAND = 1e-5  # share of a template's energy that a fit may ignore

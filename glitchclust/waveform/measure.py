@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from glitchclust.records import WINDOW_SECONDS, Windows
+from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.signal.fisher import fisher_test
 from glitchclust.signal.tiles import Tiling, tiling
 from glitchclust.waveform import descriptors
@@ -14,7 +14,7 @@ from glitchclust.waveform.denoise import Denoised, denoise
 from glitchclust.waveform.extent import central_ranges, peak_positions
 from glitchclust.waveform.isolate import own_spans
 from glitchclust.waveform.likelihood import spectra_of
-from glitchclust.waveform.packed import PackedWaveforms, join_packed, pack
+from glitchclust.waveform.packed import PackedWaveforms, concatenate_packed, pack
 
 MEASURES = (
     "gps_time",
@@ -58,13 +58,13 @@ class Glitches:
         return self.waveforms.unpack(rows, (self["window_time"][rows] - self["gps_time"][rows]) * self.sample_rate)
 
 
-def join_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitches:
+def concatenate_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitches:
     """The rows of any number of sets, in turn."""
     none = pack(np.zeros((0, WINDOW_SECONDS * sample_rate), np.float32))
     return Glitches(
         np.concatenate([np.zeros((0, len(MEASURES))), *(part.values for part in parts)]),
         np.concatenate([np.zeros((0, len(descriptors.NAMES))), *(part.descriptors for part in parts)]),
-        join_packed([none, *(part.waveforms for part in parts)]),
+        concatenate_packed([none, *(part.waveforms for part in parts)]),
     )
 
 
@@ -77,7 +77,7 @@ def measure(windows: Windows, neighbours: np.ndarray) -> Glitches:
         _measure(windows.samples[rows], windows.centre[rows], neighbours[rows], windows.band, sample_rate)
         for rows in batches
     ]
-    return join_glitches(parts, sample_rate)
+    return concatenate_glitches(parts, sample_rate)
 
 
 def _measure(

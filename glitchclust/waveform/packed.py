@@ -66,7 +66,7 @@ def pack(waveforms: np.ndarray) -> PackedWaveforms:
     return PackedWaveforms(samples, first_sample, lengths, first_bin, bins, offset, scale, np.concatenate(bands))
 
 
-def join_packed(parts: Sequence[PackedWaveforms]) -> PackedWaveforms:
+def concatenate_packed(parts: Sequence[PackedWaveforms]) -> PackedWaveforms:
     """The rows of one or more sets, in turn, without the values of rows that `take` left out."""
     joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW}
     joined["offset"] = np.cumsum(joined["bins"]) - joined["bins"]

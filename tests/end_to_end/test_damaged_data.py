@@ -7,7 +7,7 @@ from injected_strain import RATE, observed, skipped, strain, times, write_strain
 from numpy.testing import assert_allclose
 from strain_files import T0, write_frames, write_gwosc
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 
 # Damage is done from 60 s to 70 s; the glitch at 65 s lies within it, and the others 15 s or more away.
 PEAKS, SNR = [20.3, 44.9, 65.0, 85.2, 110.6], 25

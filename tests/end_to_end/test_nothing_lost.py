@@ -18,11 +18,12 @@ from numpy.testing import assert_allclose
 from strain_files import T0, write_gwosc
 
 import glitchclust
-from glitchclust import extraction, user_cache
-from glitchclust.errors import GlitchclustError
-from glitchclust.io.folders import staged
-from glitchclust.io.strain_source import StrainSource
-from glitchclust.observation import observe
+from glitchclust.base import user_cache
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.folders import staged
+from glitchclust.inputs.strain.source import StrainSource
+from glitchclust.observe import pieces as piece_module
+from glitchclust.observe.observation import observe
 
 STARTS = range(0, 6000, 1000)  # so far apart that each file is a piece of work
 NOBODY = 65534
@@ -150,7 +151,7 @@ def test_only_what_changed_is_read_again(job, inputs, reads):
 
 def test_the_compiler_is_started_for_later_threads_even_if_all_work_is_stored(inputs, monkeypatch):
     observed(**inputs)
-    monkeypatch.setattr("glitchclust.parallel.start_compiler", start := Mock())
+    monkeypatch.setattr("glitchclust.observe.workers.start_compiler", start := Mock())
     observed(**inputs)
     start.assert_called_once()
 
@@ -172,7 +173,7 @@ def test_an_error_or_an_interrupt_stops_the_other_pieces(job, inputs, reads, mon
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("glitchclust.io.cache.Cache.store", fail)
+    monkeypatch.setattr("glitchclust.observe.cache.Cache.store", fail)
     with pytest.raises(error):
         observed(**inputs | {"triggers": ()})
     assert len(reads) < 20
@@ -202,7 +203,8 @@ def test_an_unwritable_folder_is_refused_before_the_work(ordinary_user, reads, o
 
 
 COMPILE = """
-from glitchclust import jit, user_cache
+from glitchclust.base import jit
+from glitchclust.base import user_cache
 user_cache.house_matplotlib()
 import matplotlib
 jit.start_compiler()
@@ -220,7 +222,7 @@ def test_with_no_writable_install_or_home_compiled_code_is_still_kept(tmp_path):
             [sys.executable, "-c", COMPILE], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         stand_in = tmp_path / f"glitchclust-{os.geteuid()}"
-        assert (done.stdout.split(), done.stderr) == ([f"{package}/jit.py", hits, f"{stand_in}/matplotlib"], "")
+        assert (done.stdout.split(), done.stderr) == ([f"{package}/base/jit.py", hits, f"{stand_in}/matplotlib"], "")
 
 
 def test_a_stand_in_cache_that_others_can_write_is_not_used(tmp_path, monkeypatch):
@@ -230,7 +232,7 @@ def test_a_stand_in_cache_that_others_can_write_is_not_used(tmp_path, monkeypatc
 
 
 def test_memory_does_not_grow_with_the_length_of_the_strain(tmp_path, monkeypatch):
-    monkeypatch.setattr(extraction, "_LONGEST_STRETCH", 128.0)
+    monkeypatch.setattr(piece_module, "_LONGEST_STRETCH", 128.0)
     files, peaks = write_strain(tmp_path, strain(1536, [(50, 30)], rate=512), rate=512), []
     for seconds in 64, 384, 1536:  # the first run compiles
         tracemalloc.start()

@@ -5,9 +5,9 @@ from gwosc_server import serve_open_data
 from numpy.testing import assert_array_equal
 from strain_files import T0, ramp, write_gwosc
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.io import opendata
-from glitchclust.io.strain import open_strain
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.inputs import opendata
+from glitchclust.inputs.strain.opening import open_strain
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from gwpy.timeseries import TimeSeries
 from numpy.testing import assert_allclose, assert_array_equal
 from shared_files import shared
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.io.segments import read_segments
-from glitchclust.io.snippets import open_snippets
-from glitchclust.io.strain import open_strain
-from glitchclust.io.triggers import read_triggers
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.inputs.snippets import open_snippets
+from glitchclust.inputs.strain.opening import open_strain
+from glitchclust.inputs.tables.segments import read_segments
+from glitchclust.inputs.tables.triggers import read_triggers
 
 GWOSC = {"format": "hdf5.gwosc"}
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strain_files import T0
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.intervals import coalesce
-from glitchclust.io.segments import read_segments
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.intervals import coalesce
+from glitchclust.inputs.tables.segments import read_segments
 
 LAYOUTS = [
     ("", "{a} {b}"),

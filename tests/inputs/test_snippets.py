@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from strain_files import T0
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.io.snippets import open_snippets
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.inputs.snippets import open_snippets
 
 WAVES = np.arange(8 * 64, dtype="f4").reshape(8, 64)
 TIMES = T0 + 10.0 * np.arange(8)

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from strain_files import T0, ramp, write_frames, write_gwosc
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.io import strain_gwf
-from glitchclust.io.strain import open_strain
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.inputs.strain import gwf
+from glitchclust.inputs.strain.opening import open_strain
 
 
 def frames(folder, *spans, rate=64, dtype="f8"):
@@ -219,8 +219,8 @@ def test_damage_found_while_reading_travels_with_the_data(tmp_path):
 
 
 def test_threads_decode_each_frame_once(tmp_path, monkeypatch):
-    decoded, decode = [], strain_gwf.OpenFile.decode
-    monkeypatch.setattr(strain_gwf.OpenFile, "decode", lambda *args: decoded.append(args[2]) or decode(*args))
+    decoded, decode = [], gwf.OpenFile.decode
+    monkeypatch.setattr(gwf.OpenFile, "decode", lambda *args: decoded.append(args[2]) or decode(*args))
     source = open_strain(frames(tmp_path, (0, 16), (16, 32)))
     with ThreadPoolExecutor(4) as pool:
         parts = list(pool.map(lambda start: read(source, start, start + 2).samples, range(0, 32, 2)))
@@ -286,7 +286,7 @@ def test_a_file_that_claims_years_is_refused(tmp_path):
 def test_reading_needs_no_gwpy_and_prints_nothing(tmp_path):
     hdf5(tmp_path, (0, 2)), frames(tmp_path, (2, 4))
     code = (
-        f"import sys; from glitchclust.io.strain import open_strain; s = open_strain({str(tmp_path)!r});"
+        f"import sys; from glitchclust.inputs.strain.opening import open_strain; s = open_strain({str(tmp_path)!r});"
         "print(len(s.read(*s.segments[0]).samples), 'gwpy' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strain_files import T0
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.io import text_table, triggers
-from glitchclust.io.triggers import read_triggers
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.inputs.tables import text_table, triggers
+from glitchclust.inputs.tables.triggers import read_triggers
 
 A, B = 1126259462.25, 1126259470.5
 

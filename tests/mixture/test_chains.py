@@ -5,7 +5,8 @@ import pytest
 from mixture_reference import LIKELIHOODS, blobs, log_marginal, tiny_data
 from scipy.special import logsumexp
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.config.sections import ModelConfig, SamplerConfig
 from glitchclust.mixture.chains import sample
 from glitchclust.mixture.data import Data
 from glitchclust.mixture.estimate import adjusted_rand_index, minimise_vi
@@ -13,9 +14,8 @@ from glitchclust.mixture.hyperparameters import draw_masses
 from glitchclust.mixture.likelihoods import KnownVariance, NormalInverseWishart
 from glitchclust.mixture.state import start, sweep
 from glitchclust.mixture.tables import encode
-from glitchclust.settings import ModelSettings, SamplerSettings
 
-BRIEF = SamplerSettings(chains=2, sweeps=8, max_sweeps=8)
+BRIEF = SamplerConfig(chains=2, sweeps=8, max_sweeps=8)
 PRIORS = ["pitman_yor", "mfm", "bic"]
 BROAD = {
     "families": NormalInverseWishart(np.zeros(6), 0.05, 12.0, 5 * np.eye(6)),
@@ -24,7 +24,7 @@ BROAD = {
 
 
 def run(data, name="families", model=None, settings=BRIEF, workers=1, **options):
-    return sample(data, LIKELIHOODS[name], model or ModelSettings(), settings, 0, workers, **options)
+    return sample(data, LIKELIHOODS[name], model or ModelConfig(), settings, 0, workers, **options)
 
 
 def overlapping_data():
@@ -38,8 +38,8 @@ def test_small_groups_are_found_and_atoms_recognised(name, prior):
     points, weights, truth = blobs([500, 200, 100, 100, 20, 20], d=6, seed=3)
     known = BROAD["templates"].mode(points, weights, np.array([truth == 2, truth == 5])).log_density(points, weights)
     atoms = np.column_stack([known[:, 0], np.full(940, -np.inf), known[:, 1], np.full(940, -1e200)])
-    settings = SamplerSettings(chains=2, sweeps=60)
-    posterior = sample(Data(points, weights, atoms), BROAD[name], ModelSettings(prior=prior), settings, 0, 1)
+    settings = SamplerConfig(chains=2, sweeps=60)
+    posterior = sample(Data(points, weights, atoms), BROAD[name], ModelConfig(prior=prior), settings, 0, 1)
     labels = minimise_vi(posterior.summaries.reshape(-1, 940))
     assert posterior.converged
     assert adjusted_rand_index(labels, truth) > 0.995
@@ -53,7 +53,7 @@ def test_small_groups_are_found_and_atoms_recognised(name, prior):
 def test_tiny_data_sets_give_normalised_seatings(n, atoms, prior, name):
     whole = tiny_data(atoms)
     data = Data(whole.points[:n], whole.weights[:n], whole.atom_log_density[:n])
-    posterior = run(data, name, ModelSettings(prior=prior))
+    posterior = run(data, name, ModelConfig(prior=prior))
     labels, seating = posterior.labels[-1, -1], posterior.seatings[-1][-1]
     assert labels.shape == (n,)
     assert (len(seating.components), len(seating.atoms)) == (labels.max(initial=-1) + 1, atoms)
@@ -61,7 +61,7 @@ def test_tiny_data_sets_give_normalised_seatings(n, atoms, prior, name):
 
 
 def test_seating_follows_the_restaurant_process_and_fixed_values_stay():
-    model = ModelSettings(concentration=2.0, discount=0.3, noise_mass=0.0, catalog_mass=0.25)
+    model = ModelConfig(concentration=2.0, discount=0.3, noise_mass=0.0, catalog_mass=0.25)
     data = replace(tiny_data(0), atom_log_density=np.full((4, 2), [0.0, -np.inf]))
     posterior = run(data, model=model)
     labels, seating = posterior.labels[0, 0], posterior.seatings[0][0]
@@ -74,13 +74,13 @@ def test_seating_follows_the_restaurant_process_and_fixed_values_stay():
 
 def test_a_long_catalogue_leaves_the_slab_its_share():
     rng = np.random.default_rng(0)
-    masses = np.mean([draw_masses(np.zeros(302), ModelSettings(noise_mass=0.2), rng) for _ in range(1000)], axis=0)
+    masses = np.mean([draw_masses(np.zeros(302), ModelConfig(noise_mass=0.2), rng) for _ in range(1000)], axis=0)
     assert [*masses[:2], masses.sum()] == pytest.approx([0.4, 0.2, 1], abs=0.03)
 
 
 def test_masses_that_leave_no_slab_are_refused():
     with pytest.raises(GlitchclustError, match="less than 1"):
-        run(tiny_data(2), model=ModelSettings(noise_mass=0.5, catalog_mass=0.5))
+        run(tiny_data(2), model=ModelConfig(noise_mass=0.5, catalog_mass=0.5))
 
 
 def test_workers_do_not_change_the_result():
@@ -91,7 +91,7 @@ def test_workers_do_not_change_the_result():
 
 
 def test_a_restart_is_identical():
-    items, model = encode(overlapping_data(), LIKELIHOODS["families"]), ModelSettings()
+    items, model = encode(overlapping_data(), LIKELIHOODS["families"]), ModelConfig()
     saved = sweep(start(items, model, np.random.default_rng(0)), items, model)
     first, second = (sweep(sweep(saved, items, model), items, model) for _ in range(2))
     np.testing.assert_equal(vars(first), vars(second))
@@ -120,7 +120,7 @@ def test_chains_that_agree_on_the_summary_stop():
 def test_a_remote_group_is_exact_until_it_is_refused():
     points, weights, truth = blobs([30, 30], d=2, seed=0)
     near, far = (Data(points + offset * truth[:, None], weights, np.empty((60, 0))) for offset in (1e5, 1e7))
-    likelihood, model = LIKELIHOODS["families"], ModelSettings()
+    likelihood, model = LIKELIHOODS["families"], ModelConfig()
     items = encode(near, likelihood)
     state = sweep(start(items, model, np.random.default_rng(0)), items, model)
     tables = [state.seats == t for t in range(len(state.dishes))]

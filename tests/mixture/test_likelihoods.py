@@ -3,7 +3,7 @@ import pytest
 from mixture_reference import LIKELIHOODS, blobs, log_marginal
 from scipy import stats
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.mixture.data import Data
 
 

@@ -17,6 +17,7 @@ from mixture_reference import (
 )
 from scipy.special import factorial
 
+from glitchclust.config.sections import ModelConfig
 from glitchclust.mixture.data import Data
 from glitchclust.mixture.gibbs import reseat, serve
 from glitchclust.mixture.likelihoods import KnownVariance
@@ -24,7 +25,6 @@ from glitchclust.mixture.split_merge import split_merge
 from glitchclust.mixture.state import State, start, sweep
 from glitchclust.mixture.tables import encode, lay_tables
 from glitchclust.partitions import MixtureOfFiniteMixtures, PitmanYor
-from glitchclust.settings import ModelSettings
 
 MOVES = {
     "reseat": reseat,
@@ -101,7 +101,7 @@ def dish_probability(dishes):
 
 @pytest.mark.parametrize(("name", "atoms"), [("families", 2), ("templates", 0)])
 def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms):
-    data, model, rng = tiny_data(atoms), ModelSettings(), np.random.default_rng(0)
+    data, model, rng = tiny_data(atoms), ModelConfig(), np.random.default_rng(0)
     law = exact_posterior(data, LIKELIHOODS[name], seat_probability, dish_probability if atoms else lambda _: 1)
     items, counts = encode(data, LIKELIHOODS[name]), Counter()
     state = start(items, model, rng)
@@ -117,7 +117,7 @@ def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
     rng = np.random.default_rng(2)
     data = Data(rng.normal(size=(60, 2)) * 2, np.exp(rng.normal(0, 2, 60)), rng.normal(-5, 1, (60, 2)))
     items = encode(data, LIKELIHOODS[name])
-    state = start(items, ModelSettings(), rng)
+    state = start(items, ModelConfig(), rng)
     tables = lay_tables(items, state.seats, state.dishes)
     for move in list(MOVES.values()) * 30:
         move(items, tables, state.rules(60), rng)

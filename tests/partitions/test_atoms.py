@@ -7,7 +7,7 @@ import pytest
 from partition_enumeration import PRIORS, canonical, dish_law, menu_law, sizes_of, table_law, tie_law
 
 from glitchclust import partitions as laws
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.partitions import PitmanYor
 
 ATOMS = [(), (0.3,), (1.0,), (0.25, 0.0, 0.4), (0.5, 0.3, 0.2)]

@@ -6,7 +6,7 @@ from partition_enumeration import PRIORS, canonical, dish_law, table_law
 from scipy import special, stats
 
 from glitchclust import partitions as laws
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.partitions import PitmanYor
 
 

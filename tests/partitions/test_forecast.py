@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import integrate, special
 
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.forecast import forecast
 from glitchclust.partitions import PitmanYor, draw_crp, draw_labels
 from glitchclust.partitions.unseen import Unseen, draw_unseen

@@ -10,7 +10,7 @@ from partition_enumeration import PRIORS, seating_weights, sizes_of, table_law
 from scipy.special import binom, logsumexp, poch
 
 from glitchclust import partitions as laws
-from glitchclust.errors import GlitchclustError
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.partitions import MixtureOfFiniteMixtures, PitmanYor
 from glitchclust.partitions.priors import log_rising
 

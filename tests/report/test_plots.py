@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from report_runs import AWKWARD_NAMES, START, awkward_run, repeated, untimed_run, with_clusters, with_times
 
 from glitchclust import GlitchclustError, report
-from glitchclust.gpstime import to_gps
+from glitchclust.base.gpstime import to_gps
 from glitchclust.report.axis import Axis
 from glitchclust.report.family_charts import family_charts
 from glitchclust.report.overview import PALETTE, colours, featured, groups

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from coloured_strain import GPS, blip, coloured, recovered, strain, white
 
-from glitchclust.records import Series
-from glitchclust.settings import SignalSettings
+from glitchclust.base.records import Series
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.strain import search, usable, windows_at
 
-SETTINGS = SignalSettings()
+SETTINGS = SignalConfig()
 RATE = 2048
 T = np.arange(100 * RATE) / RATE
 GLITCHES = [(34, blip(30)), (70, blip(30))]

@@ -4,12 +4,12 @@ from coloured_strain import GPS, RATE, arch, blip, sine_gaussian, strain
 from gwpy.timeseries import TimeSeries
 from shared_files import shared
 
-from glitchclust.records import Series
-from glitchclust.settings import SignalSettings
+from glitchclust.base.records import Series
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.peaks import loudest_tiles
 from glitchclust.signal.strain import PADDING, search, windows_at
 
-SETTINGS = SignalSettings()
+SETTINGS = SignalConfig()
 
 
 def found(series):

@@ -5,12 +5,12 @@ from coloured_strain import RATE, arch, blip, coloured, overlap, recovered, sine
 from scipy import signal
 from shared_files import shared
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.settings import SignalSettings
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.periodogram import hann, periodogram
 from glitchclust.signal.snippets import reference_spectrum, whiten_snippets
 
-SETTINGS = SignalSettings()
+SETTINGS = SignalConfig()
 
 
 def whiten(samples, rate=RATE, whitened=True):

@@ -4,15 +4,15 @@ from coloured_strain import GPS, RATE, arch, blip, coloured, overlap, recovered,
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.records import Series
-from glitchclust.settings import SignalSettings
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.records import Series
+from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.lines import subtract_lines
 from glitchclust.signal.noise import noise_spectrum
 from glitchclust.signal.periodogram import hann, periodogram, spectrogram
 from glitchclust.signal.strain import unwhiten, windows_at
 
-SETTINGS = SignalSettings()
+SETTINGS = SignalConfig()
 
 
 def window(series, seconds):

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
-from glitchclust.errors import GlitchclustError
-from glitchclust.io.simulated import write_simulation
+from glitchclust.base.errors import GlitchclustError
 from glitchclust.simulate import SETS, Family, NoiseCurve, simulate_snippets, simulate_strain
 from glitchclust.simulate.family import false_trigger
+from glitchclust.simulate.files import write_simulation
 from glitchclust.simulate.loudness import draw_snr
 from glitchclust.simulate.observe import simulate_segments
 from glitchclust.simulate.shapes import FREQUENCY, TIME, bump

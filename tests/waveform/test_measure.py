@@ -8,7 +8,7 @@ from waveforms import RATE, TIME, measured, noisy, ringdown, unit, wavelet
 from glitchclust.waveform.denoise import tile_snr
 from glitchclust.waveform.descriptors import NAMES, analytic_signal, describe
 from glitchclust.waveform.likelihood import spectra_of
-from glitchclust.waveform.packed import join_packed, pack
+from glitchclust.waveform.packed import concatenate_packed, pack
 
 SWEEP = unit(np.exp(-0.5 * (TIME / 0.08) ** 2) * chirp(TIME, 250, 0.2, 400))
 
@@ -81,6 +81,6 @@ def test_a_repeat_belongs_to_its_glitch():
 @given(st.floats(15, 1800), st.floats(1, 40), st.floats(-0.9, 0.9), st.floats(5, 1e4))
 def test_packing_loses_less_than_the_noise(frequency, q, at, snr):
     waveforms = np.array([SWEEP, snr * wavelet(frequency, q, at)], np.float32)
-    packed = join_packed([pack(waveforms).take(np.array([1])), pack(waveforms)])
+    packed = concatenate_packed([pack(waveforms).take(np.array([1])), pack(waveforms)])
     error = np.linalg.norm(packed.unpack(np.array([0, 2])) - waveforms[1], axis=1)
     assert (error < 0.5 + 5e-4 * snr).all()

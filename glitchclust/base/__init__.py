@@ -1,0 +1,1 @@
+"""What every folder needs: errors, times, files and the policy for compiled code."""

@@ -1,0 +1,1 @@
+"""From points to groups, and their tree. Knows nothing of glitches."""

@@ -1,0 +1,1 @@
+"""Strain in HDF5 and GWF files."""

@@ -1,0 +1,65 @@
+"""What the strain formats have in common."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from glitchclust.base.files import Stamp
+from glitchclust.base.records import Series
+
+# Seconds within which two times are the same; float64 holds GPS times to a quarter of this.
+TIME_TOLERANCE = 1e-6
+
+
+class Channel(NamedTuple):
+    name: str
+    detector: str
+
+
+@dataclass(frozen=True, eq=False)
+class StrainFile(ABC):
+    """One channel of one file."""
+
+    path: Path
+    stamp: Stamp
+    key: str  # where the channel is within the file
+    frames: np.ndarray  # (n, 2) spans of the parts that are stored separately
+    flags: dict[str, np.ndarray]  # for each GWOSC quality or injection flag, the (n, 2) segments that fail it
+
+    @abstractmethod
+    def read(self, frame: int, start: float, end: float) -> Series:
+        """The samples of one frame that lie in [start, end)."""
+
+
+def channel_of(name: str, path: Path) -> Channel:
+    """The channel with its detector, from its own prefix or else from the file's name."""
+    prefix = re.match(r"([A-Z]\d):", name) or re.match(r"(?:[A-Z]-)?(G1|H1|H2|K1|L1|V1)[-_.]", path.name)
+    return Channel(name, prefix[1] if prefix else "")
+
+
+def rate_of(spacing: float) -> float:
+    """The sample rate, without the rounding error of 1 / (1 / rate)."""
+    return float(f"{1 / spacing:.12g}")
+
+
+def first_sample(time: float, origin: float, sample_rate: float) -> int:
+    """The index of the first sample at or after `time`, where sample 0 is at `origin`."""
+    return math.ceil((time - origin - TIME_TOLERANCE) * sample_rate)
+
+
+def crop(origin: float, sample_rate: float, samples: np.ndarray, start: float, end: float) -> Series:
+    """The part in [start, end) of an array, or of a dataset, which is all that is then read."""
+    first, last = (min(max(first_sample(time, origin, sample_rate), 0), len(samples)) for time in (start, end))
+    return Series(origin + first / sample_rate, sample_rate, samples[first:last])
+
+
+def failed_segments(mask: Series, names: dict[int, str]) -> dict[str, np.ndarray]:
+    """For each named bit of a mask, the (n, 2) segments in which it is off."""
+    values = np.nan_to_num(mask.samples).astype(np.int64)
+    edges = {name: np.diff(~values >> bit & 1, prepend=0, append=0).nonzero()[0] for bit, name in names.items()}
+    return {name: mask.start + at.reshape(-1, 2) / mask.sample_rate for name, at in edges.items()}

@@ -1,0 +1,162 @@
+"""Open strain files by their headers: pick the channel, and find the times to leave out."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from glitchclust.base import intervals
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.files import HDF5_SUFFIXES, Paths, listing
+from glitchclust.inputs.strain import gwf, hdf5
+from glitchclust.inputs.strain.file import Channel, StrainFile
+from glitchclust.inputs.strain.lists import Span, list_strain_files
+from glitchclust.inputs.strain.source import Exclusion, StrainSource, Stretch, covered
+
+__all__ = ["StrainSource", "Stretch", "open_strain"]
+
+log = logging.getLogger(__name__)
+
+MIN_RATE, MAX_RATE = 16, 131_072
+MAX_FILE_SECONDS = 10_000_000
+
+_STRAIN_NAME = re.compile(r"strain|hoft|:h_\d+Hz$", re.IGNORECASE)
+# Continuous-wave and stochastic injections run for days on end and make no glitches.
+_TRANSIENT_INJECTIONS = {"NO_CBC_HW_INJ": "CBC", "NO_BURST_HW_INJ": "burst", "NO_DETCHAR_HW_INJ": "detchar"}
+
+
+def open_strain(
+    paths: Paths,
+    channel: str | None = None,
+    detector: str | None = None,
+    quality: Sequence[str] = ("DATA",),
+    keep_injections: bool = False,
+    span: Span = (-math.inf, math.inf),
+) -> StrainSource:
+    """Open files, folders, globs or lists. Files whose name or list puts them outside `span` are not touched."""
+    claimed = _overlapping(list_strain_files(paths), span)
+    holders, unreadable = _survey(list(claimed))
+    chosen = _pick_channel(list(holders), channel, (detector or "").upper())
+    files, sample_rate = _open_files(holders[chosen], chosen, unreadable)
+
+    excluded = [exclusion for file in files for exclusion in _flagged(file, quality, keep_injections)]
+    segments = covered(files)
+    for path, reason in unreadable.items():
+        log.warning("left out %s", reason)
+        lost = intervals.subtract(claimed[path] or (), segments)
+        excluded += [(start, end, f"unreadable file {reason}") for start, end in lost.tolist()]
+    detector = chosen.detector or (detector or "").upper()
+    return StrainSource(chosen.name, detector, sample_rate, tuple(files), sorted(set(excluded)))
+
+
+def _overlapping(claimed: dict[Path, Span | None], span: Span) -> dict[Path, Span | None]:
+    kept = {path: own for path, own in claimed.items() if own is None or (own[0] < span[1] and own[1] > span[0])}
+    if not kept:
+        times = np.array(list(claimed.values()))
+        raise GlitchclustError(
+            f"the strain (GPS {times.min():.0f} to {times.max():.0f}) does not overlap "
+            f"the times asked for (GPS {span[0]:.0f} to {span[1]:.0f})"
+        )
+    return kept
+
+
+def _format(path: Path) -> ModuleType:
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise GlitchclustError(f"{path}: no such file")
+    if suffix not in (".gwf", *HDF5_SUFFIXES):
+        raise GlitchclustError(f"{path}: strain must be HDF5 (.hdf5, .h5, .hdf), GWF, or a list (.lcf, .cache, .ffl)")
+    return gwf if suffix == ".gwf" else hdf5
+
+
+def _survey(paths: list[Path]) -> tuple[dict[Channel, list[Path]], dict[Path, str]]:
+    """The files that hold each channel, and what is wrong with each file that cannot be read."""
+    holders: dict[Channel, list[Path]] = {}
+    unreadable: dict[Path, str] = {}
+    for path in paths:
+        try:
+            for channel in _format(path).channels(path):
+                holders.setdefault(channel, []).append(path)
+        except GlitchclustError as error:
+            unreadable[path] = str(error)
+    if not holders:
+        no_series = f"{paths[0]}: it holds no time series in GWOSC's or gwpy's layout"
+        raise GlitchclustError(next(iter(unreadable.values()), no_series))
+    return holders, unreadable
+
+
+def _pick_channel(found: list[Channel], name: str | None, detector: str) -> Channel:
+    named = [channel for channel in found if name in (None, channel.name)]
+    if not named:
+        raise GlitchclustError(f"the strain files have no channel {name}; they have {_names(found)}")
+    if detector:
+        own = [channel for channel in named if channel.detector == detector]
+        own = own or [channel for channel in named if not channel.detector]
+        if not own:
+            raise GlitchclustError(f"no channel of detector {detector} is among {_names(named)}")
+        named = own
+    candidates = [channel for channel in named if _STRAIN_NAME.search(channel.name)] or named
+    if len(candidates) == 1:
+        return candidates[0]
+    detectors = sorted({channel.detector for channel in candidates} - {""})
+    if len(detectors) > 1:
+        raise GlitchclustError(
+            f"the strain files hold several detectors ({listing(detectors)}): "
+            f"choose one with --detector, or with --channel one of {_names(candidates)}"
+        )
+    raise GlitchclustError(f"the strain files hold several channels: choose with --channel one of {_names(candidates)}")
+
+
+def _names(channels: list[Channel]) -> str:
+    return listing(sorted({channel.name for channel in channels}))
+
+
+def _open_files(paths: list[Path], channel: Channel, unreadable: dict[Path, str]) -> tuple[list[StrainFile], float]:
+    """The files in order of time, and their one sample rate. Those that fail are added to `unreadable`."""
+    files: list[StrainFile] = []
+    rates: dict[float, Path] = {}
+    for path in paths:
+        try:
+            file = _format(path).open_channel(path, channel)
+            _check_span(file)
+            if isinstance(file, hdf5.Hdf5File):
+                rates[file.sample_rate] = path
+            elif not rates:  # a frame tells its rate only when decoded, so the others are checked as they are read
+                rates[file.read(0, 0, 0).sample_rate] = path
+            files.append(file)
+        except GlitchclustError as error:
+            unreadable[path] = str(error)
+    if not files:
+        raise GlitchclustError(unreadable[paths[0]])
+    if len(rates) > 1:
+        raise GlitchclustError("the sample rates differ: " + ", ".join(f"{p} has {r:g} Hz" for r, p in rates.items()))
+    rate, path = rates.popitem()
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise GlitchclustError(f"{path}: the sample rate is {rate:g} Hz; it must be {MIN_RATE} to {MAX_RATE:,} Hz")
+    return sorted(files, key=lambda file: file.frames.min()), rate
+
+
+def _check_span(file: StrainFile) -> None:
+    seconds = np.diff(file.frames).sum()
+    if not 0 < seconds <= MAX_FILE_SECONDS:
+        raise GlitchclustError(f"{file.path}: it spans {seconds:g} s; a file may span up to {MAX_FILE_SECONDS:,} s")
+
+
+def _flagged(file: StrainFile, quality: Sequence[str], keep_injections: bool) -> Iterator[Exclusion]:
+    """The times that fail the file's own flags, each under the first reason that applies."""
+    reasons = {flag.upper(): f"fails the quality flag {flag.upper()}" for flag in quality}
+    # A file without flags has data wherever it has numbers, but cannot vouch for anything more.
+    if unknown := reasons.keys() - file.flags.keys() - {"DATA"}:
+        known = listing(file.flags) or "none"
+        raise GlitchclustError(f"{file.path}: it has no quality flag {listing(sorted(unknown))}; it has {known}")
+    if not keep_injections:
+        reasons |= {flag: f"{kind} hardware injection" for flag, kind in _TRANSIENT_INJECTIONS.items()}
+    earlier = np.empty((0, 2))
+    for flag, reason in reasons.items():
+        failed = intervals.subtract(file.flags.get(flag, ()), earlier)
+        earlier = np.vstack([earlier, failed])
+        yield from ((start, end, reason) for start, end in failed.tolist())

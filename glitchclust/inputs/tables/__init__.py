@@ -1,0 +1,1 @@
+"""Tables of triggers, segments and labels."""

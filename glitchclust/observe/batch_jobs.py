@@ -1,0 +1,100 @@
+"""Dask workers as jobs of HTCondor or Slurm."""
+
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.folders import check_writable
+from glitchclust.config.sections import BatchConfig
+
+_UNREACHABLE = "127.0.0.1:0"  # for the status pages that Dask serves even without a dashboard
+
+
+@contextmanager
+def submitted(batch: BatchConfig) -> Iterator[Any]:
+    """A cluster whose jobs the batch system has accepted. They are cancelled on leaving."""
+    with batch_cluster(batch, Path.cwd()) as cluster:
+        if not shutil.which(command := cluster.job_cls.submit_command):
+            raise GlitchclustError(f"batch.system is {batch.system}, but this machine has no {command}")
+
+        async def submit() -> None:
+            cluster.scale(jobs=batch.jobs)
+            await cluster
+
+        cluster.sync(submit)
+        if refusals := [job.refusal for job in cluster.workers.values() if job.refusal]:
+            raise GlitchclustError(f"{command} refused a job: {refusals[0]}")
+        yield cluster
+
+
+def batch_cluster(batch: BatchConfig, keys: Path) -> Any:
+    """A scheduler with no jobs yet. It admits only workers that can read the keys, which it puts in that folder."""
+    import dask
+    import dask_jobqueue
+
+    for path in (sys.executable, str(keys)):
+        if shlex.quote(path) != path:  # dask-jobqueue puts them in a shell command as they are
+            raise GlitchclustError(f"{path}: batch jobs cannot use a path with spaces or a shell's special characters")
+    check_writable(keys)
+    scheduler = dask.config.get(f"jobqueue.{batch.system}.scheduler-options")
+    worker = dask.config.get(f"jobqueue.{batch.system}.worker-extra-args")
+    options = {
+        "job_name": "glitchclust",
+        "cores": batch.cores,
+        "processes": 1,
+        "memory": _size(batch.memory, "batch.memory"),
+        "security": True,
+        "shared_temp_directory": str(keys),
+        "scheduler_options": {"dashboard": False, "dashboard_address": _UNREACHABLE} | scheduler,
+        "worker_extra_args": ["--no-dashboard", "--dashboard-address", _UNREACHABLE, *worker],
+    }
+    kind: Any
+    own: dict[str, Any]
+    if batch.system == "slurm":
+        directives = [match[1] for match in _parsed(batch, r"(?:#SBATCH +)?(-.+)", "--partition=short")]
+        # Without the skip, every job would end after dask-jobqueue's half hour.
+        kind, own = dask_jobqueue.SLURMCluster, {"job_extra_directives": directives, "job_directives_skip": ["-t "]}
+    else:
+        pairs = {match[1]: match[2] for match in _parsed(batch, r"(\+?[\w.]+) *= *(.*)", "accounting_group = detchar")}
+        kind, own = (
+            dask_jobqueue.HTCondorCluster,
+            {"job_extra_directives": pairs, "disk": _size(batch.disk, "batch.disk")},
+        )
+    return kind(job_cls=_noting_refusal(kind.job_cls), **own, **options)
+
+
+def _noting_refusal(base: Any) -> type:
+    """Dask would only log a job that the batch system refuses, and wait for it for ever."""
+    from distributed import Status
+
+    class Job(base):
+        refusal = ""
+
+        async def start(self) -> None:
+            try:
+                await super().start()
+            except RuntimeError as error:
+                self.refusal = " ".join(str(error).rpartition("stderr:")[2].split()) or "it gave no cause"
+                self.status = Status.running  # so that the cluster closes it like any other
+
+    return Job
+
+
+def _parsed(batch: BatchConfig, pattern: str, example: str) -> Iterator[re.Match[str]]:
+    """The directives, none of which may reach beyond its own line of the job script."""
+    for line in batch.directives:
+        if not line.isprintable() or line.rstrip().endswith("\\") or not (match := re.fullmatch(pattern, line)):
+            raise GlitchclustError(f"each of batch.directives must be one line like {example!r}, not {line[:60]!r}")
+        yield match
+
+
+def _size(text: str, name: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)? ?[MGT]i?B?", text, re.IGNORECASE):
+        raise GlitchclustError(f"{name} must be a size such as 2GB, not {text[:60]!r}")
+    return text

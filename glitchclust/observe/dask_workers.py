@@ -1,0 +1,68 @@
+"""Pieces of work on Dask's workers: those of a running scheduler, or jobs that are submitted to a batch system."""
+
+import logging
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.files import one_line
+from glitchclust.base.jit import start_compiler
+from glitchclust.config.sections import Config
+from glitchclust.observe.batch_jobs import submitted
+from glitchclust.observe.cache import code_digest
+from glitchclust.observe.pieces import Extracted, Piece
+
+log = logging.getLogger(__name__)
+
+CONNECT_SECONDS = 10
+_SET_UP = threading.Lock()
+
+
+def on_dask(pieces: dict[int, Piece], config: Config) -> Generator[tuple[int, Extracted], None, None]:
+    """Each piece's number and result, as they finish. Dask repeats the pieces of a worker that dies."""
+    if not find_spec("distributed") or (config.batch.system and not find_spec("dask_jobqueue")):
+        raise GlitchclustError("a scheduler or a batch system needs Dask: install glitchclust[dask]")
+    import distributed
+
+    try:
+        with _client(config) as client:
+            log.info("sending %d pieces of work to Dask; workers so far: %d", len(pieces), len(client.nthreads()))
+            futures = [client.submit(_perform, *entry, code_digest(), pure=False) for entry in pieces.items()]
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+                future.release()
+    except GlitchclustError:
+        raise
+    except Exception as error:  # a lost scheduler, or a piece that kills its workers
+        raise GlitchclustError(f"Dask ({config.scheduler or config.batch.system}): {one_line(error)}") from error
+
+
+def _perform(number: int, piece: Piece, code: str) -> tuple[int, Extracted]:
+    """What a worker does, on any of its threads."""
+    if code != code_digest():
+        raise GlitchclustError("a Dask worker has another version of glitchclust: install the same one, and restart it")
+    with _SET_UP:
+        start_compiler()
+        threadpool_limits(1)
+    return number, piece()
+
+
+@contextmanager
+def _client(config: Config) -> Iterator[Any]:
+    import distributed
+
+    with ExitStack() as stack:
+        address = config.scheduler or stack.enter_context(submitted(config.batch))
+        try:
+            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except OSError as error:
+            raise GlitchclustError(f"no Dask scheduler answered at {address} within {CONNECT_SECONDS} s") from error
+        try:
+            yield client
+        finally:
+            client.close()

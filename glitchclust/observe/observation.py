@@ -1,0 +1,161 @@
+"""From a run's inputs to its measured glitches. Every trigger ends up measured, or skipped with a reason."""
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glitchclust.base import intervals
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.files import listing
+from glitchclust.base.gpstime import describe_span
+from glitchclust.base.records import WINDOW_SECONDS
+from glitchclust.config.sections import Config
+from glitchclust.inputs.opendata import fetch_open_data
+from glitchclust.inputs.snippets import open_snippets
+from glitchclust.inputs.strain.opening import open_strain
+from glitchclust.inputs.strain.source import UNCOVERED, StrainSource
+from glitchclust.inputs.tables.triggers import read_triggers
+from glitchclust.observe import selection
+from glitchclust.observe.cache import Cache
+from glitchclust.observe.observed import Observed
+from glitchclust.observe.pieces import Extracted, search_pieces, snippet_pieces, trigger_pieces, with_neighbours
+from glitchclust.observe.workers import run_pieces
+from glitchclust.signal.strain import PADDING
+from glitchclust.waveform.measure import Glitches, concatenate_glitches
+
+log = logging.getLogger(__name__)
+
+
+def observe(config: Config, snippets: Any = None) -> Observed:
+    """Measure the glitches in the config's inputs, or in `snippets` that are in memory."""
+    if snippets is not None or config.snippets:
+        if config.strain or config.triggers:
+            raise GlitchclustError("snippets cannot be combined with strain or triggers: give one or the other")
+        return _observe_snippets(config, config.snippets if snippets is None else snippets)
+    source = open_source(config)
+    return _observe_triggers(config, source) if config.triggers else _search(config, source)
+
+
+def open_source(config: Config) -> StrainSource:
+    """The config's strain, fetched first if it is open data."""
+    paths = list(config.strain)
+    span = (config.start or -np.inf) - PADDING, (config.end or np.inf) + PADDING
+    if not paths:
+        if not config.detector or config.start is None or config.end is None:
+            raise GlitchclustError("no input: give --strain, --snippets, or --detector with --start and --end")
+        if config.cache is None:
+            raise GlitchclustError("open data needs a folder to go to: give `out` or `cache`")
+        Cache(config.cache).check_writable()
+        paths = fetch_open_data(config.detector, *span, config.cache / "open-data", config.signal.sample_rate)
+    return open_strain(paths, config.channel, config.detector, config.quality, config.keep_injections, span)
+
+
+def _observe_snippets(config: Config, snippets: Any) -> Observed:
+    source, exclusions = open_snippets(snippets, config.snippet_rate), selection.unselected(config)
+    name = str(config.snippets or "the snippets")
+    if exclusions and not source.has_times:
+        raise GlitchclustError(f"{name}: there are no GPS times to select by start, end or segments")
+    if (seconds := source.length / source.sample_rate) < WINDOW_SECONDS:
+        log.warning("%s: snippets of %g s are filled to %d s with zeros after whitening", name, seconds, WINDOW_SECONDS)
+    table = pd.DataFrame({"trigger_time": source.gps_times, "snippet": np.arange(source.count)})
+    reasons = selection.excluded(source.gps_times, exclusions)
+    parts = run_pieces(list(snippet_pieces(source, reasons == "", config.signal)), config)
+    glitches = _collect(parts, reasons, config)
+    _require_some(reasons, name)
+    facts: dict[str, Any] = {
+        "channel": "",
+        "detector": config.detector or source.detector,
+        "has_times": source.has_times,
+    }
+    return _observed(config, glitches, table, reasons, live=np.zeros((0, 2)), **facts)
+
+
+def _observe_triggers(config: Config, source: StrainSource) -> Observed:
+    triggers, name = read_triggers(config.triggers, source.detector), listing(map(str, config.triggers), 3)
+    # A run's own assignments.csv, given as triggers, has such names already.
+    table = triggers.table.rename(columns=lambda column: re.sub(r"^(trigger_)+time$", r"trigger_\g<0>", column))
+    table = table.rename(columns={"gps_time": "trigger_time"})
+    times, exclusions = table["trigger_time"].to_numpy(), [*selection.unselected(config), *source.excluded]
+    reasons = selection.excluded(times, [*exclusions, *selection.outside(source.segments, UNCOVERED)])
+    if set(reasons) == {UNCOVERED}:
+        spans = f"the triggers ({describe_span(times)}) and the strain ({describe_span(source.segments)})"
+        raise GlitchclustError(f"{name}: {spans} do not overlap")
+    parts = run_pieces(list(trigger_pieces(source, with_neighbours(times)[reasons == ""], config.signal)), config)
+    glitches = _collect(parts, reasons, config)
+    _require_some(np.r_[reasons, triggers.skipped["reason"]], name)
+    live = _alive(intervals.subtract(source.segments, selection.spans(exclusions)), parts)
+    return _observed(config, glitches, table, reasons, [triggers.skipped], live=live, **_facts(source))
+
+
+def _search(config: Config, source: StrainSource) -> Observed:
+    exclusions, name = (
+        [*selection.unselected(config), *source.excluded],
+        listing(map(str, config.strain), 3) or "open data",
+    )
+    wanted = intervals.subtract(source.segments, selection.spans(exclusions))
+    if not len(wanted):
+        causes = "; ".join(dict.fromkeys(selection.excluded(source.segments.mean(axis=1), exclusions)))
+        raise GlitchclustError(f"{name}: all of the strain ({describe_span(source.segments)}) is left out: {causes}")
+    parts = run_pieces(list(search_pieces(source, wanted, config.signal)), config)
+    if not len(live := _alive(wanted, parts)):
+        # A trigger in the best place would be skipped too, and its reason names the cause.
+        best = wanted[np.diff(wanted).argmax()].mean(keepdims=True)
+        (cause,) = next(trigger_pieces(source, with_neighbours(best), config.signal))().reasons
+        raise GlitchclustError(f"{name}: none of its {np.diff(wanted).sum():g} s could be analysed: {cause}")
+    table = pd.DataFrame({"trigger_time": np.concatenate([part.times for part in parts])})
+    reasons = np.full(len(table), "", object)
+    return _observed(config, _collect(parts, reasons, config), table, reasons, live=live, **_facts(source))
+
+
+def _facts(source: StrainSource) -> dict[str, Any]:
+    return {"channel": source.channel, "detector": source.detector, "has_times": True}
+
+
+def _alive(segments: np.ndarray, parts: list[Extracted]) -> np.ndarray:
+    return intervals.subtract(segments, np.vstack([np.zeros((0, 2)), *(part.dead for part in parts)]))
+
+
+def _collect(parts: list[Extracted], reasons: np.ndarray, config: Config) -> Glitches:
+    """The pieces' glitches. The pieces cover the triggers that have no reason yet, and fill in theirs."""
+    for fault in dict.fromkeys(fault for part in parts for fault in part.faults):
+        log.warning("left out part of an %s", fault)
+    reasons[reasons == ""] = [reason for part in parts for reason in part.reasons]
+    return concatenate_glitches([part.glitches for part in parts], config.signal.sample_rate)
+
+
+def _require_some(reasons: np.ndarray, name: str) -> None:
+    if len(reasons) and (reasons != "").all():
+        counts = pd.Series(reasons).value_counts().head(3)
+        causes = "; ".join(f"{reason} ({count})" for reason, count in counts.items())
+        raise GlitchclustError(f"{name}: none of the {len(reasons)} triggers could be analysed: {causes}")
+
+
+def _observed(
+    config: Config,
+    glitches: Glitches,
+    table: pd.DataFrame,
+    reasons: np.ndarray,
+    skipped: Sequence[pd.DataFrame] = (),
+    **facts: Any,
+) -> Observed:
+    """Apply the cuts on what was measured, and sort by time. `glitches` are the rows of `table` with no reason."""
+    rows, times = np.flatnonzero(reasons == ""), table["trigger_time"].to_numpy()
+    reasons[rows] = selection.out_of_range(glitches, config)
+    if facts["channel"]:  # snippets of one time may be of different detectors, or simulated
+        for row, reason in selection.repeats(glitches, times[rows]).items():
+            reasons[rows[row]] = reason
+    kept = np.flatnonzero(reasons[rows] == "")
+    kept = kept[np.argsort(glitches["gps_time"][kept], kind="stable")]
+    left_out = pd.DataFrame({"gps_time": times, "reason": reasons})[reasons != ""]
+    left_out = pd.concat([left_out, *skipped]).astype({"reason": str})
+    return Observed(
+        config=config,
+        glitches=glitches.take(kept),
+        triggers=table.iloc[rows[kept]].reset_index(drop=True),
+        skipped=left_out.sort_values("gps_time", kind="stable", ignore_index=True),
+        **facts,
+    )

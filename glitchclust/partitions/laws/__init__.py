@@ -1,0 +1,1 @@
+"""The papers' exact laws and draws, which the sampler does not need."""

@@ -1,0 +1,1 @@
+"""The Run: its assembly, its edits and its store."""
