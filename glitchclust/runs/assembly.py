@@ -13,6 +13,7 @@ from glitchclust.grouping.points import Points
 from glitchclust.observe.observed import Observed
 from glitchclust.runs.run import Run
 from glitchclust.waveform.descriptors import NAMES
+from glitchclust.waveform.episodes import number_episodes
 from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 _TYPICAL = ["snr", "peak_frequency", "bandwidth", "duration"]
@@ -75,6 +76,7 @@ def _assignments(observed: Observed, clustering: Clustering, overlap: np.ndarray
             "match": np.minimum(np.abs(overlap), 1),
             **{name: glitches[name] for name in ("fisher_p", "fisher_frequency", "log_evidence")},
             "component": clustering.component,
+            "episode": number_episodes(glitches, observed.has_times),
         }
     )
     for name, column in observed.triggers.items():

@@ -15,6 +15,7 @@ from glitchclust.waveform.extent import central_ranges, peak_positions
 from glitchclust.waveform.isolate import own_spans
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.packed import PackedWaveforms, concatenate_packed, pack
+from glitchclust.waveform.scans import SCAN_BYTES, record_scans
 
 MEASURES = (
     "gps_time",
@@ -26,6 +27,8 @@ MEASURES = (
     "fisher_frequency",
     "log_evidence",
     "window_time",
+    "train_start",  # GPS span of the glitch and its repeats, which may reach beyond the window
+    "train_end",
 )
 _BATCH = 16  # windows at a time: fewer make threads wait on the GIL, and each one's tiles take 1 MB
 _TAIL = 0.05  # bandwidth and duration hold the central 90% of the energy
@@ -36,6 +39,7 @@ class Glitches:
     values: np.ndarray  # (n, len(MEASURES))
     descriptors: np.ndarray  # (n, len(descriptors.NAMES))
     waveforms: PackedWaveforms  # the middle sample of each is at its window_time
+    scans: np.ndarray  # (n, SCAN_BYTES) a small picture of the data around each; zeros where none was kept
 
     def __len__(self) -> int:
         return len(self.values)
@@ -51,7 +55,7 @@ class Glitches:
         return pd.DataFrame(self.values, columns=list(MEASURES))
 
     def take(self, rows: np.ndarray) -> "Glitches":
-        return Glitches(self.values[rows], self.descriptors[rows], self.waveforms.take(rows))
+        return Glitches(self.values[rows], self.descriptors[rows], self.waveforms.take(rows), self.scans[rows])
 
     def centred(self, rows: np.ndarray) -> np.ndarray:
         """Waveforms (rows, samples) with the peak at the middle sample."""
@@ -65,6 +69,7 @@ def concatenate_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitche
         np.concatenate([np.zeros((0, len(MEASURES))), *(part.values for part in parts)]),
         np.concatenate([np.zeros((0, len(descriptors.NAMES))), *(part.descriptors for part in parts)]),
         concatenate_packed([none, *(part.waveforms for part in parts)]),
+        np.concatenate([np.zeros((0, SCAN_BYTES), np.uint8), *(part.scans for part in parts)]),
     )
 
 
@@ -99,8 +104,11 @@ def _measure(
         "log_evidence": denoised.log_evidence,
         "window_time": centre,
     }
+    extent = centre[:, None] + central_ranges(waveforms, _TAIL, np.inf) / rate - WINDOW_SECONDS / 2
+    values["train_start"], values["train_end"] = extent.T
     shapes = descriptors.describe(denoised.spectra, analytic, rate)
-    return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms))
+    scans = record_scans(data, rate, band, values)
+    return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms), scans)
 
 
 def _denoise_own_transient(
