@@ -1,0 +1,110 @@
+"""What a search of auxiliary channels found, as it is kept with a run. docs/witnesses.md lists the columns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+WITNESS, ECHO = "witness", "echo"
+
+TABLE_COLUMNS = [
+    *("verdict", "lag", "window", "snr_threshold", "share", "dead_time", "p_value"),
+    *("seen", "covered", "chance_share", "dead_share", "note"),
+]
+CAUSE_COLUMNS = [
+    "channel",
+    "other_channel",
+    "only",
+    "other_only",
+    "both",
+    "feature",
+    "median",
+    "other_median",
+    "p_value",
+]
+TREND_COLUMNS = ["channel", "related", "correlation", "p_value", "bins", "independent_bins", "bin_seconds"]
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One channel's coincidence with one family."""
+
+    verdict: str
+    lag: float
+    window: float
+    snr_threshold: float
+    p_value: float
+    seen: int
+    covered: int
+    chance_share: float
+    dead_time: float
+    dead_share: float
+    note: str
+    lag_edges: np.ndarray  # (bins + 1,)
+    lag_counts: np.ndarray  # (bins,) members with a trigger at each lag
+    vetoes: np.ndarray  # (segments, 2); none for an echo
+    known: np.ndarray  # (segments, 2) live times at which the channel has data
+
+    @property
+    def share(self) -> float:
+        return self.seen / self.covered
+
+
+@dataclass(frozen=True)
+class FamilyFindings:
+    sightings: dict[str, Sighting]  # by channel: witnesses, strongest first, then echoes
+    causes: pd.DataFrame  # pairs of witnesses that see different members
+    trends: pd.DataFrame  # a row for each slow channel
+
+
+@dataclass(frozen=True, repr=False)
+class Witnesses:
+    """The findings for each family that was searched, and what became of each channel."""
+
+    families: dict[str, FamilyFindings]
+    channels: pd.DataFrame  # channel, kind, triggers, covered_time, problem
+
+    def __repr__(self) -> str:
+        return f"<Witnesses: {(self.table.verdict == WITNESS).sum()} for {len(self.families)} families>"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each witness or echo of each family."""
+        rows = [
+            (family, channel, *(getattr(sighting, column) for column in TABLE_COLUMNS))
+            for family, findings in self.families.items()
+            for channel, sighting in findings.sightings.items()
+        ]
+        return pd.DataFrame(rows, columns=["family", "channel", *TABLE_COLUMNS])
+
+    @property
+    def causes(self) -> pd.DataFrame:
+        """A row for each pair of witnesses that see different members of a family."""
+        return _by_family({name: found.causes for name, found in self.families.items()}, CAUSE_COLUMNS)
+
+    @property
+    def trends(self) -> pd.DataFrame:
+        """A row for each family and slow channel."""
+        return _by_family({name: found.trends for name, found in self.families.items()}, TREND_COLUMNS)
+
+    @property
+    def files(self) -> dict[str, pd.DataFrame]:
+        """The tables, by the name of their file."""
+        return {
+            "witnesses.csv": self.table,
+            "witness_causes.csv": self.causes,
+            "witness_trends.csv": self.trends,
+            "witness_channels.csv": self.channels,
+        }
+
+    def carried(self, before: np.ndarray, after: np.ndarray) -> "Witnesses":
+        """What still holds once the glitches' clusters have changed: the findings of families with the same members."""
+        moves = pd.DataFrame({"old": before, "new": after}).drop_duplicates()
+        whole = moves[~moves.old.duplicated(keep=False) & ~moves.new.duplicated(keep=False)]
+        names = dict(zip(whole.old, whole.new, strict=True))
+        return replace(self, families={names[old]: found for old, found in self.families.items() if old in names})
+
+
+def _by_family(tables: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    rows = [(name, *row) for name, table in tables.items() for row in table[columns].itertuples(index=False)]
+    return pd.DataFrame(rows, columns=["family", *columns])
