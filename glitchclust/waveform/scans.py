@@ -1,12 +1,114 @@
-"""A small picture of the whitened data around each glitch, kept so that it can be seen without the strain."""
+"""A small Q-scan of the whitened data around each glitch, kept so that it can be seen without the strain."""
+
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
-SCAN_BYTES = 0
+from glitchclust.base.records import WINDOW_SECONDS
+
+ROWS, COLUMNS, LEVELS = 48, 40, 16
+# A scan as it is stored. Each byte of `levels` holds two neighbours in time, the earlier in its high half.
+STORED = np.dtype([("view", "<f2", 4), ("peak", "<f4"), ("levels", "u1", (ROWS, COLUMNS // 2))])
+SCAN_BYTES = STORED.itemsize
+
+_SPANS = WINDOW_SECONDS / 2.0 ** np.arange(4, -1, -1)
+_MARGIN = 3  # a span is at least so many times the farthest that the glitch's tiles reach from its peak
+_QS = (4, 64)
+_TILES = 4 * COLUMNS  # of a row
+_FULL_SCALE = 25.0  # the least energy of the top level, so that noise alone stays dark
+_KNEE = 4.0  # levels are linear in energy below this, and logarithmic above
+
+
+class View(NamedTuple):
+    """What a scan covers: a span in seconds with the glitch's peak in its middle, and a band in Hz."""
+
+    span: float
+    q: float
+    low: float
+    high: float
 
 
 def record_scans(
     spectra: np.ndarray, sample_rate: int, band: tuple[float, float], measures: dict[str, np.ndarray]
 ) -> np.ndarray:
     """The scans (n, SCAN_BYTES) of windows, given as orthonormal real FFTs (n, bins), and what was measured of them."""
-    return np.zeros((len(spectra), SCAN_BYTES), np.uint8)
+    count, samples = len(spectra), WINDOW_SECONDS * sample_rate
+    windows, views = fft.irfft(spectra, norm="ortho"), _views(band, measures)
+    peaks = samples // 2 + np.rint((measures["gps_time"] - measures["window_time"]) * sample_rate).astype(int)
+    tiles = np.empty((count, ROWS, _TILES), np.complex64)
+    for row, view in enumerate(views):
+        taper, first_bins, taps = _filters(view, sample_rate)
+        start, stretch = peaks[row] - len(taper) // 2, np.zeros(len(taper), np.float32)
+        stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + len(taper)]
+        spectrum = np.zeros(len(taper) // 2 + 1 + _TILES, np.complex64)
+        spectrum[_TILES // 2 : -_TILES // 2] = fft.rfft(stretch * taper, norm="ortho")
+        np.multiply(sliding_window_view(spectrum, _TILES)[first_bins], taps, out=tiles[row])
+    amplitude = np.abs(fft.ifft(tiles, norm="forward", overwrite_x=True))
+    # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
+    halves = np.maximum(amplitude[..., ::2], amplitude[..., 1::2])
+    whole = np.array([view.span == WINDOW_SECONDS for view in views], bool)[:, None, None]
+    columns = np.where(
+        whole, np.maximum(halves[..., ::2], halves[..., 1::2]), halves[..., COLUMNS // 2 : -COLUMNS // 2]
+    )
+    return _stored(views, columns**2)
+
+
+def scan_views(scans: np.ndarray) -> list[View]:
+    return [View(*view) for view in _fields(scans)["view"].tolist()]
+
+
+def scan_peaks(scans: np.ndarray) -> np.ndarray:
+    """The energy (n,) of the top level, where noise has a mean of 1; 0 where no scan was kept."""
+    return _fields(scans)["peak"]
+
+
+def scan_levels(scans: np.ndarray) -> np.ndarray:
+    """Levels (n, ROWS, COLUMNS) below LEVELS. The rows part the band evenly in log frequency, the lowest first."""
+    return np.stack(np.divmod(_fields(scans)["levels"], LEVELS), axis=-1).reshape(-1, ROWS, COLUMNS)
+
+
+def _fields(scans: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(scans).view(STORED)[:, 0]
+
+
+def _views(band: tuple[float, float], measures: dict[str, np.ndarray]) -> list[View]:
+    """Each choice is rounded, so that the members of a family mostly share their axes."""
+    time, frequency = measures["gps_time"], np.clip(measures["peak_frequency"], *band)
+    bandwidth = np.maximum(measures["bandwidth"], 1 / WINDOW_SECONDS)
+    # The tile that has the glitch's own ratio of duration to bandwidth suits a chirp as well as a ring.
+    matched = frequency * np.sqrt(4 * np.pi * measures["duration"] / bandwidth)
+    widest = ROWS * frequency / (2 * bandwidth)  # the highest Q whose band, below, holds the glitch
+    q = 2 ** np.rint(np.log2(np.clip(np.minimum(matched, widest), *_QS)))
+    reach = np.maximum(time - measures["train_start"], measures["train_end"] - time)
+    span = _SPANS[np.searchsorted(_SPANS[:-1], _MARGIN * np.hypot(reach, q / (np.pi * frequency)))]
+    # Rows more than 2 / Q apart would miss what lies between them, so a high Q gets only the band near the glitch.
+    ratio = np.minimum(np.exp(2 * ROWS / q), band[1] / band[0])
+    low = np.clip(2 ** np.rint(np.log2(frequency)) / np.sqrt(ratio), band[0], band[1] / ratio)
+    return [View(*view) for view in np.column_stack([span, q, low, low * ratio]).astype(np.float16).tolist()]
+
+
+@lru_cache(256)
+def _filters(view: View, sample_rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The taper of a stretch, the bin (ROWS,) at the middle of each row, and the rows' windows (ROWS, _TILES)."""
+    seconds = min(2 * view.span, WINDOW_SECONDS)
+    ramp = np.linspace(0, 1, round(seconds * sample_rate))
+    taper = np.sin(np.pi / 2 * np.minimum(10 * np.minimum(ramp, 1 - ramp), 1)) ** 2
+    centres = seconds * np.geomspace(view.low, view.high, 2 * ROWS + 1)[1::2, None]
+    bins = np.rint(centres) + np.arange(_TILES) - _TILES // 2
+    # Close to a Gaussian, but it ends. The limits keep a tile longer than half a column, and within the stretch.
+    taps = np.maximum(1 - ((bins - centres) / np.clip(4 * centres / view.q, 3, _TILES // 2)) ** 2, 0) ** 4
+    taps /= np.linalg.norm(taps, axis=1, keepdims=True)
+    taps = taps * np.exp(1j * np.pi * np.arange(_TILES) / _TILES)  # moves each tile to the middle of its step
+    return taper.astype(np.float32), np.rint(centres[:, 0]).astype(int), taps.astype(np.complex64)
+
+
+def _stored(views: list[View], energy: np.ndarray) -> np.ndarray:
+    scans = np.zeros(len(views), STORED)
+    scans["view"], scans["peak"] = np.reshape(views, (-1, 4)), np.maximum(energy.max(axis=(1, 2)), _FULL_SCALE)
+    gain = (LEVELS - 1) / np.log1p(scans["peak"] / _KNEE)
+    levels = np.rint(np.log1p(energy / _KNEE) * gain[:, None, None]).astype(np.uint8)
+    scans["levels"] = LEVELS * levels[..., ::2] + levels[..., 1::2]
+    return scans.view(np.uint8).reshape(-1, SCAN_BYTES)
