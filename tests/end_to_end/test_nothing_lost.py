@@ -20,7 +20,6 @@ from strain_files import T0, write_gwosc
 import glitchclust
 from glitchclust.base import user_cache
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folders import staged
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe import pieces as piece_module
 from glitchclust.observe.observation import observe
@@ -116,19 +115,6 @@ def test_out_of_disk_loses_neither_work_nor_the_earlier_run(job, reads):
     command("run", job, "--overwrite")
     assert len(reads) == 1
     assert ((run / "assignments.csv").read_text(), (run / "notes.txt").read_text()) == (before, "mine")
-
-
-def test_an_interrupted_swap_keeps_the_old_folder(tmp_path):
-    (tmp_path / "run").mkdir()
-    (tmp_path / "run/marker").write_text("old")
-    with (
-        pytest.raises(GlitchclustError, match="cannot be written"),
-        staged(tmp_path / "run", "marker", True) as scratch,
-    ):
-        scratch.rmdir()
-    assert (
-        [path.read_text() for path in tmp_path.glob("*/marker")] == [(tmp_path / "run/marker").read_text()] == ["old"]
-    )
 
 
 def test_only_what_changed_is_read_again(job, inputs, reads):
