@@ -1,0 +1,128 @@
+"""What results.h5 holds, path by path. docs/outputs.md says what each means.
+
+Once a format is released, any change here needs a new FORMAT_VERSION and a step in upgrades.py.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from glitchclust.base.records import WINDOW_SECONDS
+from glitchclust.config.parsing import config_from_yaml, config_to_yaml
+from glitchclust.families.catalog import Catalog
+from glitchclust.families.outcome import Sampling
+from glitchclust.families.space import Space
+from glitchclust.grouping.valleys import Tree
+from glitchclust.runs.run import Run
+from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, named, optional, record, single
+from glitchclust.waveform import descriptors
+from glitchclust.waveform.likelihood import spectra_of
+from glitchclust.waveform.measure import MEASURES, Glitches
+from glitchclust.waveform.packed import PackedWaveforms
+from glitchclust.waveform.prototypes import Prototype
+from glitchclust.waveform.scans import SCAN_BYTES
+
+FORMAT_VERSION = 2
+FEATURE_VERSION = 1
+_BATCH = 64
+
+
+def describe_again(waveforms: PackedWaveforms, sample_rate: int) -> np.ndarray:
+    """Today's descriptors of stored waveforms."""
+    described = np.zeros((len(waveforms), len(descriptors.NAMES)))
+    for first in range(0, len(waveforms), _BATCH):
+        rows = np.arange(first, min(first + _BATCH, len(waveforms)))
+        spectra = spectra_of(waveforms.unpack(rows))
+        described[rows] = descriptors.describe(spectra, descriptors.analytic_signal(spectra), sample_rate)
+    return described
+
+
+def _stored_glitches(glitches: Glitches) -> dict[str, Any]:
+    return {
+        "sample_rate": glitches.sample_rate,
+        "window_seconds": WINDOW_SECONDS,
+        "feature_version": FEATURE_VERSION,
+        "value_names": ARRAY.stored(MEASURES),
+        "values": glitches.values,
+        "descriptor_names": ARRAY.stored(descriptors.NAMES),
+        "descriptors": glitches.descriptors,
+        "waveforms": WAVEFORMS.stored(glitches.waveforms),
+        "scans": glitches.scans,
+    }
+
+
+def _restored_glitches(node: Any) -> Glitches:
+    if node["window_seconds"] != WINDOW_SECONDS:
+        raise ValueError(f"its window is {node['window_seconds']} s, not {WINDOW_SECONDS} s")
+    waveforms, columns = WAVEFORMS.restored(node["waveforms"]), list(node["value_names"])
+    current = node["feature_version"] == FEATURE_VERSION and tuple(node["descriptor_names"]) == descriptors.NAMES
+    return Glitches(
+        values=node["values"].take([columns.index(name) for name in MEASURES], axis=1),
+        descriptors=node["descriptors"] if current else describe_again(waveforms, int(node["sample_rate"])),
+        waveforms=waveforms,
+        scans=node["scans"] if node["scans"].size else np.zeros((len(waveforms), SCAN_BYTES), np.uint8),
+    )
+
+
+CONFIG = Form(lambda config: TEXT.stored(config_to_yaml(config)), config_from_yaml)
+WAVEFORMS = record(
+    PackedWaveforms,
+    samples=single(int),
+    first_sample=ARRAY,
+    length=ARRAY,
+    first_bin=ARRAY,
+    bins=ARRAY,
+    offset=ARRAY,
+    scale=ARRAY,
+    values=ARRAY,
+)
+GLITCHES = Form(_stored_glitches, _restored_glitches)
+PROTOTYPES = named(record(Prototype, waveform=ARRAY, spread=ARRAY))
+TREE = record(Tree, kept=ARRAY, joined=ARRAY, depth=ARRAY)
+SPACE = record(Space, kind=single(str), templates=ARRAY)
+SAMPLING = record(
+    Sampling,
+    traces=named(ARRAY),
+    burn_in=single(int),
+    rhat=named(single(float)),
+    ess=named(single(float)),
+    agreement=single(float),
+    converged=single(bool),
+    outcome=single(str),
+    family_counts=ARRAY,
+    rows=ARRAY,
+    components=ARRAY,
+    families=ARRAY,
+)
+CATALOG = record(
+    Catalog,
+    prototypes=PROTOTYPES,
+    sizes=ARRAY,
+    references=GLITCHES,
+    family=ARRAY,
+    retired=ARRAY,
+)
+RUN = record(
+    Run,
+    config=CONFIG,
+    channel=single(str),
+    detector=single(str),
+    live=ARRAY,
+    has_times=single(bool),
+    glitches=GLITCHES,
+    triggers=TABLE,
+    skipped=TABLE,
+    cluster=ARRAY,
+    probability=ARRAY,
+    component=ARRAY,
+    tree=TREE,
+    space=SPACE,
+    inherited=CATALOG,
+    sampling=optional(SAMPLING),
+    assignments=TABLE,
+    clusters=TABLE,
+    features=TABLE,
+    prototypes=PROTOTYPES,
+    delay=ARRAY,
+    typicality=ARRAY,
+)
