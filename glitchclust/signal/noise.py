@@ -13,7 +13,7 @@ _CELL = 8  # neighbouring bins that are kept or left out together
 _LOUD = 2.5  # a cell this far above the noise holds a transient
 _KEPT = 0.982  # mean of the cells of Gaussian noise that are not loud
 _LINE_SIGMAS = 4.2
-_WIDEST = 32.0  # Hz on each side over which the continuum is smoothed
+_WIDEST = 24.0  # Hz on each side over which the continuum is smoothed
 
 
 def noise_spectrum(power: np.ndarray, resolution: float) -> np.ndarray:
@@ -64,7 +64,7 @@ def _mean_of_quiet_cells(power: np.ndarray, guess: np.ndarray) -> np.ndarray:
 def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:
     """(S4): the smooth part (bins,) of a spectrum (bins,) that is a mean of `count` periodograms."""
     reach = smoothing_reach(len(mean), count, resolution)
-    smooth = np.exp(_running_mean(np.log(mean), reach))  # in logarithms, a steep slope does not bias the mean
+    smooth = np.exp(_smoothed(np.log(mean), reach))  # in logarithms, a steep slope does not bias the mean
     _fit_between_lines(smooth, mean, float(chance_excess(count)), reach)
     return smooth
 
@@ -76,14 +76,14 @@ def _fit_between_lines(smooth: np.ndarray, mean: np.ndarray, line: float, reach:
     for _ in range(3):
         for index in range(len(mean)):
             ratio[index] = mean[index] / smooth[index] if mean[index] <= line * smooth[index] else 1.0
-        for index, factor in enumerate(_running_mean(ratio, reach)):
+        for index, factor in enumerate(_smoothed(ratio, reach)):
             smooth[index] *= factor
 
 
 @lru_cache(maxsize=64)
 def smoothing_reach(bins: int, count: float, resolution: float) -> np.ndarray:
     """Bins (bins,) on each side that the continuum averages: more at high frequency, and for less data."""
-    reach = np.ceil(np.arange(bins) * min(0.6 / np.sqrt(count), 0.25))
+    reach = np.ceil(np.arange(bins) * min(0.45 / np.sqrt(count), 0.2))
     return np.minimum(reach, _WIDEST / resolution).astype(int)
 
 
@@ -99,11 +99,13 @@ def chance_excess(count: float | np.ndarray) -> float | np.ndarray:
 
 
 @kernel
-def _running_mean(values: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    total, means = np.zeros(len(values) + 1), np.empty(len(values))
-    for index in range(len(values)):
-        total[index + 1] = total[index] + values[index]
-    for index in range(len(values)):
-        first, last = index - reach[index], min(index + reach[index] + 1, len(values))
-        means[index] = (total[last] - total[first]) / (last - first)
+def _smoothed(values: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """A running mean, taken twice: once would invert some ripples, which would then grow in every round of a fit."""
+    total, means = np.zeros(len(values) + 1), values.copy()
+    for _ in range(2):
+        for index in range(len(values)):
+            total[index + 1] = total[index] + means[index]
+        for index in range(len(values)):
+            first, last = index - reach[index], min(index + reach[index] + 1, len(values))
+            means[index] = (total[last] - total[first]) / (last - first)
     return means

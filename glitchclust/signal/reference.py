@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import snippet_faults
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, chance_excess, continuum, smoothing_reach, with_lines
 from glitchclust.signal.periodogram import hann, periodogram, standardised
-from glitchclust.signal.whitening import Whitener, design, full_band
+from glitchclust.signal.prediction import continued
+from glitchclust.signal.whitening import Whitener, design, full_band, segment_length
 
 SHORTEST = 64  # samples in a snippet
 
 _SLOW_GLITCHES = 70.0  # Hz; below this, scattered light can outlast a snippet and pass for noise
+_CALM_SIGMAS = 3.0
+_BIN_SCATTER = 1.5  # of one bin's power, relative to its mean, allowing for the taper's correlation of neighbours
 _SEISMIC = 10.0  # Hz; below this, raw data towers over the rest of its spectrum
 # Whitened data has less than this excess of seismic power, by what its file says of it.
 _SEISMIC_EXCESS = {True: 1e5, None: 1e2, False: 0.0}
@@ -23,7 +27,7 @@ class Reference:
     """How to whiten the snippets of one set."""
 
     whitener: Whitener
-    raw: bool  # the spectrum is so steep that a snippet's ends must be tapered
+    raw: bool  # the spectrum is so steep that a snippet must be continued beyond its ends
 
 
 def reference_spectrum(
@@ -35,17 +39,15 @@ def reference_spectrum(
     if len(rows) == 0 or rows.shape[1] < SHORTEST:
         return Reference(design(np.ones(4097), native_rate, np.dtype(float), config), raw=False)
     rows = standardised(rows)[0]
-    longest = SEGMENT_SECONDS * native_rate
-    power = _end_power(rows, int(min(rows.shape[1] / 2, longest)))
-    raw = _seismic_excess(power, native_rate, config) >= _SEISMIC_EXCESS[whitened]
-    if not raw:  # leakage is no concern, so keep further from the glitch
-        power = _end_power(rows, int(min(rows.shape[1] / 4, longest)))
-    return Reference(design(_shared_noise(power, native_rate, raw), native_rate, rows.dtype, config), raw)
+    if _seismic_excess(_end_power(rows, native_rate, 1 / 2), native_rate, config) >= _SEISMIC_EXCESS[whitened]:
+        return Reference(design(_raw_noise(rows, native_rate), native_rate, rows.dtype, config), raw=True)
+    noise = _whitened_noise(_end_power(rows, native_rate, 1 / 4), native_rate)
+    return Reference(design(noise, native_rate, rows.dtype, config), raw=False)
 
 
-def _end_power(rows: np.ndarray, length: int) -> np.ndarray:
-    """Power (m, bins) at the quieter end of each row, bin by bin, with the rows brought to one level."""
-    length -= length % 2
+def _end_power(rows: np.ndarray, native_rate: float, share: float) -> np.ndarray:
+    """Power (m, bins) at the quieter end of each row, bin by bin, at one level. An end is this share of the row."""
+    length = int(min(share * rows.shape[1], SEGMENT_SECONDS * native_rate)) // 2 * 2
     ends = periodogram(np.stack([rows[:, :length], rows[:, -length:]]), hann(length))
     power = ends.min(axis=0).astype(float) + TINY
     return power / np.exp(np.log(power).mean(axis=1, keepdims=True))
@@ -58,16 +60,38 @@ def _seismic_excess(power: np.ndarray, native_rate: float, config: SignalConfig)
     return float(typical[frequency <= _SEISMIC].mean() / np.quantile(probes, 0.6))
 
 
-def _shared_noise(power: np.ndarray, native_rate: float, raw: bool) -> np.ndarray:
+def _raw_noise(rows: np.ndarray, native_rate: float) -> np.ndarray:
+    """The noise (bins,) of raw rows (m, length). The seismic wall is levelled first, so that it cannot leak."""
+    longer = continued(rows, native_rate)
+    length, extra = longer.shape[1], (longer.shape[1] - rows.shape[1]) // 2
+    spectra, frequency = fft.rfft(longer), fft.rfftfreq(length, 1 / native_rate)
+    typical = np.quantile(np.abs(spectra) ** 2, 0.25, axis=0) + TINY
+    # A wall only falls: what rises again may be the glitches.
+    wall = continuum(typical, len(rows), frequency[1])
+    foot = np.searchsorted(frequency, _SEISMIC)
+    wall[foot:] = np.minimum.accumulate(wall[foot:])
+    wall = np.maximum(wall, np.median(typical))
+    power = _end_power(fft.irfft(spectra / np.sqrt(wall), length)[:, extra:-extra], native_rate, 1 / 3)
+    coarse = np.linspace(0, native_rate / 2, power.shape[1])
+    slow = slow_bins(coarse, native_rate)
+    left = np.where(slow, _typical_noise(_calm(power, slow), coarse[1]), _typical_noise(power, coarse[1]))
+    grid = np.linspace(0, native_rate / 2, segment_length(native_rate) // 2 + 1)
+    return np.exp(np.interp(grid, frequency, np.log(wall)) + np.interp(grid, coarse, np.log(left)))
+
+
+def slow_bins(frequency: np.ndarray, native_rate: float) -> np.ndarray:
+    """Where a glitch may be as steady as noise."""
+    return frequency < min(_SLOW_GLITCHES, native_rate / 4)
+
+
+def _whitened_noise(power: np.ndarray, native_rate: float) -> np.ndarray:
     """The continuum comes from the quieter rows, which lack glitches; lines from the louder, as detectors differ."""
     frequency = np.linspace(0, native_rate / 2, power.shape[1])
     ordered = np.sort(power, axis=0)
     quiet, count = _exponential_mean(ordered, 0.25)
     floor = continuum(quiet, count, frequency[1])
-    slow = frequency < min(_SLOW_GLITCHES, native_rate / 4)
+    slow = slow_bins(frequency, native_rate)
     loud = _exponential_mean(ordered, 0.9)
-    if raw:
-        return np.where(slow, _calm_noise(power, slow, frequency[1]), with_lines(floor, *loud))
     plateau = np.median(np.interp(np.geomspace(frequency[~slow][0], frequency[-1], 65), frequency, floor))
     margin = chance_excess(count * (smoothing_reach(len(floor), count, frequency[1]) + 0.5))
     coloured = (floor * margin**2 < plateau) | (floor > margin * plateau)
@@ -75,10 +99,14 @@ def _shared_noise(power: np.ndarray, native_rate: float, raw: bool) -> np.ndarra
     return np.where(slow, np.minimum(noise, plateau), noise)
 
 
-def _calm_noise(power: np.ndarray, slow: np.ndarray, resolution: float) -> np.ndarray:
-    """The noise (bins,) in the quarter of the rows that have the least power in the `slow` bins."""
-    calm = np.argsort(np.log(power[:, slow]).mean(axis=1))[: len(power) // 4 + 1]
-    mean, count = _exponential_mean(np.sort(power[calm], axis=0), 0.5)
+def _calm(power: np.ndarray, slow: np.ndarray) -> np.ndarray:
+    """The rows whose power in the `slow` bins is within chance of that of the calmest."""
+    unrest = np.log((power[:, slow] / np.quantile(power[:, slow], 0.25, axis=0)).mean(axis=1))
+    return power[unrest <= np.quantile(unrest, 1 / 8) + _CALM_SIGMAS * _BIN_SCATTER / np.sqrt(slow.sum())]
+
+
+def _typical_noise(power: np.ndarray, resolution: float) -> np.ndarray:
+    mean, count = _exponential_mean(np.sort(power, axis=0), 0.5)
     return with_lines(continuum(mean, count, resolution), mean, count)
 
 

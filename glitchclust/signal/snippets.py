@@ -1,13 +1,15 @@
 """Whitened windows from cut-outs around glitches."""
 
 import numpy as np
+from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import snippet_faults
-from glitchclust.signal.noise import SEGMENT_SECONDS, noise_spectrum
-from glitchclust.signal.periodogram import flat_top, spectrogram, standardised
-from glitchclust.signal.reference import SHORTEST, Reference, reference_spectrum
+from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, noise_spectrum
+from glitchclust.signal.periodogram import hann, periodogram, spectrogram, standardised
+from glitchclust.signal.prediction import continued
+from glitchclust.signal.reference import SHORTEST, Reference, reference_spectrum, slow_bins
 from glitchclust.signal.whitening import (
     WINDOW_REACH,
     design,
@@ -23,6 +25,9 @@ _LONG_SECONDS = 8  # from here on, a snippet holds enough noise to whiten itself
 _LONGEST_SECONDS = 80  # data further out says little about the noise at the glitch
 _LEVEL_SECONDS = 1 / 8
 _LEVEL_CLIP = 5.0
+_LINE = 4.0  # power, in units of the noise, that a line has at both ends of a snippet
+_STEADY = 10.0  # a tone that is this much louder in the middle is a glitch
+_NOTCH = 4.0  # a line is sharper than a third of a snippet resolves, so its notch is made deeper
 
 
 def whiten_snippets(
@@ -58,15 +63,41 @@ def _by_own_noise(rows: np.ndarray, native_rate: float, config: SignalConfig) ->
 
 def _by_reference(rows: np.ndarray, native_rate: float, config: SignalConfig, reference: Reference) -> np.ndarray:
     length, rate, whitener = rows.shape[1], config.sample_rate, reference.whitener
-    lengths = fft_lengths(length / native_rate, native_rate, rate)
+    if reference.raw:
+        rows = continued(rows, native_rate)
+    lengths = fft_lengths(rows.shape[1] / native_rate, native_rate, rate)
     frequency = np.arange(lengths[0] // 2 + 1) * native_rate / lengths[0]
     grid = np.linspace(0, native_rate / 2, len(whitener.gain))
-    passed = whitener.gain > 0
-    gain = np.interp(frequency, grid[passed], whitener.gain[passed]) * (frequency >= config.low_frequency)
-    ramp = length // 4 if reference.raw else 0
-    white = whiten_middle(rows * flat_top(length, ramp) if ramp else rows, gain, lengths, rate)
-    untapered = _middle(white, int((length - 2 * ramp) * rate / native_rate))
-    return white / np.sqrt(_noise_level(untapered, rate, whitener.band))[:, None]
+    if reference.raw:
+        gain = np.interp(frequency, grid, whitener.gain)
+        spectra, first = fft.rfft(rows, lengths[0]), (rows.shape[1] - length) // 2
+        for _ in range(2):  # a loud line hides its faint neighbours at first
+            flat = fft.irfft(spectra * gain, lengths[0])[:, first : first + length]
+            gain = gain / np.sqrt(_steady_excess(flat, native_rate, frequency))
+    else:  # white data stays as it is, right up to the edges of the band
+        passed = whitener.gain > 0
+        gain = np.interp(frequency, grid[passed], whitener.gain[passed]) * (frequency >= config.low_frequency)
+    white = whiten_middle(rows, gain, lengths, rate)
+    measured = _middle(white, int(np.ceil(length * rate / native_rate)))
+    measured /= np.sqrt(_noise_level(measured, rate, whitener.band))[:, None]
+    margin = white.shape[1] // 2 - measured.shape[1] // 2
+    white[:, :margin] = white[:, margin + measured.shape[1] :] = 0
+    return white
+
+
+def _steady_excess(flat: np.ndarray, native_rate: float, frequency: np.ndarray) -> np.ndarray:
+    """(S16): the power (n, frequencies) of the lines that are left in whitened rows (n, length); 1 elsewhere."""
+    third = flat.shape[1] // 6 * 2
+    start, middle, end = periodogram(np.stack([flat[:, :third], _middle(flat, third), flat[:, -third:]]), hann(third))
+    quieter, louder = np.minimum(start, end) + TINY, np.maximum(start, end)
+    grid = fft.rfftfreq(third, 1 / native_rate)
+    fast = ~slow_bins(grid, native_rate)
+    excess = np.empty((len(flat), len(frequency)))
+    for row in range(len(flat)):
+        floor = np.median(quieter[row, fast]) * 2 / np.log(2)
+        line = fast & (quieter[row] > _LINE * floor) & (middle[row] < _STEADY * louder[row])
+        excess[row] = np.exp(np.interp(frequency, grid, np.log(np.where(line, _NOTCH * louder[row] / floor, 1))))
+    return excess
 
 
 def _noise_level(white: np.ndarray, rate: int, band: tuple[float, float]) -> np.ndarray:

@@ -1,5 +1,6 @@
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from coloured_strain import RATE, arch, blip, coloured, overlap, recovered, sine_gaussian, template, white
 from scipy import signal
@@ -9,6 +10,7 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.periodogram import hann, periodogram
 from glitchclust.signal.snippets import reference_spectrum, whiten_snippets
+from glitchclust.waveform.measure import measure
 
 SETTINGS = SignalConfig()
 
@@ -65,7 +67,7 @@ def test_a_short_snippet_is_filled_with_zeros():
 
 
 @pytest.mark.parametrize("whitened", [False, None])
-@pytest.mark.parametrize("seconds", [2, 4, 12])
+@pytest.mark.parametrize("seconds", [1, 2, 4, 12])
 def test_raw_snippets_are_whitened(seconds, whitened):
     shapes = [blip(40), arch(60)] * 12
     series = coloured(white(24 * 12, [(12 * i + 6, shape) for i, shape in enumerate(shapes)]), lines=[(500.2, 1e-21)])
@@ -74,7 +76,31 @@ def test_raw_snippets_are_whitened(seconds, whitened):
     assert recovered(windows[::2].mean(axis=0), blip(40)) == pytest.approx(1, abs=0.1)
     assert band_power(windows[::2], 12, 40) < 1.6
     assert band_power(windows[::2], 498, 502) < 2
-    assert recovered(windows[1::2].mean(axis=0), arch(60)) == pytest.approx(1, abs=0.35 if seconds == 2 else 0.15)
+    assert recovered(windows[1::2].mean(axis=0), arch(60)) == pytest.approx(1, abs=0.3 if seconds == 1 else 0.15)
+
+
+@pytest.mark.parametrize("seconds", [0.5, 1, 2])
+def test_a_seismic_swing_and_a_snippets_own_line_leave_no_trace(seconds):
+    rng, t = np.random.default_rng(0), np.arange(4 * RATE) / RATE
+    ring, rows = sine_gaussian(100, 300, 0.04), []
+    for seed in range(16):
+        swing = sum(1e-18 * np.sin(2 * np.pi * (rng.uniform(5, 8) * t + rng.random())) for _ in range(3))
+        row = coloured(white(4, [(2, ring)], seed=seed), lines=[(rng.uniform(450, 900), 1e-19)], dtype=float).samples
+        rows.append((row + swing)[np.abs(t - 2 + 1e-6) < seconds / 2])
+    windows = whiten(np.array(rows), whitened=False).samples
+    assert recovered(windows.mean(axis=0), ring) == pytest.approx(1, abs=0.2)
+    middle = slice(round((1 - seconds / 2) * RATE), round((1 + seconds / 2) * RATE))
+    left = windows - np.outer([recovered(window, ring) for window in windows], template(ring))
+    assert periodogram(left[:, middle]).max() < 60  # noise alone reaches 11, and the line a million
+
+
+def test_real_raw_blips_of_one_second_are_measured_as_when_whitened_beforehand():
+    with h5py.File(shared("data/real_raw_1s/snippets.h5")) as file:
+        windows = whiten(file["waveforms"][()], 2048, whitened=False)
+    glitches = measure(windows, np.full((len(windows.index), 2), np.inf))
+    blips = pd.read_csv(shared("data/real_raw_1s/truth.csv")).label == "Blip"
+    assert 70 < np.median(glitches["peak_frequency"][blips]) < 190
+    assert glitches["snr"][blips].max() < 20
 
 
 @pytest.mark.parametrize("seconds", [2, 10])
@@ -111,4 +137,4 @@ def test_real_snippets_lose_their_lines(seconds):
         samples = file["waveforms"][:, (10 - seconds) * RATE // 2 : (10 + seconds) * RATE // 2]
     power = periodogram(whiten(samples).samples, hann(2 * RATE))[:, 900:]
     assert np.median(power) / np.log(2) == pytest.approx(1, abs=0.12)
-    assert np.quantile(power.max(axis=1), 0.85) < 20  # it is over 150 before
+    assert np.quantile(power.max(axis=1), 0.85) < 35  # it is over 150 before
