@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import check_target, staged
+from glitchclust.base.in_memory import InMemory
 from glitchclust.base.progress import progress_bar
 from glitchclust.base.records import NOISE, WINDOW_SECONDS
 from glitchclust.config.parsing import make_config
@@ -18,7 +20,8 @@ from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
 from glitchclust.families.space import Space
-from glitchclust.observe.observation import observe
+from glitchclust.inputs.tables.labels import read_labels
+from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report import write_report
 from glitchclust.runs.assembly import assemble
 from glitchclust.runs.run import Run
@@ -32,13 +35,15 @@ _SHARED_WITH_CATALOG = (("signal", "sample_rate"), ("signal", "low_frequency"), 
 def run(config: Config | str | Path | None = None, *, overwrite: bool = False, **options: Any) -> Run:
     """Cluster glitches, and write the run folder if `out` is set.
 
-    `options` are settings that override those of `config`. `snippets` may also be an array or gwpy TimeSeries, and
-    `catalog` a Run.
+    `options` are settings that override those of `config`. Inputs may also be in memory: `strain` as gwpy TimeSeries,
+    `snippets` as those or an array, `triggers` and `examples` as arrays or tables, `segments` as a SegmentList, a
+    DataQualityFlag or an array, and `catalog` as a Run.
     """
-    config, snippets, earlier = _prepare(config, overwrite, options)
+    config, earlier = _prepare(config, overwrite, options)
+    examples = _examples(config)  # noqa: F841
     space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
-        observed = observe(config, snippets)
+        observed = observe(config)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
         with progress_bar("sampling", config.sampler.chains * config.sampler.sweeps) as bar:
             clustering, data = cluster_glitches(observed.glitches, space, catalog, config, bar.update)
@@ -47,12 +52,13 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
 
 def classify(config: Config | str | Path | None = None, *, overwrite: bool = False, **options: Any) -> Run:
     """As `run`, but only assign glitches to the families of `catalog`. Those that fit none are `unknown`."""
-    config, snippets, earlier = _prepare(config, overwrite, options)
+    config, earlier = _prepare(config, overwrite, options)
+    examples = _examples(config)  # noqa: F841
     if earlier is None:
         raise GlitchclustError("classifying needs a catalogue: give --catalog RUN_DIR")
     space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
-        observed = observe(config, snippets)
+        observed = observe(config)
         clustering, data = classify_glitches(observed.glitches, space, catalog, len(earlier.members(NOISE)), config)
         return _finish(assemble(observed, clustering, data), overwrite)
 
@@ -64,20 +70,23 @@ def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
         write_report(result, scratch)
 
 
-def _prepare(
-    given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]
-) -> tuple[Config, Any, Run | None]:
-    """The settings in full, any snippets that are in memory, and the run that serves as catalogue."""
-    snippets = None if isinstance(options.get("snippets"), str | Path | None) else options.pop("snippets")
-    earlier = options.pop("catalog") if isinstance(options.get("catalog"), Run) else None
+def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]) -> tuple[Config, Run | None]:
+    """The settings in full, and the run that serves as catalogue."""
     config = make_config(given, **options)
     if config.out:
         check_target(config.out, RESULTS, overwrite)
         config = replace(config, cache=config.cache or config.out.resolve().parent / ".glitchclust-cache")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if earlier is None and config.catalog:
-        earlier = load(config.catalog)
-    return replace(config, workers=config.workers or cores), snippets, earlier
+    config = replace(config, workers=config.workers or cores)
+    if isinstance(config.catalog, InMemory):
+        # Each run of a chain would otherwise keep all those before it alive.
+        return replace(config, catalog=InMemory()), config.catalog.get("catalog")
+    return config, load(config.catalog) if config.catalog else None
+
+
+def _examples(config: Config) -> pd.DataFrame | None:
+    """The labelled times of the detector that will be observed."""
+    return read_labels(config.examples, detector=detector_of(config)) if config.examples else None
 
 
 def _inheritance(config: Config, earlier: Run | None) -> tuple[Space, Catalog]:

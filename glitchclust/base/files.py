@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.in_memory import Input
 
 MAX_FILES = 1_000_000
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".seg")
+TEXT_SUFFIXES = tuple(
+    suffix + packing for packing in ("", ".gz") for suffix in (".csv", ".tsv", ".txt", ".dat", ".seg")
+)
 
 Paths = str | Path | Iterable[str | Path]
 Stamp = tuple[str, int, int, int]
@@ -58,7 +61,7 @@ def digest(*parts: object) -> str:
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
+def reading(path: Input, kind: str) -> Iterator[None]:
     """Turn whatever a file format's library raises on a bad file into one line that names the file."""
     try:
         yield

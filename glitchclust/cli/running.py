@@ -22,6 +22,7 @@ _SETTING_OPTIONS = {
     "snippets": "FILE",
     "snippet_rate": "HZ",
     "catalog": "RUN_DIR",
+    "examples": "FILE",
     "start": "TIME",
     "end": "TIME",
     "segments": "FILE",

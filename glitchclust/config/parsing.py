@@ -2,8 +2,10 @@
 
 import difflib
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import Field, fields, is_dataclass, replace
+from os import PathLike
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
@@ -12,6 +14,7 @@ import yaml
 
 from glitchclust import __version__
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.in_memory import IN_MEMORY, InMemory, Input, as_inputs
 from glitchclust.config.sections import Config
 
 MAX_BYTES = 1_000_000
@@ -23,7 +26,7 @@ _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", 
 def make_config(source: Config | str | Path | None = None, **options: Any) -> Config:
     """A YAML file or a Config, or else the defaults, overridden by options. A section is given as a dict."""
     config = _load(Path(source).expanduser()) if isinstance(source, str | Path) else source or Config()
-    config = _updated(config, options, Path.cwd(), "")
+    config = _updated(config, {name: _held(name, value) for name, value in options.items()}, Path.cwd(), "")
     for low, high in _RANGES:
         if None not in (bounds := (getattr(config, low), getattr(config, high))) and bounds[0] >= bounds[1]:
             raise GlitchclustError(f"{low} ({bounds[0]}) must be less than {high} ({bounds[1]})")
@@ -32,6 +35,15 @@ def make_config(source: Config | str | Path | None = None, **options: Any) -> Co
     if config.cache and config.out and config.cache.resolve().is_relative_to(config.out.resolve()):
         raise GlitchclustError(f"{config.cache}: the cache must lie outside the run folder")
     return config
+
+
+def _held(name: str, value: Any) -> Any:
+    """An option, with any input that is in memory marked as such."""
+    if name in ("snippets", "catalog") and not isinstance(value, str | PathLike | InMemory | None):
+        return InMemory(value)
+    if name in ("strain", "triggers", "segments", "examples") and not isinstance(value, str | None):
+        return as_inputs(value)
+    return value
 
 
 def config_from_yaml(text: str | bytes, folder: Path = Path()) -> Config:
@@ -117,12 +129,12 @@ def _checked(field: Field, value: Any, folder: Path, name: str) -> Any:
     if NoneType in get_args(kind):
         if absent:
             return None
-        kind = get_args(kind)[0]
+        kind = Input if InMemory in get_args(kind) else get_args(kind)[0]
     if name in ("start", "end") and not isinstance(value, list | dict):
         from glitchclust.base.gpstime import to_gps
 
         try:
-            return to_gps(value)
+            return to_gps(_not_a_date(value))
         except GlitchclustError as error:
             raise GlitchclustError(f"{name}: {error}") from error
     value = _converted(kind, value, folder, name)
@@ -132,10 +144,23 @@ def _checked(field: Field, value: Any, folder: Path, name: str) -> Any:
     return value
 
 
+def _not_a_date(time: Any) -> Any:
+    """As GPS seconds, 20190402 would be in 1980, and 2019040215 in 2043."""
+    if date := re.fullmatch(r"(199\d|20\d\d)(0[1-9]|1[0-2])([0-3]\d)(\d\d|\d{4}|\d{6})?", str(time).strip()):
+        raise GlitchclustError(
+            f"{time} is ambiguous: write {'-'.join(date.groups()[:3])} for a date, or {time}.0 for GPS"
+        )
+    return time
+
+
 def _converted(kind: Any, value: Any, folder: Path, name: str) -> Any:
     if isinstance(value, list | dict | None):
         raise GlitchclustError(f"{name} must be a single value")
     text = str(value)
+    if kind == Input:
+        if text == IN_MEMORY:
+            return value if isinstance(value, InMemory) else InMemory()
+        kind = Path
     choices = {str(choice): choice for choice in get_args(kind)} if get_origin(kind) is Literal else {}
     try:
         if kind is bool:
@@ -156,6 +181,6 @@ def _lines(section: Any, indent: str) -> list[str]:
             lines += ["", f"# {value.__doc__}", f"{field.name}:", *_lines(value, "  ")]
         else:
             plain = [str(one) for one in value] if isinstance(value, tuple) else value
-            entry = yaml.safe_dump({field.name: str(value) if isinstance(value, Path) else plain}, width=math.inf)
+            entry = yaml.safe_dump({field.name: str(value) if isinstance(value, Input) else plain}, width=math.inf)
             lines += [indent + line for line in (f"# {field.metadata['help']}", *entry.splitlines())]
     return lines

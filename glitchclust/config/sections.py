@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from glitchclust.base.in_memory import Input
+
 
 def _setting(default: Any, text: str, low: float | None = None, high: float | None = None) -> Any:
     return field(default=default, metadata={"help": text, "low": low, "high": high})
@@ -61,17 +63,18 @@ class BatchConfig:
 class Config:
     """One run."""
 
-    strain: tuple[Path, ...] = _setting((), "Strain: files, folders, globs, LAL caches or FFL lists.")
+    strain: tuple[Input, ...] = _setting((), "Strain: files, folders, globs, LAL caches or FFL lists.")
     channel: str | None = _setting(None, "Channel name; null picks the only strain channel.")
     detector: str | None = _setting(None, "Detector, such as L1. With no strain, its open data is fetched.")
-    triggers: tuple[Path, ...] = _setting((), "Trigger files, folders or globs; none searches the strain.")
-    snippets: Path | None = _setting(None, "Cut-outs around glitches (.h5 or .npy), in place of strain.")
+    triggers: tuple[Input, ...] = _setting((), "Trigger files, folders, globs or caches; none searches the strain.")
+    snippets: Input | None = _setting(None, "Cut-outs around glitches (.h5 or .npy), in place of strain.")
     snippet_rate: float | None = _setting(None, "Sample rate in Hz of snippets that do not state it.", 16, 1e5)
-    catalog: Path | None = _setting(None, "An earlier run whose families keep their names.")
+    catalog: Input | None = _setting(None, "An earlier run whose families keep their names.")
+    examples: tuple[Input, ...] = _setting((), "Tables of times and labels, which name the families.")
 
     start: float | None = _setting(None, "First time to analyse, as GPS or UTC.")
     end: float | None = _setting(None, "Last time to analyse, as GPS or UTC.")
-    segments: tuple[Path, ...] = _setting((), "Segment files; only times within them are analysed.")
+    segments: tuple[Input, ...] = _setting((), "Segment files; only times within them are analysed.")
     quality: tuple[str, ...] = _setting(("DATA",), "GWOSC quality flags that must pass, such as BURST_CAT2.")
     keep_injections: bool = _setting(False, "Also analyse times that GWOSC marks as transient hardware injections.")
     min_snr: float | None = _setting(None, "Skip glitches below this SNR.", 0)

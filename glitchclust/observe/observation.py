@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import listing
 from glitchclust.base.gpstime import describe_span
+from glitchclust.base.in_memory import InMemory
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.sections import Config
 from glitchclust.inputs.opendata import fetch_open_data
-from glitchclust.inputs.snippets import open_snippets
+from glitchclust.inputs.snippets import SnippetSource, open_snippets
 from glitchclust.inputs.strain.opening import open_strain
 from glitchclust.inputs.strain.source import UNCOVERED, StrainSource
 from glitchclust.inputs.tables.triggers import read_triggers
@@ -32,10 +34,11 @@ log = logging.getLogger(__name__)
 
 def observe(config: Config, snippets: Any = None) -> Observed:
     """Measure the glitches in the config's inputs, or in `snippets` that are in memory."""
-    if snippets is not None or config.snippets:
+    config = config if snippets is None else replace(config, snippets=InMemory(snippets))
+    if config.snippets:
         if config.strain or config.triggers:
             raise GlitchclustError("snippets cannot be combined with strain or triggers: give one or the other")
-        return _observe_snippets(config, config.snippets if snippets is None else snippets)
+        return _observe_snippets(config)
     source = open_source(config)
     return _observe_triggers(config, source) if config.triggers else _search(config, source)
 
@@ -54,9 +57,21 @@ def open_source(config: Config) -> StrainSource:
     return open_strain(paths, config.channel, config.detector, config.quality, config.keep_injections, span)
 
 
-def _observe_snippets(config: Config, snippets: Any) -> Observed:
-    source, exclusions = open_snippets(snippets, config.snippet_rate), selection.unselected(config)
-    name = str(config.snippets or "the snippets")
+def detector_of(config: Config) -> str:
+    """The detector that a run will observe, from headers alone; "" if they do not say."""
+    if config.detector:
+        return config.detector
+    return _open_snippets(config).detector if config.snippets else open_source(config).detector
+
+
+def _open_snippets(config: Config) -> SnippetSource:
+    given = config.snippets
+    return open_snippets(given.get("snippets") if isinstance(given, InMemory) else given, config.snippet_rate)
+
+
+def _observe_snippets(config: Config) -> Observed:
+    source, exclusions = _open_snippets(config), selection.unselected(config)
+    name = "the snippets" if isinstance(config.snippets, InMemory) else str(config.snippets)
     if exclusions and not source.has_times:
         raise GlitchclustError(f"{name}: there are no GPS times to select by start, end or segments")
     if (seconds := source.length / source.sample_rate) < WINDOW_SECONDS:
@@ -75,20 +90,28 @@ def _observe_snippets(config: Config, snippets: Any) -> Observed:
 
 
 def _observe_triggers(config: Config, source: StrainSource) -> Observed:
-    triggers, name = read_triggers(config.triggers, source.detector), listing(map(str, config.triggers), 3)
-    # A run's own assignments.csv, given as triggers, has such names already.
-    table = triggers.table.rename(columns=lambda column: re.sub(r"^(trigger_)+time$", r"trigger_\g<0>", column))
-    table = table.rename(columns={"gps_time": "trigger_time"})
-    times, exclusions = table["trigger_time"].to_numpy(), [*selection.unselected(config), *source.excluded]
+    triggers, name = (
+        read_triggers(config.triggers, source.detector, source.channel),
+        listing(map(str, config.triggers), 3),
+    )
+    times, exclusions = triggers.times, [*selection.unselected(config), *source.excluded]
     reasons = selection.excluded(times, [*exclusions, *selection.outside(source.segments, UNCOVERED)])
-    if set(reasons) == {UNCOVERED}:
+    if len(reasons) and (reasons == UNCOVERED).all():
         spans = f"the triggers ({describe_span(times)}) and the strain ({describe_span(source.segments)})"
         raise GlitchclustError(f"{name}: {spans} do not overlap")
     parts = run_pieces(list(trigger_pieces(source, with_neighbours(times)[reasons == ""], config.signal)), config)
     glitches = _collect(parts, reasons, config)
     _require_some(np.r_[reasons, triggers.skipped["reason"]], name)
     live = _alive(intervals.subtract(source.segments, selection.spans(exclusions)), parts)
-    return _observed(config, glitches, table, reasons, [triggers.skipped], live=live, **_facts(source))
+    if triggers.analysed is not None:
+        live = intervals.intersect(live, triggers.analysed)
+    measured = reasons == ""
+    # A run's own assignments.csv, given as triggers, has such names already.
+    table = triggers.take(np.flatnonzero(measured))
+    table = table.rename(columns=lambda column: re.sub(r"^(trigger_)+time$", r"trigger_\g<0>", column))
+    table = table.rename(columns={"gps_time": "trigger_time"})
+    skipped = [pd.DataFrame({"gps_time": times[~measured], "reason": reasons[~measured]}), triggers.skipped]
+    return _observed(config, glitches, table, reasons[measured], skipped, live=live, **_facts(source))
 
 
 def _search(config: Config, source: StrainSource) -> Observed:

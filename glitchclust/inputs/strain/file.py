@@ -42,6 +42,10 @@ def channel_of(name: str, path: Path) -> Channel:
     return Channel(name, prefix[1] if prefix else "")
 
 
+def is_strain(channel: str) -> bool:
+    return bool(re.search(r"strain|hoft|(^|:)h(rec)?_\d+Hz$", channel, re.IGNORECASE))
+
+
 def rate_of(spacing: float) -> float:
     """The sample rate, without the rounding error of 1 / (1 / rate)."""
     return float(f"{1 / spacing:.12g}")

@@ -1,4 +1,4 @@
-"""Which strain files the user means: named ones, and those in LAL caches and FFL lists."""
+"""Which files the user means: named ones, and those in LAL caches and FFL lists."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.files import HDF5_SUFFIXES, MAX_FILES, Paths, find_files, reading
+from glitchclust.base.files import MAX_FILES, Paths, find_files, reading
 
 Span = tuple[float, float]
 
@@ -14,18 +14,18 @@ _LIST_SUFFIXES = (".lcf", ".cache", ".ffl")
 _MAX_LIST_BYTES = 256 * MAX_FILES
 
 
-def list_strain_files(paths: Paths) -> dict[Path, Span | None]:
+def list_files(paths: Paths, suffixes: tuple[str, ...]) -> dict[Path, Span | None]:
     """Each file, with the span that its name or its list claims for it."""
     files: dict[Path, Span | None] = {}
     opened: set[Path] = set()
-    for path in find_files(paths, (*HDF5_SUFFIXES, ".gwf", *_LIST_SUFFIXES)):
+    for path in find_files(paths, (*suffixes, *_LIST_SUFFIXES)):
         files.update(_entries(path, span_in_name(path), opened))
     return files
 
 
 def span_in_name(path: Path) -> Span | None:
     """The span in a name of the form OBSERVATORY-TAG-START-DURATION.EXT."""
-    match = re.search(r"-(\d{9,10}(?:\.\d+)?)-(\d+(?:\.\d+)?)\.\w+$", path.name)
+    match = re.search(r"-(\d{9,10}(?:\.\d+)?)-(\d+(?:\.\d+)?)\.\w+(\.gz)?$", path.name)
     return (float(match[1]), float(match[1]) + float(match[2])) if match else None
 
 

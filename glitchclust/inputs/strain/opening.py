@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -13,8 +12,8 @@ from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import HDF5_SUFFIXES, Paths, listing
 from glitchclust.inputs.strain import gwf, hdf5
-from glitchclust.inputs.strain.file import Channel, StrainFile
-from glitchclust.inputs.strain.lists import Span, list_strain_files
+from glitchclust.inputs.strain.file import Channel, StrainFile, is_strain
+from glitchclust.inputs.strain.lists import Span, list_files
 from glitchclust.inputs.strain.source import Exclusion, StrainSource, Stretch, covered
 
 __all__ = ["StrainSource", "Stretch", "open_strain"]
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 MIN_RATE, MAX_RATE = 16, 131_072
 MAX_FILE_SECONDS = 10_000_000
 
-_STRAIN_NAME = re.compile(r"strain|hoft|:h_\d+Hz$", re.IGNORECASE)
 # Continuous-wave and stochastic injections run for days on end and make no glitches.
 _TRANSIENT_INJECTIONS = {"NO_CBC_HW_INJ": "CBC", "NO_BURST_HW_INJ": "burst", "NO_DETCHAR_HW_INJ": "detchar"}
 
@@ -38,7 +36,7 @@ def open_strain(
     span: Span = (-math.inf, math.inf),
 ) -> StrainSource:
     """Open files, folders, globs or lists. Files whose name or list puts them outside `span` are not touched."""
-    claimed = _overlapping(list_strain_files(paths), span)
+    claimed = _overlapping(list_files(paths, (*HDF5_SUFFIXES, ".gwf")), span)
     holders, unreadable = _survey(list(claimed))
     chosen = _pick_channel(list(holders), channel, (detector or "").upper())
     files, sample_rate = _open_files(holders[chosen], chosen, unreadable)
@@ -99,7 +97,7 @@ def _pick_channel(found: list[Channel], name: str | None, detector: str) -> Chan
         if not own:
             raise GlitchclustError(f"no channel of detector {detector} is among {_names(named)}")
         named = own
-    candidates = [channel for channel in named if _STRAIN_NAME.search(channel.name)] or named
+    candidates = [channel for channel in named if is_strain(channel.name)] or named
     if len(candidates) == 1:
         return candidates[0]
     detectors = sorted({channel.detector for channel in candidates} - {""})

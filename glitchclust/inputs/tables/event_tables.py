@@ -12,46 +12,72 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import listing
 from glitchclust.inputs.tables.text_table import MAX_BYTES, MAX_ROWS, check_size
+from glitchclust.inputs.tables.time_column import gps_column
 
 LIGOLW_SUFFIXES = (".xml", ".xml.gz")
 
 
-def read_hdf5_table(path: Path) -> pd.DataFrame:
+_Generated = tuple[pd.DataFrame, np.ndarray | None]  # the triggers, and the (n, 2) segments that were searched
+
+
+def read_hdf5_triggers(path: Path) -> _Generated:
     """Omicron's `triggers`, or else the file's only table."""
     with h5py.File(path) as file:
-        tables = [name for name, node in file.items() if isinstance(node, h5py.Dataset) and node.dtype.names]
+        tables = {name: node for name, node in file.items() if isinstance(node, h5py.Dataset) and node.dtype.names}
         if "triggers" not in tables and len(tables) != 1:
             raise GlitchclustError(f"it has no table named 'triggers'; it holds {listing(file) or 'nothing'}")
-        dataset = file["triggers" if "triggers" in tables else tables[0]]
-        check_size(dataset.size, MAX_ROWS, "rows")
-        check_size(dataset.nbytes, MAX_BYTES, "bytes")
-        records = dataset[()]
-    return _from_columns({name: records[name] for name in records.dtype.names})
+
+        def columns(dataset: h5py.Dataset) -> dict[str, np.ndarray]:
+            check_size(dataset.size, MAX_ROWS, "rows")
+            check_size(dataset.nbytes, MAX_BYTES, "bytes")
+            records = dataset[()]
+            return {name: records[name] for name in records.dtype.names}
+
+        triggers = columns(tables.get("triggers", next(iter(tables.values()))))
+        return _generated(from_columns(triggers), columns(tables["segments"]) if "segments" in tables else {})
 
 
-def read_root_table(path: Path) -> pd.DataFrame:
+def read_root_triggers(path: Path) -> _Generated:
     import uproot
 
     with path.open("rb") as stream, uproot.open(stream) as file:
         if "triggers" not in file:
             raise GlitchclustError(f"it has no tree named 'triggers'; it holds {listing(file.keys()) or 'nothing'}")
-        tree = file["triggers"]
-        check_size(tree.num_entries, MAX_ROWS, "rows")
-        columns = tree.arrays(library="np")
-        return _from_columns({name: columns[name] for name in tree.keys()})  # noqa: SIM118 - a tree iterates over branches
+
+        def columns(name: str) -> dict[str, np.ndarray]:
+            check_size(file[name].num_entries, MAX_ROWS, "rows")
+            arrays = file[name].arrays(library="np")
+            return {branch: arrays[branch] for branch in file[name].keys()}  # noqa: SIM118 - a tree is not a dict
+
+        return _generated(from_columns(columns("triggers")), columns("segments") if "segments" in file else {})
 
 
-def _from_columns(columns: dict[str, np.ndarray]) -> pd.DataFrame:
+def read_ligolw_triggers(path: Path) -> _Generated:
+    triggers, segments = read_ligolw_tables(path, "sngl_burst", optional=("segment",))
+    bounds = {edge: gps_column(segments, f"{edge}_time") for edge in ("start", "end") if f"{edge}_time" in segments}
+    return _generated(triggers, bounds)
+
+
+def _generated(triggers: pd.DataFrame, segments: dict[str, np.ndarray]) -> _Generated:
+    triggers.attrs["by_generator"] = True
+    stated = {"start", "end"} <= segments.keys()
+    return triggers, np.column_stack([segments["start"], segments["end"]]) if stated else None
+
+
+def from_columns(columns: dict[str, np.ndarray]) -> pd.DataFrame:
+    """A table of the columns that have one value in each row, with rows counted from 1."""
+
     def native(values: np.ndarray) -> np.ndarray:
-        if values.dtype.kind in "SO":
-            return np.array([cell.decode() if isinstance(cell, bytes) else cell for cell in values], object)
-        return values.astype(values.dtype.newbyteorder("="))
+        if values.dtype.kind in "SUOT":
+            return np.array([cell.decode() if isinstance(cell, bytes) else cell for cell in values.tolist()], object)
+        return values.astype(values.dtype.newbyteorder("="), copy=False)
 
     table = pd.DataFrame({name: native(values) for name, values in columns.items() if values.ndim == 1})
-    return table.set_axis(table.index + 1)
+    table.index += 1
+    return table
 
 
-def read_ligolw_tables(path: Path, *names: str) -> list[pd.DataFrame]:
+def read_ligolw_tables(path: Path, *names: str, optional: tuple[str, ...] = ()) -> list[pd.DataFrame]:
     """The named tables, as text. Old files, whose ids are `ilwd:char`, read like new ones."""
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         document = file.read(MAX_BYTES + 1)
@@ -61,7 +87,9 @@ def read_ligolw_tables(path: Path, *names: str) -> list[pd.DataFrame]:
         tables.setdefault(_short_name(table), []).append(table)
     if absent := [name for name in names if name not in tables]:
         raise GlitchclustError(f"it has no {absent[0]} table; it holds {listing(tables) or 'none'}")
-    return [pd.concat(map(_parse_table, tables[name])) for name in names]
+    return [
+        pd.concat(map(_parse_table, tables[name])) if name in tables else pd.DataFrame() for name in names + optional
+    ]
 
 
 def _short_name(element: ElementTree.Element) -> str:

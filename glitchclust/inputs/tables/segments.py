@@ -1,16 +1,21 @@
-"""Segment files: text, segwizard, CSV and LIGO_LW."""
+"""Segment files: text, segwizard, CSV, LIGO_LW and JSON; and segments in memory."""
 
+import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.files import TEXT_SUFFIXES, Paths, find_files, listing, reading
+from glitchclust.base.files import TEXT_SUFFIXES, find_files, listing, reading
+from glitchclust.base.in_memory import InMemory, Input, as_inputs
 from glitchclust.inputs.tables.event_tables import LIGOLW_SUFFIXES, read_ligolw_tables
-from glitchclust.inputs.tables.text_table import find_column, read_text_table
-from glitchclust.inputs.tables.time_column import gps_column
+from glitchclust.inputs.tables.memory_tables import as_table
+from glitchclust.inputs.tables.text_table import MAX_BYTES, check_size, find_column, read_text_table
+from glitchclust.inputs.tables.time_column import duration_column, gps_column
 
 
 def _spellings(*words: str) -> tuple[str, ...]:
@@ -22,19 +27,56 @@ _START_KEYS, _END_KEYS = _spellings("start", "begin"), _spellings("end", "stop")
 _DURATION_KEYS = ("duration",)
 
 
-def read_segments(paths: Paths) -> np.ndarray:
-    """(n, 2) the times that are in any of the files."""
-    files = find_files(paths, TEXT_SUFFIXES + LIGOLW_SUFFIXES)
-    segments = intervals.coalesce(np.vstack([_read_file(path) for path in files]))
+def read_segments(source: Any) -> np.ndarray:
+    """(n, 2) the times that are in any of the files, or in a SegmentList, a DataQualityFlag or a table."""
+    inputs: list[Input] = []
+    for one in as_inputs(source):
+        inputs += [one] if isinstance(one, InMemory) else find_files(one, (*TEXT_SUFFIXES, *LIGOLW_SUFFIXES, ".json"))
+    segments = intervals.coalesce(np.vstack([np.empty((0, 2)), *map(_read, inputs)]))
     if not len(segments):
-        raise GlitchclustError(f"{listing(map(str, files), 3)}: there are no segments")
+        raise GlitchclustError(f"{listing(map(str, inputs), 3)}: there are no segments")
     return segments
 
 
-def _read_file(path: Path) -> np.ndarray:
-    with reading(path, "segments"):
-        is_xml = path.name.lower().endswith(LIGOLW_SUFFIXES)
-        table = _active_segments(path) if is_xml else read_text_table(path, _is_header)
+def _table(source: Input) -> pd.DataFrame:
+    if isinstance(source, InMemory):
+        return _from_memory(source.get("segments"))
+    if source.name.lower().endswith(LIGOLW_SUFFIXES):
+        return _active_segments(source)
+    if source.suffix.lower() == ".json":
+        check_size(source.stat().st_size, MAX_BYTES, "bytes")
+        return _from_json(json.loads(source.read_bytes()))
+    return read_text_table(source, _is_header)
+
+
+def _from_memory(given: Any) -> pd.DataFrame:
+    if isinstance(given, Mapping) and given and all(hasattr(flag, "active") for flag in given.values()):
+        _check_one_flag(given)
+        (given,) = given.values()
+    given = getattr(given, "active", given)
+    if isinstance(given, list | tuple | np.ndarray) and np.shape(given) == (2,) and np.asarray(given).dtype.kind != "V":
+        given = [tuple(given)]  # one segment
+    return as_table(given, ("start", "end"))
+
+
+def _from_json(document: Any) -> pd.DataFrame:
+    """The active segments of a flag as DQSegDB and gwpy write it, GWOSC's timeline, or a bare list of pairs."""
+    if isinstance(document, dict):
+        if not {"active", "segments"} & document.keys():
+            raise GlitchclustError(f"it has no list named 'active' or 'segments'; it holds {listing(document)}")
+        document = document.get("active", document.get("segments"))
+    return as_table(document, ("start", "end"))
+
+
+def _check_one_flag(names: Iterable[str]) -> None:
+    """The union of, say, an observing flag and a veto would mean nothing."""
+    if len(flags := sorted(set(names))) > 1:
+        raise GlitchclustError(f"it holds several flags ({listing(flags)}): give only the one to analyse")
+
+
+def _read(source: Input) -> np.ndarray:
+    with reading(source, "segments"):
+        table = _table(source)
         if table.empty:
             return np.empty((0, 2))
         start, end = _named_bounds(table) if find_column(table, _START_KEYS) else _bare_bounds(table)
@@ -51,9 +93,7 @@ def _is_header(keys: set[str]) -> bool:
 def _active_segments(path: Path) -> pd.DataFrame:
     segments, definers = read_ligolw_tables(path, "segment", "segment_definer")
     used = definers[definers.segment_def_id.isin(segments.segment_def_id)]
-    # The union of, say, an observing flag and a veto would mean nothing.
-    if len(flags := sorted(set(used.ifos + ":" + used["name"]))) > 1:
-        raise GlitchclustError(f"it holds several flags ({listing(flags)}): give a file with only the one to analyse")
+    _check_one_flag(used.ifos + ":" + used["name"])
     return segments
 
 
@@ -61,7 +101,9 @@ def _named_bounds(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     start = gps_column(table, str(find_column(table, _START_KEYS)))
     if end := find_column(table, _END_KEYS):
         return start, gps_column(table, end)
-    return start, start + gps_column(table, str(find_column(table, _DURATION_KEYS)))
+    if duration := find_column(table, _DURATION_KEYS):
+        return start, start + duration_column(table, duration)
+    raise GlitchclustError("it has a column of starts, but none of ends or durations")
 
 
 def _bare_bounds(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,11 @@
 """Tables as people and spreadsheets write them. Cells stay text, and each row knows its line."""
 
 import csv
+import gzip
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import islice, takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +14,17 @@ from glitchclust.base.errors import GlitchclustError
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 10_000_000
+BRACKETS = r"\[.*?\]|\(.*?\)"
 
+_MAX_LINE = 10_000_000
+_BLOCK_CELLS = 100_000
 _MAX_PREAMBLE_LINES = 200
+_TIME = re.compile(r"\d{9}|\d:\d\d")
+# #N/A, #REF!, #NAME? and their translations
+_SPREADSHEET_ERROR = re.compile(r"\s*#(N/?[ABDV]|[¡¿]?[A-ZÀ-Ý/0]+[!?])\s*([,;|\t]|\s\d|$)")
+_OTHER_CLOCK = re.compile(
+    r"(?<![a-z])([CEMP][DS]T|CES?T|[BJK]ST|local|unix|mjd|(UTC|GMT) ?[-+] ?0?[1-9]\d*)(?![a-z])", re.IGNORECASE
+)
 _DELIMITERS = (";", "\t", ",", "|", " ")
 
 _Line = tuple[int, str]
@@ -21,7 +33,7 @@ _HeaderTest = Callable[[set[str]], bool]
 
 def column_key(name: object) -> str:
     """A column's name without case, punctuation or unit: `GPS Time [s]` and `gps_time` are both `gpstime`."""
-    return re.sub(r"\[.*?\]|\(.*?\)|[^a-z0-9]", "", str(name).lower())
+    return re.sub(BRACKETS + "|[^a-z0-9]", "", str(name).lower())
 
 
 def find_column(table: pd.DataFrame, keys: tuple[str, ...]) -> str | None:
@@ -36,35 +48,80 @@ def check_size(amount: int, limit: int, unit: str) -> None:
 
 def read_text_table(path: Path, is_header: _HeaderTest) -> pd.DataFrame:
     """The rows below the header, which `is_header` knows by its column keys; without one, columns are 0, 1, ..."""
-    lines = _read_lines(path)
-    content = [line for line in lines if not _is_comment(line[1])]
-    if header := _find_header(lines[:_MAX_PREAMBLE_LINES], is_header):
-        number, names, delimiter = header
-        rows = dict(_rows([line for line in content if line[0] > number], delimiter, len(names)))
+    return pd.concat([*read_text_blocks(path, is_header)] or [pd.DataFrame()]).fillna("")
+
+
+def read_text_blocks(path: Path, is_header: _HeaderTest) -> Iterator[pd.DataFrame]:
+    """The same table, some rows at a time."""
+    with closing(_read_lines(path)) as lines:
+        top = list(islice((line for line in lines if not _is_blank(line[1])), _MAX_PREAMBLE_LINES))
+    above, names, delimiter = _listed_header(top, is_header) or _find_header(top, is_header) or (0, [], "")
+    width = len(names)
+    if not names:
+        if not (first := _first_bare_row(path)):
+            return
+        above, delimiter = first[0] - 1, _bare_delimiter(first[1])
+        width = len(_split(first[1], delimiter))
+    with closing(_read_lines(path)) as lines:
         # Files that were joined with cat repeat their header.
-        return _named({number: row for number, row in rows.items() if row != names}, names)
-    first = next((at for at, (_, text) in enumerate(content) if re.match(r"[\s\"]*[-+]?\d", text)), None)
-    if first is not None:
-        delimiter = _bare_delimiter(content[first][1])
-        rows = dict(_rows(content[first:], delimiter, len(_split(content[first][1], delimiter))))
-        return _frame(rows, None)
-    if content:
-        raise GlitchclustError(f"found no column of times; the file begins {content[0][1].strip()[:80]!r}")
-    return pd.DataFrame()
+        rows = (row for row in _rows(islice(lines, above, None), delimiter, width) if row[1] != names)
+        while block := dict(islice(rows, max(_BLOCK_CELLS // width, 1))):
+            yield _named(block, names) if names else _frame(block, None)
 
 
-def _read_lines(path: Path) -> list[_Line]:
+def _read_lines(path: Path) -> Generator[_Line, None, None]:
     check_size(path.stat().st_size, MAX_BYTES, "bytes")
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    size = 0
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1):
+                size += len(line)
+                if size > MAX_BYTES or number > MAX_ROWS or len(line) == _MAX_LINE:
+                    check_size(size, MAX_BYTES, "bytes")
+                    check_size(number, MAX_ROWS, "rows")
+                    raise GlitchclustError(f"line {number} is past the limit of {_MAX_LINE:,} characters")
+                yield number, line.removesuffix("\n")
     except UnicodeDecodeError as error:
         raise GlitchclustError("it is not UTF-8 text: save it as CSV in UTF-8") from error
-    check_size(text.count("\n"), MAX_ROWS, "rows")
-    return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"\x1a')]
+
+
+def _is_blank(text: str) -> bool:
+    return not text.strip(' \t,;"\x1a')
 
 
 def _is_comment(text: str) -> bool:
-    return text.lstrip().startswith(("#", "%"))
+    return text.lstrip().startswith(("#", "%")) and not _SPREADSHEET_ERROR.match(text)
+
+
+def _first_bare_row(path: Path) -> _Line | None:
+    """The first row of a table that has no header. Titles are passed over, unless they change what times mean."""
+    title = ""
+    with closing(_read_lines(path)) as lines:
+        for number, text in lines:
+            if re.match(r"[\s\"]*[-+]?\d", text) or _SPREADSHEET_ERROR.match(text):
+                return number, text
+            if not _is_blank(text) and not _is_comment(text):
+                title = title or text
+                if zone := _OTHER_CLOCK.search(text):
+                    raise GlitchclustError(
+                        f"line {number} says {zone[0]!r}, but times must be GPS seconds or UTC, or carry their offset, "
+                        "under a header such as gps_time, or start and end"
+                    )
+    if title:
+        raise GlitchclustError(f"found no column of times; the file begins {title.strip()[:80]!r}")
+    return None
+
+
+def _listed_header(lines: list[_Line], is_header: _HeaderTest) -> tuple[int, list[str], str] | None:
+    """A header with one comment for each column, such as `# peak time [GPS]`, as omicron-print writes it."""
+    comments = list(takewhile(lambda line: _is_comment(line[1]), lines))
+    width = len(_split(lines[len(comments)][1], " ")) if len(lines) > len(comments) else len(comments)
+    names = [text.lstrip("#% ").strip() for _, text in comments[-width:]]
+    with_units = sum(name.endswith("]") for name in names)
+    if len(names) == width and with_units > max(width / 2, 1) and is_header(set(map(column_key, names))):
+        return comments[-1][0], names, " "
+    return None
 
 
 def _find_header(lines: list[_Line], is_header: _HeaderTest) -> tuple[int, list[str], str] | None:
@@ -84,7 +141,7 @@ def _find_header(lines: list[_Line], is_header: _HeaderTest) -> tuple[int, list[
 
 def _readings(text: str, is_header: _HeaderTest) -> Iterator[tuple[list[str], str]]:
     """Each way to split a line so that it is a header."""
-    if re.search(r"\d{9}|\d:\d\d", text):  # a row that holds a time is data, whatever its other cells say
+    if _TIME.search(text):  # a row that holds a time is data, whatever its other cells say
         return
     for delimiter in _DELIMITERS:
         names = _split(re.sub(r"^\s*[#%]+ *", "", text), delimiter)
@@ -112,20 +169,42 @@ def _split(text: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _rows(lines: list[_Line], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    texts = (_prepared(_without_remark(text) if width == 1 else text, delimiter) for _, text in lines)
-    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
-    done = 0
+def _rows(lines: Iterator[_Line], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the number of its first line. Within a quotation, no line is blank or a comment."""
+    number = 0  # of the line on which the current row began; 0 between rows
+
+    def texts() -> Iterator[str]:
+        nonlocal number
+        for at, text in lines:
+            if not number and _is_comment(text):
+                _check_comment(at, text, delimiter, width)
+            elif number or not _is_blank(text):
+                number = number or at
+                yield _prepared(_without_remark(text) if width == 1 else text, delimiter)
+
     try:
-        for cells in reader:
-            number, done = lines[done][0], reader.line_num
+        for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True, strict=True):
             row = [cell.strip() for cell in cells]
-            # Spaces cannot mark an empty cell, so there a short row would shift its columns.
-            if any(row[width:]) or (delimiter == " " and len(row) < width):
-                raise GlitchclustError(f"line {number} has {len(row)} cells, but the table has {width} columns")
-            yield number, row[:width] + [""] * (width - len(row))
+            if len(row) != width:
+                # Spaces cannot mark an empty cell, so there a short row would shift its columns.
+                if any(row[width:]) or (delimiter == " " and len(row) < width):
+                    raise GlitchclustError(f"line {number} has {len(row)} cells, but the table has {width} columns")
+                row = row[:width] + [""] * (width - len(row))
+            yield number, row
+            number = 0
     except csv.Error as error:
-        raise GlitchclustError(f"line {lines[done][0]} has a broken quotation: {error}") from error
+        raise GlitchclustError(f"line {number} has a broken quotation: {error}") from error
+
+
+def _check_comment(number: int, text: str, delimiter: str, width: int) -> None:
+    """Refuse a comment that may as well be a row whose first cell is, say, #2."""
+    first, *others = _split(text, delimiter)
+    marked_off = delimiter == " " or re.match(r"[#%]+\s", first) or _TIME.search(first)
+    if not marked_off and 0 < len(others) < width and any(map(_TIME.search, others)):
+        raise GlitchclustError(
+            f"line {number} begins with {first[:40]!r}, and may be a row or a comment: "
+            f"put that cell in quotes to keep the row, or a space after {first[0]} to leave it out"
+        )
 
 
 def _frame(rows: dict[int, list[str]], columns: list[str] | None) -> pd.DataFrame:

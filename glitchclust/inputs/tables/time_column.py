@@ -8,36 +8,78 @@ import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import to_gps
-from glitchclust.inputs.tables.text_table import column_key, find_column
+from glitchclust.inputs.tables.text_table import BRACKETS, column_key, find_column
 
 _PLAIN = re.compile(r"\d+(\.\d*)?")
 # Two or more groups of three digits: one alone, as in 1,250, is taken for decimals.
 _GROUPED = re.compile(r"(\d{1,3}([,.'’\s])\d{3}(?:\2\d{3})+)([.,]\d+)?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
 _MAX_GPS = 2**31  # as in LAL; it catches milliseconds and a spreadsheet's row of totals
+_SECONDS_IN = {
+    spelling: seconds
+    for spellings, seconds in {
+        "ms msec millisecond": 1e-3,
+        "s sec second": 1.0,
+        "min minute": 60.0,
+        "h hr hour": 3600.0,
+        "d day": 86400.0,
+    }.items()
+    for word in spellings.split()
+    for spelling in (word, word + "s")
+}
+# What the brackets in a header may say of times that are GPS seconds or UTC.
+_HARMLESS = re.compile(r"s|secs?|seconds?|gps|utc?|gmt|z|in|time|date|peak|iso|8601|yyyy|mm|ddt?|t?hh|ddthh|ss+z?")
 
 
 def gps_column(table: pd.DataFrame, name: str | int) -> np.ndarray:
     """The times in a column, with the nanoseconds of its `_ns` twin if it has one."""
+    if not all(map(_HARMLESS.fullmatch, _unit_words(name))):
+        raise GlitchclustError(
+            f"the column {name!r} names a unit or zone that is not GPS seconds or UTC: convert its times, "
+            "or give each its offset, as in 2019-04-02 03:04:05-07:00, and take the brackets out of the name"
+        )
     times = _seconds(table[name])
     if nanoseconds := nanosecond_column(table, name):
         return np.floor(times) + _seconds(table[nanoseconds]) * 1e-9
     return times
 
 
+def duration_column(table: pd.DataFrame, name: str) -> np.ndarray:
+    """The seconds in a column whose name may state another unit."""
+    unit = " ".join(word for word in _unit_words(name) if word not in ("in", "gps")) or "s"
+    if unit not in _SECONDS_IN:
+        raise GlitchclustError(f"the unit of the column {name!r} is not one of ms, s, min, h and d")
+    column = table[name]
+    return _seconds(column.astype(float) if column.dtype.kind == "f" else column) * _SECONDS_IN[unit]
+
+
+def number_column(table: pd.DataFrame, name: str) -> np.ndarray:
+    """A column of plain numbers; an empty cell is 0."""
+    column = table[name]
+    if column.dtype.kind in "fiu":
+        return column.to_numpy(float)
+    return np.array([float(str(cell).replace(",", ".") or 0) for cell in column.tolist()])
+
+
 def nanosecond_column(table: pd.DataFrame, name: str | int) -> str | None:
     return find_column(table, (column_key(name) + "ns",))
+
+
+def _unit_words(name: str | int) -> list[str]:
+    return re.findall(r"[^\W_]+", " ".join(re.findall(BRACKETS, str(name).lower())))
 
 
 def _seconds(column: pd.Series) -> np.ndarray:
     where = column.index.name or "row"
     if column.dtype == np.float32:
         raise GlitchclustError(f"{column.name} is in single precision, which rounds GPS times to minutes")
+    if column.dtype.kind in "fiu" and (np.abs(numbers := column.to_numpy(float)) < _MAX_GPS).all():
+        return numbers.copy()
     seconds = np.empty(len(column))
     for at, cell in enumerate(column.tolist()):
         try:
-            seconds[at] = _parse(cell) if isinstance(cell, str) else to_gps(cell)
-            if abs(seconds[at]) >= _MAX_GPS:
+            seconds[at] = time = _parse(cell) if isinstance(cell, str) else to_gps(np.nan if pd.isna(cell) else cell)
+            if abs(time) >= _MAX_GPS:
                 raise GlitchclustError(f"{cell} is too large for GPS seconds")
         except GlitchclustError as error:
             raise GlitchclustError(f"{where} {column.index[at]}: {error}") from error

@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+from gwpy.table import EventTable
+
+from glitchclust.base.errors import GlitchclustError
+from glitchclust.inputs.tables.labels import read_labels
+
+A, B = 1126259462.25, 1126259462.26
+COLUMNS = {"peak_time": [B, A], "label": ["b", "a"]}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {B: "b", A: "a"},
+        [(B, "b"), (A, "a")],
+        np.array([(B, "b"), (A, "a")]),
+        np.array([(B, "b"), (A, "a")], object),
+        np.array([(B, "b"), (A, "a")], [("time", "f8"), ("label", "S1")]),
+        pd.Series({B: "b", A: "a"}),
+        COLUMNS,
+        pd.DataFrame(COLUMNS, [7, 7]),
+        pd.DataFrame(COLUMNS).set_index("peak_time"),
+        EventTable(COLUMNS),
+        pd.DataFrame(COLUMNS).assign(tstart=A - 1, tend=A + 1, snr=9, confidence=0.0),
+    ],
+)
+def test_tables_in_memory(source):
+    labels = read_labels(source)
+    assert labels[["gps_time", "label"]].to_numpy().tolist() == [[A, "a"], [B, "b"]]
+    assert labels.confidence.isna().all()
+
+
+def test_each_file_has_its_own_columns(tmp_path):
+    (tmp_path / "spy.csv").write_text(f"event_time,ifo,ml_label,ml_confidence\n{A},L1,Blip,0.75\n{A},H1,Tomte,1")
+    (tmp_path / "mine.csv").write_text(f"time,label,ml_label,ml_confidence\n{B},mine,Blip,0.5\n{B + 1},,Blip,1")
+    (tmp_path / "sheet.csv").write_text(f"time;class;confidence\n{B + 2};c;12,5%")
+    labels = read_labels(tmp_path, detector="L1")
+    assert labels.fillna(-1).to_numpy().tolist() == [[A, "Blip", 0.75], [B, "mine", -1], [B + 2, "c", 0.125]]
+    assert labels.attrs["left_out"] == 2
+    assert read_labels(tmp_path / "mine.csv", "ML label").confidence.tolist() == [0.5, 1]
+
+
+def test_numbers_as_labels_and_gaps():
+    assert read_labels(pd.DataFrame({"time": [A, B], "label": [3, None]})).label.tolist() == ["3"]
+
+
+@pytest.mark.parametrize(("source", "cause"), [([A, B], "no label column"), ({}, "no rows")])
+def test_faults_are_named(source, cause):
+    with pytest.raises(GlitchclustError, match=cause):
+        read_labels(source)
