@@ -15,6 +15,7 @@ import yaml
 from glitchclust import __version__
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.in_memory import IN_MEMORY, InMemory, Input, as_inputs
+from glitchclust.config.former import modernise
 from glitchclust.config.sections import Config
 
 MAX_BYTES = 1_000_000
@@ -56,6 +57,7 @@ def config_from_yaml(text: str | bytes, folder: Path = Path()) -> Config:
         raise GlitchclustError(f"not valid YAML: {' '.join(str(error).split())}") from error
     if isinstance(given, dict):
         given.pop("version", None)
+        modernise(given)
     return _updated(Config(), given, folder, "")
 
 
@@ -177,7 +179,7 @@ def _lines(section: Any, indent: str) -> list[str]:
     lines = []
     for field in fields(section):
         value = getattr(section, field.name)
-        if is_dataclass(value):
+        if is_dataclass(field.default):
             lines += ["", f"# {value.__doc__}", f"{field.name}:", *_lines(value, "  ")]
         else:
             plain = [str(one) for one in value] if isinstance(value, tuple) else value

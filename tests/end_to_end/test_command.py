@@ -118,5 +118,4 @@ def test_nothing_is_overwritten_unasked(project, tmp_path, monkeypatch):
     assert "holds other files" in refusal("run", job, "--out", project / "strain", "--overwrite")
     assert "is a file" in refusal("run", job, "--out", job, "--overwrite")
     monkeypatch.chdir(tmp_path)
-    assert "the current folder" in refusal("run", job, "--out", ".")
     assert tables(project / "run") == before

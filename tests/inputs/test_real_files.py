@@ -93,7 +93,10 @@ def test_ligolw_tiles():
             glitches.append([])
         glitches[-1].append((tile["snr"], tile["peak_time"] + 1e-9 * tile["peak_time_ns"]))
         reach = max(reach, start + float(tile["duration"]))
-    assert_allclose(read_triggers([path]).table.gps_time, [max(glitch)[1] for glitch in glitches], rtol=0, atol=1e-6)
+    # One more than by time alone: a tile that no louder one touches in frequency.
+    found = read_triggers([path]).table
+    assert_allclose(found.gps_time[1:], [max(glitch)[1] for glitch in glitches], rtol=0, atol=1e-6)
+    assert found.merged_tiles.sum() == len(tiles)
 
 
 @pytest.mark.parametrize(
