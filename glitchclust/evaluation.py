@@ -24,7 +24,7 @@ SCORES = "scores.csv"
 MAX_LABELS = 1000
 
 # In order of preference.
-_LABEL_KEYS = ("label", "mllabel", "class", "classification", "family", "cluster")
+LABEL_KEYS = ("label", "mllabel", "class", "classification", "family", "cluster")
 _CONFIDENCE_KEYS = ("mlconfidence", "confidence")
 _CANDIDATES = 4  # rows on each side of a time that may be matched with it
 
@@ -90,7 +90,7 @@ def _read_labels(path: str | Path, column: str | None, detector: str) -> tuple[s
     table = triggers.table
     if table.empty:
         raise GlitchclustError(f"{path}: it has no rows" + (f" of {detector}" if len(triggers.skipped) else ""))
-    name = column if column in table else find_column(table, (column_key(column),) if column else _LABEL_KEYS)
+    name = column if column in table else find_column(table, (column_key(column),) if column else LABEL_KEYS)
     if name is None:
         wanted = f"column {column!r}" if column else "label column"
         raise GlitchclustError(f"{path}: it has no {wanted}; choose with --column among {listing(map(str, table), 40)}")

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,19 @@ from glitchclust.base.errors import GlitchclustError
 IN_MEMORY = "<in memory>"
 
 
-@dataclass(frozen=True)
 class InMemory:
     """Stands for the object in a config. Saving or pickling the config keeps only the fact that there was one."""
 
-    held: Any = field(default=None, repr=False, compare=False)
+    def __init__(self, held: Any = None) -> None:
+        self.held = held
 
-    def __str__(self) -> str:
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, InMemory)  # as in a saved config; caches go by the contents
+
+    def __hash__(self) -> int:
+        return hash(IN_MEMORY)
+
+    def __repr__(self) -> str:
         return IN_MEMORY
 
     def __reduce__(self) -> tuple[type, tuple[()]]:

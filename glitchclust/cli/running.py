@@ -40,7 +40,7 @@ _SETTING_OPTIONS = {
 }
 
 
-class _GlobCommand(click.Command):
+class GlobCommand(click.Command):
     """Lets a shell expand a glob: `--strain a b` is `--strain a --strain b`, unless b is a config."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -86,7 +86,7 @@ def _configured(config: Path | None, options: dict[str, Any]) -> Config:
     return resolved
 
 
-@click.command(cls=_GlobCommand)
+@click.command(cls=GlobCommand)
 @_settings
 def run(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Cluster glitches from strain or snippets. Options override CONFIG.yaml."""
@@ -94,7 +94,7 @@ def run(config: Path | None, overwrite: bool, **options: Any) -> None:
     show(glitchclust.run(resolved, overwrite=overwrite), resolved.out)
 
 
-@click.command(cls=_GlobCommand)
+@click.command(cls=GlobCommand)
 @_settings
 def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Assign glitches to the families of --catalog, with no sampling."""

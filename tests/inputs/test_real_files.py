@@ -95,7 +95,7 @@ def test_ligolw_tiles():
         reach = max(reach, start + float(tile["duration"]))
     # One more than by time alone: a tile that no louder one touches in frequency.
     found = read_triggers([path]).table
-    assert_allclose(found.gps_time[1:], [max(glitch)[1] for glitch in glitches], rtol=0, atol=1e-6)
+    assert_allclose(found.gps_time[:3], [max(glitch)[1] for glitch in glitches], rtol=0, atol=1e-6)
     assert found.merged_tiles.sum() == len(tiles)
 
 

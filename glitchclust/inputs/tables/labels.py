@@ -15,7 +15,7 @@ from glitchclust.inputs.tables.trigger_files import detectors_in, list_tables, o
 log = logging.getLogger(__name__)
 
 # In order of preference.
-_LABEL_KEYS = ("label", "mllabel", "class", "classification", "family", "cluster")
+LABEL_KEYS = ("label", "mllabel", "class", "classification", "family", "cluster")
 _BARE_NAMES = ("gps_time", "label", "confidence")
 
 
@@ -49,7 +49,7 @@ def read_labels(source: Any, column: str | None = None, detector: str = "") -> p
 
 
 def _label_column(table: pd.DataFrame, column: str | None) -> str:
-    name = column if column in table else find_column(table, (column_key(column),) if column else _LABEL_KEYS)
+    name = column if column in table else find_column(table, (column_key(column),) if column else LABEL_KEYS)
     if name is None:
         wanted = f"column {column!r}" if column else "label column"
         raise GlitchclustError(f"it has no {wanted}; choose with --column among {listing(map(str, table), 40)}")
