@@ -60,4 +60,5 @@ def recut(run: Run, *, valley: float | None = None, families: int | None = None)
 
 def _reassemble(run: Run, cluster: np.ndarray, inherited: Catalog) -> Run:
     clustering = Clustering(**{field.name: getattr(run, field.name) for field in fields(Clustering)})
-    return assemble(run, replace(clustering, cluster=cluster, inherited=inherited), run.space.embed(run.glitches))
+    edited = assemble(run, replace(clustering, cluster=cluster, inherited=inherited), run.space.embed(run.glitches))
+    return replace(edited, witnesses=run.witnesses and run.witnesses.carried(run.cluster, cluster))

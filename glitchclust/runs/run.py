@@ -8,9 +8,11 @@ import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.families.catalog import Catalog
 from glitchclust.families.outcome import Clustering
 from glitchclust.forecast import Forecast, forecast
 from glitchclust.observe.observed import Observed
+from glitchclust.runs.witnesses import Witnesses
 from glitchclust.waveform.likelihood import Fit, aligned
 from glitchclust.waveform.prototypes import Prototype
 
@@ -28,6 +30,7 @@ class Run(Observed, Clustering):
     prototypes: dict[str, Prototype]  # of every cluster but noise
     delay: np.ndarray  # (glitches,) samples by which each glitch's peak lags its prototype's
     typicality: np.ndarray  # (glitches,) log density of its features within its family; low for the oddest
+    witnesses: Witnesses | None = None  # None until auxiliary channels are searched
 
     def __repr__(self) -> str:
         return f"<Run: {len(self.assignments)} glitches in {len(self.family_sizes)} families>"
@@ -37,6 +40,10 @@ class Run(Observed, Clustering):
         """Of the families that have members in this run."""
         sizes = self.clusters["size"].to_numpy()
         return sizes[(sizes > 0) & self.clusters["name"].isin(self.prototypes).to_numpy()]
+
+    def catalog(self) -> Catalog:
+        """What this run hands to the next."""
+        return self.inherited.updated(self.glitches, self.cluster, self.prototypes)
 
     def members(self, name: str) -> np.ndarray:
         """The rows of `assignments` in one cluster."""

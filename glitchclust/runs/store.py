@@ -22,6 +22,8 @@ RESULTS = "results.h5"
 def write_run(run: Run, folder: Path) -> None:
     for name in ("assignments", "skipped", "clusters"):
         write_csv(getattr(run, name), folder / f"{name}.csv")
+    for name, table in (run.witnesses.files if run.witnesses else {}).items():
+        write_csv(table, folder / name)
     (folder / "config.yaml").write_text(config_to_yaml(run.config), encoding="utf-8")
     # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver can crash on it.
     with (folder / RESULTS).open("w+b") as stream, h5py.File(stream, "w") as file:

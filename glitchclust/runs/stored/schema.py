@@ -15,6 +15,7 @@ from glitchclust.families.space import Space
 from glitchclust.grouping.valleys import Tree
 from glitchclust.runs.run import Run
 from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, named, optional, record, single
+from glitchclust.runs.witnesses import FamilyFindings, Sighting, Witnesses
 from glitchclust.waveform import descriptors
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.measure import MEASURES, Glitches
@@ -102,6 +103,16 @@ CATALOG = record(
     family=ARRAY,
     retired=ARRAY,
 )
+SIGHTING = record(
+    Sighting,
+    **dict.fromkeys(["verdict", "note"], single(str)),
+    **dict.fromkeys(["lag", "window", "snr_threshold", "p_value"], single(float)),
+    **dict.fromkeys(["chance_share", "dead_time", "dead_share"], single(float)),
+    **dict.fromkeys(["seen", "covered"], single(int)),
+    **dict.fromkeys(["lag_edges", "lag_counts", "vetoes", "known"], ARRAY),
+)
+FINDINGS = record(FamilyFindings, sightings=named(SIGHTING), causes=TABLE, trends=TABLE)
+WITNESSES = record(Witnesses, families=named(FINDINGS), channels=TABLE)
 RUN = record(
     Run,
     config=CONFIG,
@@ -125,4 +136,5 @@ RUN = record(
     prototypes=PROTOTYPES,
     delay=ARRAY,
     typicality=ARRAY,
+    witnesses=optional(WITNESSES),
 )
