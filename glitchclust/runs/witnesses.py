@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 WITNESS, ECHO = "witness", "echo"
+TABLE = "witnesses.csv"
+TRIGGERS, SERIES, TREND = "triggers", "time series", "trend"  # the kinds of channel
 
 TABLE_COLUMNS = [
     *("verdict", "lag", "window", "snr_threshold", "share", "dead_time", "p_value"),
@@ -91,7 +93,7 @@ class Witnesses:
     def files(self) -> dict[str, pd.DataFrame]:
         """The tables, by the name of their file."""
         return {
-            "witnesses.csv": self.table,
+            TABLE: self.table,
             "witness_causes.csv": self.causes,
             "witness_trends.csv": self.trends,
             "witness_channels.csv": self.channels,

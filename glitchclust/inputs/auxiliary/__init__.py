@@ -1,0 +1,1 @@
+"""Auxiliary channels: their triggers, their time series and their slow trends."""
