@@ -31,12 +31,12 @@ def with_clusters(run, names):
 
 def with_times(run, times, live=()):
     values = run.glitches.values.copy()
-    for name in ("gps_time", "window_time"):
+    for name in ("gps_time", "window_time", "train_start", "train_end"):
         replace(run.glitches, values=values)[name][:] += times - run.glitches["gps_time"]
     return replace(
         run,
         glitches=replace(run.glitches, values=values),
-        assignments=run.assignments.assign(gps_time=times),
+        assignments=run.assignments.assign(gps_time=times, episode=np.arange(len(times))),
         has_times=True,
         live=np.reshape(live, (-1, 2)).astype(float),
     )
@@ -65,3 +65,8 @@ def repeated(run, count):
         **{name: getattr(run, name).iloc[rows].reset_index(drop=True) for name in ("assignments", "features")},
     )
     return with_times(larger, START + np.sort(rng.uniform(0, 2.6e6, count)), [START, START + 2.6e6])
+
+
+def without_scans(run):
+    """As a run of format 1 opens."""
+    return replace(run, glitches=replace(run.glitches, scans=0 * run.glitches.scans))

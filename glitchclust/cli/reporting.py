@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 import glitchclust
+from glitchclust.base.folders import amended, locked
 from glitchclust.cli.common import run_folder
 
 
@@ -14,7 +15,8 @@ def plot(run_dir: Path) -> None:
     """Redraw a run's plots and report page."""
     from glitchclust.report import write_report
 
-    write_report(glitchclust.load(run_dir), run_dir)
+    with locked(run_dir):
+        write_report(glitchclust.load(run_dir), run_dir)
     click.echo(f"Drew {run_dir / 'report.html'} and the plots in {run_dir / 'plots'}.")
 
 
@@ -26,9 +28,11 @@ def forecast(run_dir: Path, glitches: int) -> None:
     from glitchclust.report.pictures import PLOTS, write_chart
     from glitchclust.report.run_charts import forecast_chart
 
-    result = glitchclust.load(run_dir).forecast(glitches)
-    click.echo(result.summary())
-    path = run_dir.expanduser() / PLOTS / f"forecast-{glitches}.png"
-    path.parent.mkdir(exist_ok=True)
-    write_chart(forecast_chart(result), path)
-    click.echo(f"The plot is {path}.")
+    name = Path(PLOTS, f"forecast-{glitches}.png")
+    with locked(run_dir):
+        result = glitchclust.load(run_dir).forecast(glitches)
+        click.echo(result.summary())
+        with amended(run_dir) as scratch:
+            (scratch / PLOTS).mkdir()
+            write_chart(forecast_chart(result), scratch / name)
+    click.echo(f"The plot is {run_dir.expanduser() / name}.")

@@ -1,19 +1,23 @@
 """How a run's clusters compare with other labels."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from glitchclust.report.drawing import LITERAL, new_axes
+from glitchclust.report.lettering import lettering
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST = 40  # rows or columns; the largest are kept
 _SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 
-def plot_confusion(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def plot_confusion(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
     """Draw counts (labels, clusters), each cell shaded by its share of the label."""
+    from glitchclust.report.drawing import new_axes, write_literally
+
     counts = table.to_numpy()
     rows, columns = (np.sort(np.argsort(-counts.sum(axis), kind="stable")[:_MOST]) for axis in (1, 0))
     shown = counts[np.ix_(rows, columns)]
@@ -23,8 +27,10 @@ def plot_confusion(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for row, column in np.argwhere(shown):
         colour = "white" if share[row, column] > 0.6 else "black"
         ax.text(column + 0.5, row + 0.5, f"{shown[row, column]}", ha="center", va="center", color=colour, size=8)
-    ax.set_xticks(np.arange(len(columns)) + 0.5, table.columns[columns].map(str), **_SLANTED, **LITERAL)
-    ax.set_yticks(np.arange(len(rows)) + 0.5, table.index[rows].map(str), **LITERAL)
+    for axis, names, style in ((ax.xaxis, table.columns[columns], _SLANTED), (ax.yaxis, table.index[rows], {})):
+        axis.set_ticks(np.arange(len(names)) + 0.5, [lettering(str(name))[0] for name in names], **style)
+        for label, name in zip(axis.get_majorticklabels(), names, strict=True):
+            write_literally(label, str(name))
     ax.set_xlabel(_heading("Cluster", table.shape[1]))
     ax.set_ylabel(_heading("Label", table.shape[0]))
     ax.yaxis.set_inverted(True)

@@ -1,20 +1,34 @@
 """A chart on matplotlib axes."""
 
 from dataclasses import replace
-from typing import Any
 
 import matplotlib.axis
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, Locator, NullLocator
 
 from glitchclust.report.axis import Axis
-from glitchclust.report.chart import COLOUR_MAP, INK, Band, Chart, Dots, Image, Lines, Mark, Note, dot_radius
+from glitchclust.report.chart import (
+    FAINT,
+    INK,
+    Band,
+    Chart,
+    Dots,
+    Image,
+    Lines,
+    Mark,
+    Note,
+    dots_by_radius,
+    short_legend,
+    size_key,
+)
+from glitchclust.report.lettering import lettering
 
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that holds users' names
-_LONGEST_ENTRY = 22
+_POINTS_ACROSS = 1.4  # of a dot, for each pixel of its radius
 
 
 class _RoundTicks(Locator):
@@ -55,16 +69,18 @@ def draw(chart: Chart, ax: Axes) -> Axes:
         shown.set_label_text(axis.label)
     for mark in chart.marks:
         _draw_mark(mark, chart, ax)
-    ax.set_title(chart.title, loc="left", **LITERAL)
+    write_literally(ax.set_title("", loc="left"), chart.title)
     if chart.legend:
-        _legend(chart.legend, ax)
+        _legend(chart, ax)
     return ax
 
 
-def erase(ax: Axes) -> None:
-    """Remove the marks and keep the ticks, which are slow to make."""
-    for artist in [*ax.lines, *ax.collections, *ax.images, *ax.texts]:
-        artist.remove()
+def write_literally(place: Text, words: str) -> None:
+    """For text that holds users' names: never as mathematics, and in a font that has its letters."""
+    shown, font = lettering(words)
+    place.set(text=shown, parse_math=False, usetex=False)
+    if font:
+        place.set_fontfamily(font.name)
 
 
 def _draw_mark(mark: Mark, chart: Chart, ax: Axes) -> None:
@@ -74,7 +90,8 @@ def _draw_mark(mark: Mark, chart: Chart, ax: Axes) -> None:
         case Band():
             ax.fill_between(mark.x, mark.low, mark.high, color=mark.colour, alpha=mark.opacity, linewidth=0)
         case Dots():
-            ax.plot(mark.x, mark.y, "o", color=mark.colour, markersize=1.4 * dot_radius(chart), markeredgewidth=0)
+            for radius, x, y in dots_by_radius(mark, chart):
+                ax.plot(x, y, "o", color=mark.colour, markersize=_POINTS_ACROSS * radius, markeredgewidth=0)
         case Note():
             ax.text(mark.x, mark.y - 0.01, mark.text, transform=ax.transAxes, va="top", size="small", color=INK)
         case Image():
@@ -82,7 +99,7 @@ def _draw_mark(mark: Mark, chart: Chart, ax: Axes) -> None:
             (left, bottom), (right, top) = ax.transScale.transform(ax.viewLim.get_points())
             ax.imshow(
                 mark.values,
-                cmap=COLOUR_MAP,
+                cmap="viridis",
                 vmin=0,
                 vmax=1,
                 aspect="auto",
@@ -93,11 +110,18 @@ def _draw_mark(mark: Mark, chart: Chart, ax: Axes) -> None:
             )
 
 
-def _legend(entries: dict[str, str], ax: Axes) -> None:
+def _legend(chart: Chart, ax: Axes) -> None:
     # The names are set afterwards, since matplotlib drops a label that begins with an underscore.
-    handles = [Patch(color=colour, label="name") for colour in entries]
+    names, sizes = short_legend(chart), size_key(chart)
+    handles = [
+        *(Patch(color=colour, label="name") for colour in names),
+        *(
+            Line2D([], [], ls="", marker="o", ms=_POINTS_ACROSS * radius, mew=0, color=FAINT, label="size")
+            for radius in sizes.values()
+        ),
+    ]
     legend = ax.legend(
         handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", handlelength=0.8
     )
-    for text, name in zip(legend.get_texts(), entries.values(), strict=True):
-        text.set(text=name if len(name) <= _LONGEST_ENTRY else f"{name[: _LONGEST_ENTRY - 1]}…", **LITERAL)
+    for text, name in zip(legend.get_texts(), [*names.values(), *sizes], strict=True):
+        write_literally(text, name)

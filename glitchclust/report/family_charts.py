@@ -50,7 +50,7 @@ class FamilyCharts:
         columns = middle + np.rint(np.linspace(-reach, reach, 2 * _COLUMNS + 1)[1::2]).astype(int)
         q, energy = q_scan(self._prototype, self._band, columns)
         y = Axis("Frequency (Hz)", *self._band, "log")
-        return Chart(f"Q-scan of the prototype, Q = {q}", _time_axis(reach / rate), y, [Image(np.sqrt(energy))])
+        return Chart(f"Q-scan of the prototype, Q = {q}", time_axis(reach / rate), y, [Image(np.sqrt(energy))])
 
     @cached_property
     def spectrum(self) -> Chart:
@@ -117,7 +117,7 @@ class FamilyCharts:
         """The time axis that suits waveforms (n, samples), and the times (points,) and values (n, points) to draw."""
         rate, middle, reach = self.run.glitches.sample_rate, waveforms.shape[1] // 2, _reach(waveforms)
         samples, values = _outline(waveforms[:, middle - reach : middle + reach + 1])
-        x = _time_axis(reach / rate)
+        x = time_axis(reach / rate)
         return x, x.high * (samples / reach - 1), values
 
     def _examples(self, title: str, ranked: np.ndarray) -> Chart:
@@ -170,6 +170,6 @@ def _outline(waveforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack([edges[:-1], edges[1:] - 1]).ravel(), pairs.reshape(count, -1)
 
 
-def _time_axis(reach: float) -> Axis:
+def time_axis(reach: float) -> Axis:
     unit, factor = ("ms", 1000) if reach < 0.3 else ("s", 1)
     return Axis(f"Time from the peak ({unit})", -reach * factor, reach * factor)

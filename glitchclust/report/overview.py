@@ -1,21 +1,27 @@
 """Which families are shown in full, and the colour of each."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.runs.run import Run
 
 # Okabe and Ito's six and two of Tol's; each later one is far from those before it in all three dichromacies.
-PALETTE = (
+_DISTINCT = (
     *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#332288", "#882255", "#664400", "#9988ff"),
     *("#bbaa66", "#224422", "#bb6644", "#bb0044", "#99cc99", "#554477", "#aacc55", "#ee77dd", "#3355bb", "#559922"),
 )
+_PALE = tuple("#" + bytes(100 + 3 * part // 5 for part in bytes.fromhex(colour[1:])).hex() for colour in _DISTINCT)
+PALETTE = _DISTINCT + _PALE
+MOST_FEATURED = len(_DISTINCT)  # named families may go beyond this, while colours last
 HANDFUL = 5
-_OTHERS = "#777777"
+OTHERS = "#777777"
 _NOT_FAMILIES = {NOISE: "#cccccc", UNKNOWN: "#000000"}
 _ALWAYS = 6  # families are shown in full even if they are no more than a handful
+_UNNAMED = re.compile(r"F\d+")
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,10 @@ class Group:
     rows: np.ndarray
 
 
+def is_named(name: str) -> bool:
+    return not _UNNAMED.fullmatch(name)
+
+
 def new_families(run: Run) -> list[str]:
     """Largest first. With no catalogue every family is new, which is no news."""
     return run.clusters["name"][run.clusters["new"]].tolist() if run.inherited.names else []
@@ -34,21 +44,41 @@ def new_families(run: Run) -> list[str]:
 
 def featured(run: Run) -> dict[str, str]:
     """The families that are shown in full, largest first, and their colours."""
-    sizes = dict(zip(run.clusters["name"], run.clusters["size"], strict=True))
+    sizes = dict(zip(run.clusters["name"].tolist(), run.clusters["size"].tolist(), strict=True))
     present, new = [name for name, size in sizes.items() if size and name in run.prototypes], set(new_families(run))
     worthy = [name for rank, name in enumerate(present) if sizes[name] > HANDFUL or rank < _ALWAYS]
-    chosen = sorted(worthy, key=lambda name: name not in new)[: len(PALETTE)]
-    return dict(zip([name for name in worthy if name in chosen], PALETTE, strict=False))
+    first = sorted(worthy, key=lambda name: name not in new)[:MOST_FEATURED]
+    chosen = list(dict.fromkeys([*first, *filter(is_named, present)]))[: len(PALETTE)]
+    colour = _lasting_colours(chosen, _seniority(run))
+    return {name: colour[name] for name in present if name in colour}
 
 
 def colours(run: Run) -> dict[str, str]:
     """Of every cluster."""
-    return dict.fromkeys(run.clusters["name"], _OTHERS) | _NOT_FAMILIES | featured(run)
+    return dict.fromkeys(run.clusters["name"].tolist(), OTHERS) | _NOT_FAMILIES | featured(run)
 
 
 def groups(run: Run) -> list[Group]:
     """All glitches, by colour. False triggers come first and small groups late, so that these are drawn on top."""
-    names = {NOISE: _NOT_FAMILIES[NOISE], **featured(run), UNKNOWN: _NOT_FAMILIES[UNKNOWN]}
-    colour = run.assignments["cluster"].map(colours(run))
-    rows = colour.groupby(colour).indices
-    return [Group(name, own, rows[own]) for name, own in [*names.items(), ("other families", _OTHERS)] if own in rows]
+    own = {NOISE: _NOT_FAMILIES[NOISE], **featured(run), UNKNOWN: _NOT_FAMILIES[UNKNOWN]}
+    place = pd.Index(list(own), object).get_indexer(pd.Index(run.cluster, object))
+    every = [Group(name, colour, np.flatnonzero(place == at)) for at, (name, colour) in enumerate(own.items())]
+    return [group for group in [*every, Group("other families", OTHERS, np.flatnonzero(place < 0))] if len(group.rows)]
+
+
+def legend(shown: list[Group]) -> dict[str, str]:
+    return {group.colour: group.name for group in shown}
+
+
+def _seniority(run: Run) -> dict[str, int]:
+    return {name: number for number, name in enumerate(dict.fromkeys([*run.inherited.names, *run.prototypes]))}
+
+
+def _lasting_colours(names: list[str], number: dict[str, int]) -> dict[str, str]:
+    """Each family's number picks its colour. Where two pick the same, the younger takes one that is left."""
+    owners: dict[str, str] = {}
+    for name in sorted(names, key=number.__getitem__):
+        owners.setdefault(PALETTE[number[name] % len(PALETTE)], name)
+    spare = (colour for colour in PALETTE if colour not in owners)
+    own = {name: colour for colour, name in owners.items()}
+    return {name: own.get(name) or next(spare) for name in names}

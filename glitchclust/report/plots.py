@@ -1,19 +1,21 @@
 """Each chart for a notebook: drawn on the given axes, or on new ones, which are returned."""
 
-from dataclasses import replace
-from typing import Literal, get_args
+from __future__ import annotations
 
-from matplotlib.axes import Axes
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, get_args
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.forecast import Forecast
 from glitchclust.report.chart import Chart
-from glitchclust.report.drawing import draw, new_axes
 from glitchclust.report.family_charts import family_charts
 from glitchclust.report.overview import groups
 from glitchclust.report.run_charts import feature_map, forecast_chart, glitchgram, trace_chart
 from glitchclust.report.timeline import rate_chart
 from glitchclust.runs.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FamilyView = Literal["members", "prototype", "qscan", "spectrum", "snr", "typical", "oddest", "signs", "rate"]
 
@@ -27,7 +29,7 @@ def plot_family(run: Run, name: str, view: FamilyView = "members", ax: Axes | No
 
 
 def plot_glitchgram(run: Run, ax: Axes | None = None) -> Axes:
-    """Each glitch's peak frequency against its time."""
+    """Each glitch's peak frequency against its time, with a dot that grows with its SNR."""
     return _plot(glitchgram(run), ax)
 
 
@@ -52,4 +54,6 @@ def plot_forecast(forecast: Forecast, ax: Axes | None = None) -> Axes:
 
 
 def _plot(chart: Chart, ax: Axes | None) -> Axes:
+    from glitchclust.report.drawing import draw, new_axes  # a run writes its report without matplotlib
+
     return draw(chart, ax or new_axes(7, 4))

@@ -10,10 +10,9 @@ from glitchclust.base.records import NOISE
 from glitchclust.forecast import Forecast
 from glitchclust.report.axis import Axis, axis_around, axis_from_zero
 from glitchclust.report.chart import FAINT, GRID, INK, Band, Chart, Dots, Lines, Mark
-from glitchclust.report.overview import Group, groups
+from glitchclust.report.overview import groups, legend
 from glitchclust.report.timeline import timeline
 from glitchclust.runs.run import Run
-from glitchclust.waveform.descriptors import NAMES
 
 _TRACE_POINTS = 200
 _CHAIN_SHADES = ("#1c2127", "#47617a", "#8497a8", "#a8a08c")  # muted, since colours stand for families
@@ -22,12 +21,17 @@ _CHAIN_SHADES = ("#1c2127", "#47617a", "#8497a8", "#a8a08c")  # muted, since col
 def glitchgram(run: Run) -> Chart:
     frequency = np.maximum(run.glitches["peak_frequency"], run.config.signal.low_frequency)
     y = axis_around("Peak frequency (Hz)", frequency, "log")
-    return _scatter("Glitchgram", timeline(run).axis, y, run.glitches["gps_time"], frequency, groups(run))
+    time, snr = run.glitches["gps_time"], run.glitches["snr"]
+    shown = groups(run)
+    marks: list[Mark] = [
+        Dots(one.rows, time[one.rows], frequency[one.rows], one.colour, snr[one.rows]) for one in shown
+    ]
+    return Chart("Glitchgram", timeline(run).axis, y, marks, legend(shown))
 
 
 def feature_map(run: Run) -> Chart:
-    """The two principal components of the descriptors, each of which is scaled by its spread within families."""
-    real, points = run.cluster != NOISE, run.features[list(NAMES)].to_numpy(float)
+    """The two principal components of the features, each of which is scaled by its spread within families."""
+    real, points = run.cluster != NOISE, run.features.to_numpy(float)
     position = np.zeros((len(points), 2))
     if real.any():
         centred = pd.DataFrame(points[real] - points[real].mean(axis=0))
@@ -36,7 +40,8 @@ def feature_map(run: Run) -> Chart:
         position[real] = scaled @ np.linalg.eigh(scaled.T @ scaled).eigenvectors[:, :-3:-1]
     x, y = (axis_around(f"Principal component {n + 1} (within-family σ)", position[real, n]) for n in range(2))
     shown = [group for group in groups(run) if group.name != NOISE]
-    return _scatter("Feature map", x, y, position[:, 0], position[:, 1], shown)
+    marks: list[Mark] = [Dots(one.rows, position[one.rows, 0], position[one.rows, 1], one.colour) for one in shown]
+    return Chart("Feature map", x, y, marks, legend(shown))
 
 
 def trace_names(run: Run) -> list[str]:
@@ -67,8 +72,3 @@ def forecast_chart(forecast: Forecast) -> Chart:
     x, y = Axis("Further glitches", 0, max(forecast.glitches, 1), "count"), axis_from_zero("New families", [mean, high])
     y = replace(y, scale="count") if y.high > 1 else y
     return Chart("Families still to come, with a 90% interval", x, y, marks)
-
-
-def _scatter(title: str, x: Axis, y: Axis, across: np.ndarray, up: np.ndarray, shown: list[Group]) -> Chart:
-    marks: list[Mark] = [Dots(group.rows, across[group.rows], up[group.rows], group.colour) for group in shown]
-    return Chart(title, x, y, marks, {group.colour: group.name for group in shown})

@@ -1,126 +1,123 @@
-"""A chart as inline SVG. Its dots are left to the page's script, which draws them on a canvas."""
+"""A chart as inline SVG. The marks stretch to the room that the page gives them, and the text keeps its size."""
 
 import base64
 import io
-from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
-import matplotlib
 import numpy as np
 import PIL.Image
 from markupsafe import Markup, escape
-from numpy.typing import ArrayLike
 
-from glitchclust.report.chart import COLOUR_MAP, Band, Chart, Image, Lines, Mark, Note
+from glitchclust.report.axis import Axis
+from glitchclust.report.chart import Band, Chart, Dots, Image, Lines, Mark, Note, colour_table, dots_by_radius
 
-_FINE = 10  # steps to a pixel, so that paths are written in whole numbers
-
-
-@dataclass(frozen=True)
-class Frame:
-    """A chart's place in a picture, in pixels from the top left."""
-
-    chart: Chart
-    width: int
-    height: int
-    labelled: bool = True  # False leaves out the axes' labels, for a thumbnail
-
-    @cached_property
-    def box(self) -> tuple[int, int, int, int]:
-        """Left, top, width and height of the area within the axes."""
-        longest = max((len(self.chart.y.text(tick)) for tick in self.y_ticks), default=0)
-        left = (18 + max(32, 6 * longest + 8)) if self.labelled else 34 if longest else 4
-        below = (47 if self.chart.x.scale == "time" else 35) if self.labelled else 17
-        return left, 6, self.width - left - 8, self.height - 6 - below
-
-    @cached_property
-    def x_ticks(self) -> np.ndarray:
-        room = self.width // (105 if self.chart.x.scale == "time" else 48) if self.labelled else 6
-        return self.chart.x.ticks(max(3, room))
-
-    @cached_property
-    def y_ticks(self) -> np.ndarray:
-        return self.chart.y.ticks(max(4, self.height // 36))
-
-    def across(self, values: ArrayLike) -> np.ndarray:
-        left, _, width, _ = self.box
-        return left + width * self.chart.x.fraction(values)
-
-    def down(self, values: ArrayLike) -> np.ndarray:
-        _, top, _, height = self.box
-        return top + height * (1 - self.chart.y.fraction(values))
+STEPS = 2000  # along each axis, so that paths are written in whole numbers
+# The most ticks across and up, for each size that report.css knows. A thumbnail has units but no labels.
+_TICKS = {"thumbnail": (6, 4), "panel": (5, 5), "half": (8, 7), "wide": (16, 8)}
+_CELLS = (500, 250)  # across and up; a dot is left out if one as large will be drawn over its cell
+_IMAGE_LEVELS = 64
 
 
-def svg(frame: Frame) -> Markup:
-    left, top, width, height = frame.box
-    marks = "".join(_mark(mark, frame) for mark in frame.chart.marks)
-    # The inner picture clips the marks.
+def svg(chart: Chart, size: str = "panel") -> Markup:
+    left, axes = _axes(chart.x, chart.y, size)
+    marks = "".join(_mark(mark, chart) for mark in chart.marks)
+    notes = "".join(_note(mark) for mark in chart.marks if isinstance(mark, Note))
     return Markup(
-        f'<svg viewBox="0 0 {frame.width} {frame.height}" role="img" aria-label="{escape(frame.chart.title)}">'
-        f'<svg x="{left}" y="{top}" width="{width}" height="{height}" viewBox="{left} {top} {width} {height}">'
-        f"{marks}</svg>{_axes(frame)}</svg>"
+        f'<svg class="chart {size} {chart.x.scale}" style="padding-left:{left}px" role="img" '
+        f'aria-label="{escape(chart.title)}"><svg class="marks" viewBox="0 0 {STEPS} {STEPS}" '
+        f'preserveAspectRatio="none">{marks}{_dots(chart)}</svg>{notes}{axes}</svg>'
     )
 
 
-def _axes(frame: Frame) -> str:
-    (left, top, width, height), x, y = frame.box, frame.chart.x, frame.chart.y
-    path, texts = f"M{left} {top + height}h{width}" + f"M{left} {top}v{height}" * frame.labelled, []
-    for tick, at in zip(frame.x_ticks, frame.across(frame.x_ticks), strict=True):
-        path += f"M{at:.1f} {top + height}v3"
-        for row, line in enumerate(_tick_text(tick, frame).splitlines()):
-            texts.append(_text(min(at, frame.width - 3.4 * len(line)), top + height + 14 + 12 * row, line, "middle"))
-    for tick, at in zip(frame.y_ticks, frame.down(frame.y_ticks), strict=True):
-        path += f"M{left} {at:.1f}h-3"
-        texts.append(_text(left - 5, at + 3.5, y.text(tick), "end"))
-    if frame.labelled:
-        texts.append(_text(left + width / 2, frame.height - 4, x.label, "middle"))
-        texts.append(f'<g transform="rotate(-90)">{_text(-top - height / 2, 11, y.label, "middle")}</g>')
-    elif len(frame.y_ticks):
-        texts.append(_text(left - 5, top + height + 14, _unit(y.label), "end"))
-    return f'<path class="axis" d="{path}"/>{"".join(texts)}'
+@lru_cache(256)
+def _axes(x: Axis, y: Axis, size: str) -> tuple[int, str]:
+    """The pixels that they need on the left, and their markup."""
+    (most_across, most_up), labelled = _TICKS[size], size != "thumbnail"
+    across, up = x.ticks(max(3, most_across // 2) if x.scale == "time" else most_across), y.ticks(most_up)
+    texts, heights = [x.text(tick) for tick in across], [y.text(tick) for tick in up]
+    longest = max(map(len, heights), default=0)
+    left = 22 + max(30, 7 * longest + 4) if labelled else 36 if longest else 2
+    if labelled:
+        names = _at(0.5, 1, f'<text class="x-label" y="{44 if x.scale == "time" else 31}">{escape(x.label)}</text>')
+        names += _at(0, 0.5, f'<text class="y-label" transform="rotate(-90)" y="{12 - left}">{escape(y.label)}</text>')
+        names += '<line y2="100%"/>'
+    else:
+        texts = ["0" * (tick == 0) for tick in across.tolist()[:-1]] + [f"{texts[-1]} {_unit(x)}"]
+        names = _at(0, 1, f'<text class="y" x="-5" y="16">{_unit(y)}</text>') * bool(longest)
+    below = "".join(
+        _at(
+            place,
+            1,
+            '<line y2="3"/>' + "".join(f'<text y="{15 + 13 * n}">{line}</text>' for n, line in enumerate(lines)),
+        )
+        for place, lines in zip(x.fraction(across).tolist(), map(str.splitlines, texts), strict=True)
+    )
+    beside = "".join(
+        _at(0, 1 - place, f'<line x2="-3"/><text x="-5" y="4">{text}</text>')
+        for place, text in zip(y.fraction(up).tolist(), heights, strict=True)
+    )
+    return left, f'<line x2="100%" y1="100%" y2="100%"/><g class="x">{below}</g><g class="y">{beside}</g>{names}'
 
 
-def _tick_text(tick: float, frame: Frame) -> str:
-    x = frame.chart.x
-    if frame.labelled or tick == 0:
-        return x.text(tick)
-    return f"{x.text(tick)} {_unit(x.label)}" if tick == frame.x_ticks[-1] else ""
+def _at(across: float, down: float, content: str) -> str:
+    """Content in pixels, about a point that is given in fractions of the chart."""
+    return f'<svg x="{100 * across:.4g}%" y="{100 * down:.4g}%">{content}</svg>'
 
 
-def _mark(mark: Mark, frame: Frame) -> str:
-    left, top, width, height = frame.box
+def _unit(axis: Axis) -> str:
+    return axis.label.rpartition("(")[2].rstrip(")")
+
+
+def _note(note: Note) -> str:
+    return _at(note.x, 1 - note.y, f'<text class="note" y="10">{escape(note.text)}</text>')
+
+
+def _mark(mark: Mark, chart: Chart) -> str:
     match mark:
         case Lines():
-            across = frame.across(mark.x)
-            paths = "".join(f'<path d="{_path(across, line)}"/>' for line in frame.down(mark.y))
-            style = f'stroke="{mark.colour}" stroke-width="{_FINE * mark.width:g}" stroke-opacity="{mark.opacity}"'
-            return f'<g transform="scale({1 / _FINE})" fill="none" {style}>{paths}</g>'
+            across = chart.x.fraction(mark.x)
+            paths = "".join(f'<path d="m{_moves(across, up)}"/>' for up in chart.y.fraction(mark.y))
+            style = f'stroke="{mark.colour}" stroke-width="{mark.width}" stroke-opacity="{mark.opacity}"'
+            return f'<g fill="none" {style}>{paths}</g>'
         case Band():
-            outline = _path(frame.across(np.r_[mark.x, mark.x[::-1]]), frame.down(np.r_[mark.low, mark.high[::-1]]))
-            return f'<path transform="scale({1 / _FINE})" fill="{mark.colour}" opacity="{mark.opacity}" d="{outline}"/>'
-        case Note():
-            return _text(left + width * mark.x, top + height * (1 - mark.y) + 10, mark.text, "start")
+            x, y = np.concatenate([mark.x, mark.x[::-1]]), np.concatenate([mark.low, mark.high[::-1]])
+            outline = _moves(chart.x.fraction(x), chart.y.fraction(y))
+            return f'<path fill="{mark.colour}" opacity="{mark.opacity}" d="m{outline}"/>'
         case Image():
-            place = f'x="{left}" y="{top}" width="{width}" height="{height}" preserveAspectRatio="none"'
+            place = f'width="{STEPS}" height="{STEPS}" preserveAspectRatio="none"'
             return f'<image {place} href="data:image/png;base64,{_png(mark.values)}"/>'
     return ""
 
 
-def _path(across: np.ndarray, down: np.ndarray) -> str:
-    steps = np.diff(np.rint(_FINE * np.column_stack([across, down])).astype(int), axis=0, prepend=0)
-    return "m" + ("%d " * steps.size) % tuple(steps.ravel().tolist())
+def _dots(chart: Chart) -> str:
+    """Each is the round end of a line of no length. Leaving out the hidden ones bounds the size of the page."""
+    marks = [mark for mark in chart.marks if isinstance(mark, Dots)]
+    if not marks:
+        return ""
+    covered, paths = np.zeros(_CELLS[0] * _CELLS[1]), []
+    for mark in marks[::-1]:
+        for radius, x, y in dots_by_radius(mark, chart)[::-1]:
+            across, up = chart.x.fraction(x), chart.y.fraction(y)
+            cells = np.ravel_multi_index(
+                ((across * _CELLS[0]).astype(int), (up * _CELLS[1]).astype(int)), _CELLS, "clip"
+            )
+            cells, first = np.unique(cells, return_index=True)
+            seen = first[covered[cells] < radius]
+            covered[cells] = np.maximum(covered[cells], radius)
+            moves = _moves(across[seen], up[seen], "m%d %dh0")
+            paths.append(f'<path stroke="{mark.colour}" stroke-width="{2 * radius:.2f}" d="{moves}"/>')
+    return f'<g class="dots">{"".join(paths[::-1])}</g>'
 
 
-def _text(x: float, y: float, text: str, anchor: str) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'
-
-
-def _unit(label: str) -> str:
-    return label.rpartition("(")[2].rstrip(")")
+def _moves(across: np.ndarray, up: np.ndarray, each: str = "%d %d ") -> str:
+    """From the origin to each point in turn."""
+    points = np.zeros((len(across) + 1, 2), int)
+    points[1:, 0], points[1:, 1] = np.rint(STEPS * across), np.rint(STEPS * (1 - up))
+    return (each * len(across)) % tuple((points[1:] - points[:-1]).ravel().tolist())
 
 
 def _png(values: np.ndarray) -> str:
-    image, stream = PIL.Image.fromarray(np.rint(255 * values[::-1]).astype(np.uint8)), io.BytesIO()
-    image.putpalette(matplotlib.colormaps[COLOUR_MAP](np.arange(256), bytes=True)[:, :3].tobytes())
-    image.save(stream, "png")
+    image, stream = PIL.Image.fromarray(np.rint((_IMAGE_LEVELS - 1) * values[::-1]).astype(np.uint8)), io.BytesIO()
+    image.putpalette(colour_table(_IMAGE_LEVELS))
+    image.save(stream, "png", compress_level=3)
     return base64.b64encode(stream.getvalue()).decode()

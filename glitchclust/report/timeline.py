@@ -6,8 +6,8 @@ import numpy as np
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.report.axis import Axis, axis_from_zero, duration_text, round_seconds, round_times, utc_text
-from glitchclust.report.chart import GRID, Chart, Mark, bars
-from glitchclust.report.overview import Group
+from glitchclust.report.chart import GRID, INK, Chart, Lines, Mark, bars
+from glitchclust.report.overview import Group, legend
 from glitchclust.runs.run import Run
 from glitchclust.timing.recurrence import live_seconds
 
@@ -45,7 +45,7 @@ def timeline(run: Run) -> Timeline:
 
 
 def rate_chart(run: Run, stacked: list[Group]) -> Chart:
-    """The groups' rates, one upon another. Bins with no live time are shaded."""
+    """The groups' rates, one upon another, and a line for their episodes. Bins with no live time are shaded."""
     line, times = timeline(run), run.assignments["gps_time"].to_numpy()
     rates = [np.nan_to_num(np.histogram(times[group.rows], line.edges)[0] / line.hours) for group in stacked]
     levels = np.cumsum([np.zeros(len(line.hours)), *rates], axis=0)
@@ -53,5 +53,21 @@ def rate_chart(run: Run, stacked: list[Group]) -> Chart:
     marks: list[Mark] = [bars(line.edges, levels[0], np.isnan(line.hours) * y.high, GRID)]
     marks += [bars(line.edges, levels[at], levels[at + 1], group.colour) for at, group in enumerate(stacked)]
     remark = ", gaps shaded" if np.isnan(line.hours).any() else "" if len(run.live) else ", live time unknown"
-    title = f"Rate in bins of {duration_text(line.step)}{remark}"
-    return Chart(title, line.axis, y, marks, {group.colour: group.name for group in stacked})
+    starts = [episode_starts(run, group.rows) for group in stacked]
+    if sum(map(len, starts)) < sum(len(group.rows) for group in stacked):
+        rate = np.nan_to_num(np.histogram(times[np.concatenate(starts)], line.edges)[0] / line.hours)
+        marks.append(Lines(line.edges.repeat(2)[1:-1], rate.repeat(2)[None], INK, 1))
+        remark += "; the line is episodes"
+    return Chart(f"Rate in bins of {duration_text(line.step)}{remark}", line.axis, y, marks, legend(stacked))
+
+
+def episode_starts(run: Run, rows: np.ndarray) -> np.ndarray:
+    """The first of these rows in each episode."""
+    return rows[np.unique(run.assignments["episode"].to_numpy()[rows], return_index=True)[1]]
+
+
+def hours_observed(run: Run) -> float:
+    """Live hours, or else those on the clock; NaN if there are none."""
+    if len(run.live):
+        return float(np.diff(run.live).sum()) / 3600 or np.nan
+    return float(np.ptp(time_span(run))) / 3600 or np.nan if has_timeline(run) else np.nan

@@ -19,11 +19,18 @@ def moment(gps: float) -> str:
     return f"{utc_text(gps)} UTC (GPS {int(gps)})"
 
 
+def figures(value: float) -> str:
+    """To three figures, or the nearest whole number."""
+    return f"{value:,.0f}" if value >= 99.95 else np.format_float_positional(value, 3, False, False, "-")
+
+
 def headline(run: Run) -> str:
-    if not len(run.family_sizes):
+    """It begins with the total of which every share is taken."""
+    total, in_families = len(run.cluster), run.family_sizes.sum()
+    if not in_families:
         return "No glitch families"
-    glitches = counted(run.family_sizes.sum(), "glitch", "glitches")
-    return f"{glitches} in {counted(len(run.family_sizes), 'family', 'families')}"
+    part = "" if in_families == total else f", {in_families:,} of them"
+    return f"{counted(total, 'glitch', 'glitches')}{part} in {counted(len(run.family_sizes), 'family', 'families')}"
 
 
 def remainder(run: Run) -> list[str]:

@@ -1,8 +1,8 @@
 """The page and the plots of a run folder."""
 
-import tempfile
 from pathlib import Path
 
+from glitchclust.base.folders import amended
 from glitchclust.report.family_charts import FamilyCharts
 from glitchclust.report.overview import featured, groups
 from glitchclust.report.page import PAGE, Charts, render_page
@@ -11,23 +11,27 @@ from glitchclust.report.run_charts import feature_map, glitchgram, trace_chart, 
 from glitchclust.report.timeline import has_timeline, rate_chart
 from glitchclust.runs.run import Run
 
+_PICTURES = tuple(
+    f"{PLOTS}/{name}" for name in (FAMILY_FILES, "glitchgram.png", "rates.png", "features.png", "traces.png")
+)
+
 
 def write_report(run: Run, folder: str | Path) -> None:
     """Write report.html and plots/ in a folder. Nothing there changes until all is drawn, and other files stay."""
-    folder, charts = Path(folder).expanduser(), _charts(run)
-    (folder / PLOTS).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".drawing-", dir=folder) as name:
-        scratch = Path(name)
+    charts = _charts(run)
+    with amended(Path(folder), _PICTURES) as scratch:
         (scratch / PAGE).write_text(render_page(run, charts), encoding="utf-8")
-        write_families(charts.families, scratch)
+        (scratch / PLOTS).mkdir()
+        write_families(charts.families, scratch / PLOTS)
         for stem, chart in charts.overall.items():
-            write_chart(chart, scratch / f"{stem}.png")
+            write_chart(chart, scratch / PLOTS / f"{stem}.png")
         if charts.traces:
-            write_panels(charts.traces, scratch / "traces.png")
-        fresh = {picture.replace(folder / PLOTS / picture.name) for picture in list(scratch.glob("*.png"))}
-        (scratch / PAGE).replace(folder / PAGE)
-    for stale in set((folder / PLOTS).glob(FAMILY_FILES)) - fresh:
-        stale.unlink()
+            write_panels(charts.traces, scratch / PLOTS / "traces.png")
+
+
+def write_page(run: Run, folder: Path) -> None:
+    """report.html alone, straight into a scratch folder."""
+    (folder / PAGE).write_text(render_page(run, _charts(run)), encoding="utf-8")
 
 
 def _charts(run: Run) -> Charts:

@@ -105,11 +105,16 @@ def test_the_glitchgram_holds_each_family_under_its_name_and_colour():
     assert report.plot_glitchgram(run, ax=ax) is ax
     pixels(ax)
     names = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert sorted(names) == sorted(AWKWARD_NAMES)
-    for name, line in zip(names, ax.lines, strict=True):
-        assert line.get_xdata().tolist() == run.assignments["gps_time"][run.cluster == name].tolist()
-        assert line.get_color() == report.plot_family(run, name).lines[0].get_color()
-    assert len({line.get_color() for line in ax.lines}) == len(names)
+    assert sorted(names[:6]) == sorted(AWKWARD_NAMES)
+    assert names[6:] == ["SNR < 10", "10–30", "30–100", "100 or more"]
+    dots = sorted((time, line.get_color(), line.get_markersize()) for line in ax.lines for time in line.get_xdata())
+    table = run.assignments.join(pd.DataFrame(dots, columns=["time", "colour", "size"]))
+    assert table["time"].equals(table["gps_time"])
+    for name, own in table.groupby("cluster")["colour"]:
+        assert set(own) == {report.plot_family(run, name).lines[0].get_color()}
+    assert table["colour"].nunique() == 6
+    assert table.sort_values("snr")["size"].is_monotonic_increasing
+    assert table["size"].nunique() >= 3
 
 
 @pytest.mark.parametrize("name", ["$x^$", "absent"])
@@ -140,15 +145,15 @@ def test_what_cannot_be_drawn_is_refused(plot, cause):
 
 def test_a_small_new_family_goes_before_larger_known_ones_and_one_offs_share_a_grey():
     run = repeated(untimed_run(), 200)
-    known = [f"known {number}" for number in range(25)]
-    names = known * 7 + ["newcomer"] * 6 + [f"once {number}" for number in range(19)]
+    known = [f"F{number}" for number in range(25)]
+    names = known * 7 + ["newcomer"] * 6 + [f"F{number}" for number in range(100, 119)]
     catalog = replace(run.inherited, prototypes=dict.fromkeys(known, run.prototypes["F1"]))
     run = replace(
         run, inherited=catalog, probability=np.ones(200), component=np.zeros(200, int), triggers=pd.DataFrame()
     )
     run = with_clusters(run, names)
     assert list(featured(run)) == [*known[:19], "newcomer"]
-    assert len(set(featured(run).values())) == len(PALETTE)
+    assert len(set(featured(run).values())) == 20
     assert len({colours(run)[name] for name in names[-19:]} - set(PALETTE)) == 1
     assert sorted(np.concatenate([group.rows for group in groups(run)])) == list(range(200))
 

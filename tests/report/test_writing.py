@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +13,7 @@ from glitchclust.report import wording, write_report
 
 
 def files(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +32,20 @@ def test_each_family_has_its_own_plot_within_the_folder(saved):
 
 
 def test_plot_restores_the_same_files_and_keeps_the_user_s(saved):
-    (saved / "plots/family-photo.png").write_text("mine")
+    (saved / "plots/family-09-photo.png").write_text("mine")
     before = files(saved)
     (saved / "report.html").unlink()
-    (saved / "plots/family-09-renamed.png").write_text("stale")
+    write_report(with_clusters(awkward_run(), ["renamed"] * 90), saved)
     assert CliRunner().invoke(main, ["plot", str(saved)]).exit_code == 0
     assert files(saved) == before
-    (saved / "plots/family-photo.png").unlink()
+    (saved / "plots/family-09-photo.png").unlink()
+
+
+def test_the_report_is_written_without_matplotlib(saved):
+    script = (
+        "import sys, glitchclust, glitchclust.report as r; r.write_report(glitchclust.load(sys.argv[1]), sys.argv[1])"
+    )
+    subprocess.run([sys.executable, "-c", f"{script}; assert 'matplotlib' not in sys.modules", saved], check=True)
 
 
 def test_a_full_disk_leaves_the_old_report(saved, monkeypatch):
@@ -45,7 +54,7 @@ def test_a_full_disk_leaves_the_old_report(saved, monkeypatch):
 
     monkeypatch.setattr("glitchclust.report.writing.write_chart", fail)
     before = files(saved)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(glitchclust.GlitchclustError, match="No space"):
         write_report(with_clusters(untimed_run(), ["other"] * 90), saved)
     assert files(saved) == before
 
@@ -100,7 +109,7 @@ def classified():
             ["90 triggers were only noise", "without times"],
             "traces",
         ),
-        (classified, ["2 glitches fit no known family", "Nothing was sampled", "not seen"], "family-01-F1 features"),
+        (classified, ["2 glitches fit no known family", "Nothing was sampled", "Not seen"], "family-01-F1 features"),
         (
             lambda: with_clusters(
                 glitchclust.run(snippets=snippets()[0][:20], model={"prior": "bic"}, **QUICK), ["F1"] * 20
@@ -116,7 +125,7 @@ def test_unusual_runs(tmp_path, make, phrases, plots):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert [phrase for phrase in phrases if phrase not in page] == []
     assert "<em>new</em>" not in page
-    assert sorted(path.stem for path in (tmp_path / "plots").iterdir()) == plots.split()
+    assert sorted(path.stem for path in tmp_path.glob("plots/*")) == plots.split()
 
 
 @pytest.mark.parametrize(("converged", "phrase"), [(True, "agree on the families all the same"), (False, "differ too")])

@@ -1,0 +1,57 @@
+// The glitchgram and the feature map. The page comes with every dot drawn; this points at them, and draws one family.
+
+const REACH = 12; // pixels within which the pointer finds a glitch
+
+function drawn(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return made;
+}
+
+function setUpMap(chart, { radii, places }) {
+  const { x, y } = unpacked(places), marks = chart.querySelector(".marks"), all = marks.querySelector(".dots");
+  const alone = drawn("g", { class: "dots" });
+  const withDots = () => choice.shown.filter((glitch) => x[glitch]);
+  let shown = withDots(), stepped;
+
+  function nearest({ clientX, clientY }) {
+    const { a, d, e, f } = marks.getScreenCTM();
+    const squared = (glitch) => (e + a * x[glitch] - clientX) ** 2 + (f + d * y[glitch] - clientY) ** 2;
+    const best = least(shown, squared);
+    return squared(best) <= REACH ** 2 ? best : undefined;
+  }
+
+  function point(glitch, show) {
+    const { a, d, e, f } = marks.getScreenCTM();
+    show(glitch, e + a * x[glitch], f + d * y[glitch], chart);
+  }
+
+  chart.tabIndex = 0;
+  chart.onpointermove = (event) => note.kept || point(nearest(event), showNote);
+  chart.onpointerleave = chart.onblur = () => note.kept || showNote();
+  chart.onclick = (event) => point(nearest(event), keepNote);
+  chart.onkeydown = (event) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (event.key === "Enter" && note.glitch !== undefined) point(note.glitch, keepNote);
+    if (!step) return;
+    event.preventDefault();
+    const order = sorted(shown, (glitch) => x[glitch], step);
+    stepped = order[(order.indexOf(stepped) + 1) % order.length];
+    releaseNote();
+    point(stepped, showNote);
+  };
+
+  choice.listeners.push(() => {
+    shown = withDots();
+    const moves = radii.map(() => []);
+    for (const glitch of choice.cluster === ALL ? [] : shown) {
+      const size = data.snrSteps.filter((snr) => measureOf("snr", glitch) >= snr).length;
+      moves[Math.min(size, radii.length - 1)].push(`M${x[glitch]} ${y[glitch]}h0`);
+    }
+    const stroke = data.colours[choice.cluster];
+    alone.replaceChildren(...radii.map((radius, size) => drawn("path", { stroke, "stroke-width": 2 * radius, d: moves[size].join("") })));
+    marks.replaceChildren(choice.cluster === ALL ? all : alone);
+  });
+}
+
+for (const [name, map] of Object.entries(data.maps)) setUpMap($(`#${name} .chart`), map);
