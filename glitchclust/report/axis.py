@@ -31,7 +31,7 @@ class Axis:
         if self.scale == "blank":
             return np.zeros(0)
         if self.scale == "log" and self.high > 5 * self.low:
-            decades = 10.0 ** np.arange(np.floor(np.log10(self.low)), np.log10(self.high))
+            decades = 10.0 ** np.arange(np.floor(np.log10(self.low)), np.log10(self.high) + 1)
             choices = [self._within(np.outer(decades, digits).ravel()) for digits in ([1, 2, 5], [1, 3], [1])]
             return next((ticks for ticks in choices if len(ticks) <= most), choices[-1])
         least = (self.high - self.low) / most

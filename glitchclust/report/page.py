@@ -44,7 +44,7 @@ class Charts:
 
 
 @cache
-def environment() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     made = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -62,7 +62,7 @@ def render_page(run: Run, charts: Charts) -> str:
     picks, forecast = Picks(run), run.forecast(max(len(run.assignments), 100))
     clusters = _clusters(run, charts.families, picks)
     page = (
-        environment()
+        templates()
         .get_template(PAGE)
         .render(
             run=run,
