@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from glitchclust.runs.store import load
     from glitchclust.uses.exports import export
     from glitchclust.uses.subtraction import subtract
+    from glitchclust.uses.witnesses.command import witness
 
 __version__ = "0.1.0"
 
@@ -33,6 +34,7 @@ _HOMES = {
     "run": "pipeline",
     "save": "pipeline",
     "subtract": "uses.subtraction",
+    "witness": "uses.witnesses.command",
 }
 __all__ = list(_HOMES)
 
