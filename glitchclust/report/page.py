@@ -23,6 +23,7 @@ from glitchclust.report.run_charts import forecast_chart
 from glitchclust.report.scan_charts import has_scan, scan_charts, scans_of
 from glitchclust.report.svg import svg
 from glitchclust.report.timeline import has_timeline, hours_observed, time_span
+from glitchclust.report.witnesses import witness_context
 from glitchclust.runs.run import Run
 from glitchclust.timing.recurrence import recurrence
 
@@ -77,6 +78,7 @@ def render_page(run: Run, charts: Charts) -> str:
             others=OTHERS,
             recorded=has_scan(run).all(),
             traces=charts.traces,
+            witnesses=witness_context(run.witnesses, [row["name"] for row in clusters if row["size"]]),
             forecast=forecast,
             forecast_chart=forecast_chart(forecast),
             reasons=run.skipped["reason"].value_counts().head(MOST_SKIPPED).items(),
