@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from auxiliary_days import (
+    SECONDS,
+    START,
+    clear_verdicts,
+    glitches,
+    triggers,
+    verdicts,
+    wandering,
+    write_series,
+    write_table,
+)
+from shared_files import shared
+
+from glitchclust.uses.witnesses.command import witness
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def table(rng):
+    return glitches(rng, blip=300, tomte=200, whistle=200)
+
+
+def times_of(table, label):
+    return table.gps_time[table.label == label].to_numpy()
+
+
+def test_a_witness_is_found_with_its_lag_share_and_dead_time(rng, table, tmp_path):
+    seer = triggers(rng, "L1:A", times_of(table, "blip")[::2], lag=-1.3)
+    found = witness(table, write_table(tmp_path, seer, triggers(rng, "L1:B")))
+    assert clear_verdicts(found) == {("blip", "L1:A"): "witness"}
+    row = found.table.iloc[0]
+    assert (row.lag, row.share) == (pytest.approx(-1.3, abs=0.003), pytest.approx(0.5, abs=0.04))
+    assert row.dead_time == pytest.approx(row.window * (seer.snr >= row.snr_threshold).sum(), rel=0.05)
+
+
+def test_the_p_value_is_corrected_for_the_channels_tried(rng, table, tmp_path):
+    seer, others = triggers(rng, "L1:A", times_of(table, "blip")[:20]), [triggers(rng, f"L1:{n}") for n in range(4)]
+    alone, among = (witness(table, write_table(tmp_path, seer, *some)).table.p_value[0] for some in ([], others))
+    assert among / alone == pytest.approx(5)
+
+
+def test_echoes_are_told_from_witnesses(rng, table, tmp_path):
+    loud, blip = table.snr > 25, table.label == "blip"
+    seen = {
+        "L1:ECHO": loud,
+        "L1:BLURRED": table.snr * rng.lognormal(0, 0.3, len(table)) > 25,
+        "L1:COPY": table.snr > 0,
+        "L1:BOTH": loud | blip,
+        "L1:LOUD_BLIPS": loud & blip,
+        "L1:LISTED-A_B": blip,
+        "L1:GDS-CALIB_STRAIN": blip,
+    }
+    aux = write_table(tmp_path, *(triggers(rng, name, table.gps_time[rows]) for name, rows in seen.items()))
+    (tmp_path / "unsafe.txt").write_text("\ufeffchannel\r\nlisted_a_*  # from injections\r\n")
+    found = clear_verdicts(witness(table, aux, unsafe=tmp_path / "unsafe.txt"))
+    assert {pair for pair in found if found[pair] == "witness"} == {("blip", "L1:BOTH"), ("blip", "L1:LOUD_BLIPS")}
+    assert {channel for _, channel in found} == set(seen)
+
+
+def test_an_unlabelled_table_is_one_family(rng, table, tmp_path):
+    channels = triggers(rng, "L1:ALL", table.gps_time), triggers(rng, "L1:ECHO", table.gps_time[table.snr > 25])
+    found = witness(table.drop(columns="label"), write_table(tmp_path, *channels))
+    assert verdicts(found) == {("all", "L1:ALL"): "witness", ("all", "L1:ECHO"): "echo"}
+
+
+def test_a_tables_episodes_count_once(rng, tmp_path):
+    train = pd.DataFrame({"gps_time": START + 15.0 * np.arange(40)})
+    aux = write_table(tmp_path, triggers(rng, "L1:A", train.gps_time))
+    assert clear_verdicts(witness(train, aux)) and not clear_verdicts(witness(train.assign(episode=7), aux))
+
+
+@pytest.mark.parametrize("differ", [True, False])
+def test_two_causes_are_noted_with_the_feature_that_parts_them(rng, table, tmp_path, differ):
+    blips = table[table.label == "blip"]
+    first, second = blips.iloc[0::3], blips.iloc[1::3]
+    table["peak_frequency"] = 100.0 + 60 * differ * table.index.isin(second.index)
+    table["snr"] = 10.0
+    seen = {"L1:A": first, "L1:A_AGAIN": first[:40], "L1:B": second}
+    aux = write_table(tmp_path, *(triggers(rng, name, rows.gps_time) for name, rows in seen.items()))
+    (pair,) = witness(table, aux).causes.itertuples()
+    assert {pair.channel, pair.other_channel} == {"L1:A", "L1:B"}
+    assert pair.feature == "peak_frequency" * differ
+    assert not differ or {pair.median, pair.other_median} == {100, 160}
+
+
+@pytest.mark.parametrize("layout", ["series", "wide", "long"])
+def test_a_rate_is_related_to_the_slow_channel_that_drives_it(rng, table, tmp_path, layout):
+    minutes = START + 60.0 * np.arange(SECONDS // 60)
+    slow = {name: wandering(rng, len(minutes), 0.6) for name in ("L1:GROUND", "L1:WIND")}
+    times = np.repeat(minutes, rng.poisson(6 * np.exp(slow["L1:GROUND"])))
+    table = pd.concat([table, pd.DataFrame({"gps_time": times + rng.uniform(0, 60, len(times)), "label": "arch"})])
+    slow["L1:GROUND"][50:80], slow["L1:STUCK"] = np.nan, np.full(len(minutes), 0.1)
+    path, wide = tmp_path / "trends.csv", pd.DataFrame({"gps": minutes + 30} | slow)
+    if layout == "series":
+        path = write_series(tmp_path / "trends.h5", {name: (1 / 60, values) for name, values in slow.items()})
+    else:
+        (wide if layout == "wide" else wide.melt("gps", var_name="channel")).to_csv(path, index=False)
+    found = witness(table, trends=path)
+    (row,) = found.trends[found.trends.p_value < 1e-4].itertuples()
+    assert (row.family, row.channel, row.related) == ("arch", "L1:GROUND", True) and row.correlation > 0.6
+    assert found.channels.set_index("channel").problem["L1:STUCK"] == "it is constant"
+
+
+def test_the_real_sets_give_their_known_answers():
+    real = shared("data/auxiliary")
+    day = witness(next(real.glob("hveto_day/*RAW*")), real / "hveto_day/*WINNER*")
+    assert list(verdicts(day).values()) == ["witness"] * 8
+    seen = set(witness(real / "transmon/glitches.csv", real / "transmon/aux.csv").table.family)
+    assert "Scattered_Light" in seen and not seen & {"Blip", "Tomte", "Koi_Fish"}
+    related = witness(real / "ground/glitches.csv", trends=real / "ground/trends.hdf5").trends.query("related")
+    assert "BLRMS_1_3" in related.channel[related.family == "None_of_the_Above"].iloc[0]
+    assert "Blip" not in set(related.family)
