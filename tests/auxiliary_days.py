@@ -24,7 +24,9 @@ def glitches(rng, **sizes):
 def triggers(rng, name, seen=(), lag=0.0, own=400, scatter=0.003):
     """A channel's own triggers, and one for each of the times `seen`."""
     times = np.r_[steady(rng, own), np.asarray(seen) + rng.normal(lag, scatter, len(seen))]
-    return pd.DataFrame({"time": times, "snr": loudness(rng, len(times), 5.5, 2.5), "channel": name}).sort_values("time")
+    return pd.DataFrame({"time": times, "snr": loudness(rng, len(times), 5.5, 2.5), "channel": name}).sort_values(
+        "time"
+    )
 
 
 def write_table(folder, *channels):

@@ -11,14 +11,15 @@ _NAMED_TRENDS = 3
 
 def summary(found: Witnesses) -> str:
     channels, table, sentences = found.channels, found.table, []
-    if searched := int((~channels["kind"].isin(["", TREND])).sum()):
+    is_slow = channels["kind"][channels["covered_time"] > 0] == TREND
+    if searched := int((~is_slow).sum()):
         witnesses = table[table["verdict"] == WITNESS]
         sentences.append(
             f"Channels searched: {searched:,}, witnesses: {witnesses['channel'].nunique()}, "
             f"echoes: {table['channel'][table['verdict'] == ECHO].nunique()}. "
             f"Families with a witness: {witnesses['family'].nunique()} of {len(found.families)}."
         )
-    if slow := int((channels["kind"] == TREND).sum()):
+    if slow := int(is_slow.sum()):
         following = sum(findings.trends["related"].any() for findings in found.families.values())
         sentences.append(f"Slow channels: {slow:,}. Families whose rate follows one: {following}.")
     if faulty := int((channels["problem"] != "").sum()):

@@ -24,6 +24,7 @@ CAUSE_COLUMNS = [
     "other_median",
     "p_value",
 ]
+CHANNEL_COLUMNS = ["channel", "kind", "count", "covered_time", "problem"]
 TREND_COLUMNS = ["channel", "related", "correlation", "p_value", "bins", "independent_bins", "bin_seconds"]
 
 
@@ -64,7 +65,7 @@ class Witnesses:
     """The findings for each family that was searched, and what became of each channel."""
 
     families: dict[str, FamilyFindings]
-    channels: pd.DataFrame  # channel, kind, triggers, covered_time, problem
+    channels: pd.DataFrame  # a row for each, and for each file that could not be read
 
     def __repr__(self) -> str:
         return f"<Witnesses: {(self.table.verdict == WITNESS).sum()} for {len(self.families)} families>"
@@ -105,6 +106,12 @@ class Witnesses:
         whole = moves[~moves.old.duplicated(keep=False) & ~moves.new.duplicated(keep=False)]
         names = dict(zip(whole.old, whole.new, strict=True))
         return replace(self, families={names[old]: found for old, found in self.families.items() if old in names})
+
+    def with_trends_of(self, other: "Witnesses") -> "Witnesses":
+        """These sightings, and the trends that another search found for the same families."""
+        families = {name: replace(found, trends=other.families[name].trends) for name, found in self.families.items()}
+        parts = self.channels[self.channels["kind"] != TREND], other.channels[other.channels["kind"] == TREND]
+        return Witnesses(families, pd.concat(parts, ignore_index=True))
 
 
 def _by_family(tables: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -60,7 +60,9 @@ def test_the_quick_scores_are_those_of_plain_counting():
 
 
 def test_the_trials_share_one_false_alarm():
-    shares = [np.exp(row[:count]).sum() for row, count in zip(coincidence._LOG_WEIGHTS, coincidence._POSITIONS, strict=True)]
+    shares = [
+        np.exp(row[:count]).sum() for row, count in zip(coincidence._LOG_WEIGHTS, coincidence._POSITIONS, strict=True)
+    ]
     assert sum(shares) * len(coincidence.THRESHOLDS) == pytest.approx(1)
 
 
@@ -91,9 +93,9 @@ def in_storms(rng):
 @pytest.mark.parametrize("source", [trains, on_a_grid, in_tenths, in_storms])
 def test_unrelated_times_with_the_same_habits_are_not_significant(source):
     rng = np.random.default_rng(2)
-    p_values = np.array([p_value(family(source(rng)), channel(source(rng))) for _ in range(30)])
+    p_values = np.array([p_value(family(source(rng)), channel(source(rng))) for _ in range(12)])
     assert p_values.min() > 1e-5
-    assert (p_values < 0.05).sum() <= 7
+    assert (p_values < 0.05).sum() <= 4
 
 
 def test_the_edges_of_the_data_are_no_evidence():

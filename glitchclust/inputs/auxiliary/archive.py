@@ -1,5 +1,6 @@
 """Many channels in many files, sorted by channel so that one can be read at a time."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import Paths
 from glitchclust.inputs.auxiliary.files import list_archive
-from glitchclust.inputs.auxiliary.names import omicron_channel, tag_of
+from glitchclust.inputs.auxiliary.names import channel_by_place, omicron_channel
 from glitchclust.inputs.auxiliary.series import series_channels
 from glitchclust.inputs.auxiliary.trigger_files import read_trigger_file
 from glitchclust.inputs.strain.lists import Span
@@ -45,13 +46,15 @@ class Archive:
         self._sources: dict[str, _Sources] = defaultdict(_Sources)
         self._spans: dict[str, list[Span]] = defaultdict(list)  # by tag: a channel with no row in a file was quiet
         self._complain = complain
-        for path, claimed in list_archive(paths).items():
+        files = {path.absolute(): claimed for path, claimed in list_archive(paths).items()}
+        root = Path(os.path.commonpath([path.parent for path in files]))
+        for path, claimed in files.items():
             wanted = claimed is None or (claimed[0] < span[1] and claimed[1] > span[0])
             if channel := omicron_channel(path):
                 self._sources[channel].files += [(path, claimed)] if wanted else []
             elif wanted:
                 try:
-                    self._survey(path, claimed)
+                    self._survey(path, channel_by_place(path, root), claimed)
                 except GlitchclustError as error:
                     complain("", str(error))
 
@@ -69,7 +72,7 @@ class Archive:
         claimed = [span for tag in sources.tags for span in self._spans[tag]]
         for path, span in sources.files:
             try:
-                file = read_trigger_file(path)
+                file = read_trigger_file(path, channel)
             except GlitchclustError as error:
                 self._complain(channel, str(error))
                 continue
@@ -82,12 +85,12 @@ class Archive:
         triggers = triggers[np.argsort(triggers[:, 0], kind="stable")]
         return ChannelTriggers(triggers, intervals.coalesce(np.concatenate(stated)), intervals.coalesce(claimed))
 
-    def _survey(self, path: Path, claimed: Span | None) -> None:
+    def _survey(self, path: Path, tag: str, claimed: Span | None) -> None:
         if channels := series_channels(path):
             for channel in channels:
                 self.series[channel].append(path)
             return
-        for channel, rows in read_trigger_file(path).triggers.items():
+        for channel, rows in read_trigger_file(path, tag).triggers.items():
             self._sources[channel].rows.append(rows)
-            self._sources[channel].tags.add(tag_of(path))
-        self._spans[tag_of(path)].append(claimed or ALL_TIME)
+            self._sources[channel].tags.add(tag)
+        self._spans[tag].append(claimed or ALL_TIME)

@@ -10,6 +10,7 @@ from glitchclust.base.files import reading
 
 _SPAN_AND_SUFFIX = re.compile(r"(-\d{9,10}(\.\d+)?-\d+(\.\d+)?)?\.\w+(\.gz)?$")
 _OMICRON = re.compile(r"([A-Z]\d)-(.+)_omicron", re.IGNORECASE)
+_CHANNEL = re.compile(r"[A-Z]\d[:_-]\w+[_-]")
 _BAND = re.compile(r"_\d+_\d+$")
 _MAX_LIST_BYTES = 10_000_000
 
@@ -22,7 +23,16 @@ def tag_of(path: Path) -> str:
 def omicron_channel(path: Path) -> str | None:
     """L1:ASC-X_TR for L1-ASC_X_TR_OMICRON-START-DURATION.h5; None for a file that is not named so."""
     match = _OMICRON.fullmatch(tag_of(path))
-    return f"{match[1]}:{match[2].replace('_', '-', 1)}" if match else None
+    if not match:
+        return None
+    # Virgo's names have no dash after the subsystem.
+    return f"{match[1]}:{match[2] if match[1] == 'V1' else match[2].replace('_', '-', 1)}"
+
+
+def channel_by_place(path: Path, root: Path) -> str:
+    """For a file below `root` that does not name its channel: the name in its path, or else the path itself."""
+    parts = [*(part for part in path.parent.relative_to(root).parts if not part.isdigit()), tag_of(path)]
+    return next((part for part in parts[::-1] if _CHANNEL.match(part)), "/".join(parts))
 
 
 def kleinewelle_channel(name: str) -> str:

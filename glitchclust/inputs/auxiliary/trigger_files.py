@@ -10,7 +10,7 @@ import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import HDF5_SUFFIXES, reading
-from glitchclust.inputs.auxiliary.names import kleinewelle_channel, omicron_channel, tag_of
+from glitchclust.inputs.auxiliary.names import kleinewelle_channel, omicron_channel
 from glitchclust.inputs.tables.text_table import MAX_BYTES, check_size, find_column
 from glitchclust.inputs.tables.time_column import gps_column, number_column
 from glitchclust.inputs.tables.trigger_files import open_table, time_column
@@ -27,15 +27,16 @@ class TriggerFile:
     segments: np.ndarray | None = None  # (m, 2) that were searched, if the file says
 
 
-def read_trigger_file(path: Path) -> TriggerFile:
+def read_trigger_file(path: Path, name: str) -> TriggerFile:
+    """`name` is the channel of rows that state none."""
     with reading(path, "triggers"):
         if path.suffix.lower() == ".trg":
-            return _read_kleinewelle(path)
+            return _read_kleinewelle(path, name)
         if not path.stat().st_size:
             raise GlitchclustError("it is empty")
-        if path.suffix.lower() in HDF5_SUFFIXES and (channel := omicron_channel(path)):
-            return _read_omicron(path, channel)
-        return _read_any_table(path)
+        if path.suffix.lower() in HDF5_SUFFIXES and omicron_channel(path):
+            return _read_omicron(path, name)
+        return _read_any_table(path, name)
 
 
 def _read_omicron(path: Path, channel: str) -> TriggerFile:
@@ -49,7 +50,7 @@ def _read_omicron(path: Path, channel: str) -> TriggerFile:
     return TriggerFile({channel: _triggers(times, records["snr"])}, searched)
 
 
-def _read_kleinewelle(path: Path) -> TriggerFile:
+def _read_kleinewelle(path: Path, channel: str) -> TriggerFile:
     check_size(path.stat().st_size, MAX_BYTES, "bytes")
     try:
         table = pd.read_csv(path, sep=r"\s+", comment="#", header=None)
@@ -58,20 +59,19 @@ def _read_kleinewelle(path: Path) -> TriggerFile:
     if table.shape[1] not in (_KW_CHANNEL, _KW_CHANNEL + 1) or table.isna().any(axis=None):
         raise GlitchclustError("KleineWelle's rows have 8 numbers, and then perhaps a channel")
     snr = np.sqrt(np.maximum(table[_KW_ENERGY].to_numpy(float) - table[_KW_PIXELS].to_numpy(float), 0))
-    names = table.get(_KW_CHANNEL, pd.Series(tag_of(path), table.index))
+    names = table.get(_KW_CHANNEL, pd.Series(channel, table.index))
     return TriggerFile(_by_channel(_without_bands(names), _triggers(gps_column(table, _KW_TIME), snr)))
 
 
-def _read_any_table(path: Path) -> TriggerFile:
-    """Without a column of channels, the file's name is the channel's."""
-    file, own_channel = open_table(path, "aux"), omicron_channel(path)
+def _read_any_table(path: Path, channel: str) -> TriggerFile:
+    file = open_table(path, "aux")
     parts: dict[str, list[np.ndarray]] = defaultdict(list)
     for block in file.blocks:
         snr, column = find_column(block, ("snr",)), find_column(block, CHANNEL_KEYS)
         times = gps_column(block, time_column(block))
         triggers = _triggers(times, number_column(block, snr) if snr else np.zeros(len(block)))
-        if own_channel or not column:
-            parts[own_channel or tag_of(path)].append(triggers)
+        if omicron_channel(path) or not column:
+            parts[channel].append(triggers)
             continue
         names = channel_names(block, column)
         for name, rows in _by_channel(_without_bands(names) if "-KW_" in path.name else names, triggers).items():

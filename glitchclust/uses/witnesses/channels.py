@@ -4,10 +4,9 @@ import logging
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import get_args, get_type_hints
 
 import numpy as np
-import pandas as pd
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
@@ -36,6 +35,7 @@ class Channel:
 class Ledger:
     """What became of each channel, and of each file that could not be read."""
 
+    kind: str  # of the channels that were left out
     used: list[tuple[str, str, int, float]] = field(default_factory=list)  # channel, kind, count, seconds covered
     problems: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     complaints: int = 0
@@ -48,13 +48,19 @@ class Ledger:
         elif self.complaints == _MOST_WARNINGS + 1:
             log.warning("more was left out: witness_channels.csv lists it all")
 
-    def table(self) -> pd.DataFrame:
+    def check_any_used(self, what: str) -> None:
+        """An empty table would pass for a search that found nothing."""
+        if not self.used:
+            problems = (f"{channel}: {texts[0]}".removeprefix(": ") for channel, texts in self.problems.items())
+            raise GlitchclustError(f"no {what} can be used: {next(problems, 'there is none in the live time')}")
+
+    def rows(self) -> list[tuple[str, str, int, float, str]]:
         problems = {channel: "; ".join(texts[:3]) for channel, texts in self.problems.items() if channel}
-        rows: list[tuple[Any, ...]] = [(*row, problems.get(row[0], "")) for row in self.used]
+        rows = [(*row, problems.get(row[0], "")) for row in self.used]
         used = {row[0] for row in self.used}
-        rows += [(channel, "", 0, 0.0, problem) for channel, problem in problems.items() if channel not in used]
-        rows += [("", "", 0, 0.0, problem) for problem in self.problems.get("", [])]
-        return pd.DataFrame(rows, columns=["channel", "kind", "count", "covered_time", "problem"])
+        rows += [(channel, self.kind, 0, 0.0, problem) for channel, problem in problems.items() if channel not in used]
+        rows += [("", self.kind, 0, 0.0, problem) for problem in self.problems.get("", [])]
+        return rows
 
 
 def read_channel(archive: Archive, name: str, live: np.ndarray, ledger: Ledger) -> Channel | None:

@@ -53,6 +53,9 @@ def witness(
         with locked(folder):
             run = load(folder)
             found = search(of_run(run, live), aux, trends, listed)
+            # A search of only one kind of channel leaves the findings of the other, if they are still whole.
+            if run.witnesses and not (aux and trends) and run.witnesses.families.keys() == found.families.keys():
+                found = found.with_trends_of(run.witnesses) if aux else run.witnesses.with_trends_of(found)
             with amended(folder) as scratch:
                 write_run(run := replace(run, witnesses=found), scratch)
                 write_page(run, scratch)

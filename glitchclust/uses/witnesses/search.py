@@ -7,12 +7,19 @@ import tempfile
 import numpy as np
 import pandas as pd
 
-from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import Paths, listing
 from glitchclust.base.progress import progress_bar
 from glitchclust.inputs.auxiliary.archive import Archive
 from glitchclust.inputs.auxiliary.names import matching
-from glitchclust.runs.witnesses import TREND_COLUMNS, WITNESS, FamilyFindings, Witnesses
+from glitchclust.runs.witnesses import (
+    CHANNEL_COLUMNS,
+    TREND,
+    TREND_COLUMNS,
+    TRIGGERS,
+    WITNESS,
+    FamilyFindings,
+    Witnesses,
+)
 from glitchclust.uses.witnesses.causes import find_causes
 from glitchclust.uses.witnesses.channels import Ledger, read_channel
 from glitchclust.uses.witnesses.sightings import Candidate, Judge
@@ -31,15 +38,14 @@ _Candidates = dict[str, dict[str, Candidate]]  # by channel, then by family
 
 def search(targets: Targets, aux: Paths, trends: Paths, unsafe: list[str]) -> Witnesses:
     """`unsafe` are names or globs. Either of `aux` and `trends` may be empty."""
-    ledger = Ledger()
-    candidates: _Candidates = {}
+    ledger, slow_ledger = Ledger(TRIGGERS), Ledger(TREND)
+    candidates, related = {}, {}
+    if trends:  # first, as it is the quicker to fail
+        related = relate_trends(targets, trends, LEVEL, slow_ledger)
+        slow_ledger.check_any_used("slow channel")
     if aux:
         candidates = _candidates(targets, aux, unsafe, ledger)
-        _check_any_used(ledger, 0, "auxiliary channel")
-    related, count = {}, len(ledger.used)
-    if trends:
-        related = relate_trends(targets, trends, LEVEL, ledger)
-        _check_any_used(ledger, count, "slow channel")
+        ledger.check_any_used("auxiliary channel")
     families = {}
     for name, family in targets.families.items():
         ranked = _of_family(candidates, name)
@@ -48,7 +54,7 @@ def search(targets: Targets, aux: Paths, trends: Paths, unsafe: list[str]) -> Wi
             causes=find_causes(_witnesses(ranked), targets.features.iloc[family.rows], family.bursts),
             trends=related.get(name, pd.DataFrame(columns=TREND_COLUMNS)),
         )
-    return Witnesses(families, ledger.table())
+    return Witnesses(families, pd.DataFrame(ledger.rows() + slow_ledger.rows(), columns=CHANNEL_COLUMNS))
 
 
 def _candidates(targets: Targets, aux: Paths, unsafe: list[str], ledger: Ledger) -> _Candidates:
@@ -95,14 +101,6 @@ def _unsafe_reasons(channels: list[str], unsafe: list[str], strain: str) -> dict
         log.warning("listed as unsafe, but not among the channels: %s", listing(absent, 5))
     reasons = {name: "is the strain" for pattern in (*_STRAIN, strain) for name in matching(channels, pattern)}
     return reasons | {name: "listed as unsafe" for names in listed.values() for name in names}
-
-
-def _check_any_used(ledger: Ledger, earlier: int, kind: str) -> None:
-    """An empty table would pass for a search that found nothing."""
-    if len(ledger.used) == earlier:
-        problems = [f"{name}: {texts[0]}".removeprefix(": ") for name, texts in ledger.problems.items()]
-        cause = problems[-1] if problems else "the files hold none in the glitches' live time"
-        raise GlitchclustError(f"no {kind} can be used: {cause}")
 
 
 def _rank(candidate: Candidate) -> tuple[bool, float, float]:

@@ -57,9 +57,16 @@ def root(folder, seer):
     return folder
 
 
-@pytest.mark.parametrize("write", [archive, cache, kleinewelle, spreadsheet, root])
+def named_folders(folder, seer):
+    for name, rows in {NAME: seer, "L1:ASC-OTHER": seer.assign(time=seer.time + 50)}.items():
+        (folder / name).mkdir()
+        rows[["time", "snr"]].to_csv(folder / name / "triggers.csv", index=False)
+    return folder
+
+
+@pytest.mark.parametrize("write", [archive, cache, kleinewelle, spreadsheet, root, named_folders])
 def test_every_format_gives_the_same_witness(table, seer, tmp_path, write):
-    (row,) = witness(table, write(tmp_path, seer)).table.itertuples()
+    (row,) = witness(table, write(tmp_path, seer)).table.query("p_value < 1e-5").itertuples()
     assert (row.channel, row.verdict, row.snr_threshold) == (NAME, "witness", pytest.approx(5.5, abs=0.02))
     assert row.lag == pytest.approx(0.25, abs=0.001) and row.seen == row.covered == 200
 

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from auxiliary_days import glitches, steady, triggers, write_omicron, write_table
+from auxiliary_days import glitches, steady, triggers, write_omicron, write_series, write_table
 from click.testing import CliRunner
 from simulated_runs import cluster, simulated
 
@@ -61,6 +61,13 @@ def folder(searched, tmp_path):
 def test_the_run_gains_the_table_and_the_section(folder):
     assert pairs(folder) == {("a", "L1:A-B", "witness"), ("b", "L1:C-D", "witness"), ("c", "L1:E-F", "echo")}
     assert "a: L1:A-B" in (folder / "report.html").read_text()
+
+
+def test_a_search_of_trends_keeps_the_witnesses(folder, tmp_path):
+    ground = write_series(tmp_path / "slow.h5", {"L1:GROUND": (1 / 60, np.random.default_rng(0).random(400))})
+    before = pairs(folder)
+    invoke("witness", folder, "--trends", ground)
+    assert pairs(folder) == before and len(pd.read_csv(folder / "witness_trends.csv")) == 3
 
 
 def test_a_rename_carries_the_witnesses_and_a_merge_drops_them(folder):
