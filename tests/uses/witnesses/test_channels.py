@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,8 +38,8 @@ def kleinewelle(folder, seer):
     for start in range(START, START + SECONDS, 2000):
         rows = seer[(seer.time >= start) & (seer.time < start + 2000)]
         lines = [
-            f"{t - 0.1:.6f} {t + 0.1:.6f} {t:.6f} 64 1e3 {snr**2 + 4} 4 30.1 L1_ASC-X_TR_DQ_{('8_128', '32_2048')[at % 2]}"
-            for at, (t, snr) in enumerate(zip(rows.time, rows.snr, strict=True))
+            f"{t - 0.1:.6f} {t + 0.1:.6f} {t:.6f} 64 1e3 {snr**2 + 4} 4 30.1 L1_ASC-X_TR_DQ_{band}"
+            for t, snr, band in zip(rows.time, rows.snr, cycle(["8_128", "32_2048"]))
         ]
         (folder / f"L-KW_TRIGGERS-{start}-2000.trg").write_text("\n".join(lines))
     return folder
