@@ -70,6 +70,8 @@ def best_trial(members: Members, triggers: Triggers, level: float) -> tuple[Tria
     scores, chosen = _quick_scores(
         members.times, members.earliest, members.latest, triggers.times, triggers.snr, _LOG_WEIGHTS
     )
+    if scores.max() + _OPTIMISM < -np.log(level):
+        return None
     scores[~fair_widths(WIDTHS, grid_strength(members.times), triggers.grid)] = -np.inf
     best, least = None, level
     for scale in np.argsort(-scores):

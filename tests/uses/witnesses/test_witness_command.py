@@ -84,7 +84,9 @@ def test_a_run_written_over_the_folder_leaves_no_witnesses(folder):
 
 def test_export_writes_vetoes_that_hold_the_family_and_none_for_echoes(folder, tmp_path):
     invoke("export", folder, "--out", tmp_path / "out", "--family", "a", "--family", "c", "--pad", 0.1)
-    (row,) = pd.read_csv(tmp_path / "out/witness_vetoes.csv").query("channel != 'L1:C-D'").itertuples()
+    index = pd.read_csv(tmp_path / "out/witness_vetoes.csv")
+    assert "b" not in set(index.family) and "L1:E-F" not in set(index.channel)
+    row = index.iloc[0]
     segments = np.loadtxt(tmp_path / f"out/witness_vetoes/{row.file}.txt")
     assert json.loads((tmp_path / f"out/witness_vetoes/{row.file}.json").read_text())["active"] == segments.tolist()
     table = pd.read_csv(folder / "assignments.csv")
