@@ -1,26 +1,64 @@
 """What several commands share."""
 
+import math
+import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from glitchclust.runs.run import Run
 
 PATH = click.Path(path_type=Path)
 _SHOWN_CLUSTERS = 30
+_CLUSTER_HEADINGS = {
+    "name": "cluster",
+    "size": "size",
+    "share": "share",
+    "snr": "SNR",
+    "peak_frequency": "peak Hz",
+    "duration": "duration s",
+}
 
 run_folder = click.argument("run_dir", type=PATH)
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what an earlier command wrote there.")
 
 
+def text_table(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -> str:
+    """Columns that line up in a terminal, whatever the script. A missing number is a dash; text stays as it is."""
+    from wcwidth import wcswidth
+
+    columns = []
+    for name, column in table.items():
+        if is_number := column.dtype.kind in "iuf":
+            form = formats.get(str(name), numbers if column.dtype.kind == "f" else "{}")
+            cells = [str(name), *("-" if math.isnan(value) else form.format(value) for value in column)]
+        else:
+            cells = [_printable(str(text)) for text in (name, *column.fillna("-"))]
+        widths = [wcswidth(cell) for cell in cells]
+        gaps = [" " * (max(widths) - width) for width in widths]
+        columns.append([gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _printable(text: str) -> str:
+    """Without control codes, which a terminal would obey, and with escapes for what its encoding lacks."""
+    plain = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return plain.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def show(result: "Run", folder: Path | None) -> None:
     clusters = result.clusters
-    click.echo(f"{'cluster':<20} {'size':>7} {'share':>6} {'SNR':>7} {'peak Hz':>8} {'duration s':>10}")
-    for row in clusters.drop(clusters.index[_SHOWN_CLUSTERS:-1]).to_dict("records"):
-        line = "{name:<20} {size:>7} {share:>6.1%} {snr:>7.1f} {peak_frequency:>8.1f} {duration:>10.4f}".format(**row)
-        click.echo(line.replace("nan", "  -") + ("  new" if row["new"] and result.inherited.names else ""))
+    shown = clusters.drop(clusters.index[_SHOWN_CLUSTERS:-1])
+    table = shown[list(_CLUSTER_HEADINGS)].rename(columns=_CLUSTER_HEADINGS)
+    if result.inherited.names:
+        table[""] = shown["new"].map({True: "new", False: ""})
+    click.echo(text_table(table, "{:.1f}", **{"share": "{:.1%}", "duration s": "{:.4f}"}))
     if len(clusters) > _SHOWN_CLUSTERS + 1:
         click.echo(f"and {len(clusters) - _SHOWN_CLUSTERS - 1} smaller ones, in clusters.csv")
     click.echo(

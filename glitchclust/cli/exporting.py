@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from glitchclust.cli.common import PATH, overwrite_flag, run_folder
+from glitchclust.cli.common import PATH, overwrite_flag, run_folder, text_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,12 @@ def subtract(run_dir: Path, out: Path, **options: Any) -> None:
 @run_folder
 @click.argument("labels", type=PATH)
 @click.option("--column", metavar="NAME", help="The column of labels, if it has none of the usual names.")
-@click.option("--tolerance", default=0.5, show_default=True, metavar="SECONDS", help="How far apart times may match.")
+@click.option(
+    "--tolerance",
+    type=float,
+    metavar="SECONDS",
+    help="How far times may differ.  [default: 0.5, or within the train]",
+)
 @click.option("--confidence", default=0.9, show_default=True, help="How sure both sides of a listed disagreement are.")
 @click.option("--out", type=PATH, metavar="DIR", help="The folder to write.  [default: RUN_DIR/evaluation]")
 @overwrite_flag
@@ -70,10 +75,6 @@ def evaluate(run_dir: Path, labels: Path, out: Path | None, **options: Any) -> N
 
 
 def _show(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -> None:
-    formatters = {name: form.format for name, form in formats.items()}
-    shown = table.head(_SHOWN_ROWS).to_string(
-        index=False, na_rep="-", float_format=numbers.format, formatters=formatters
-    )
-    click.echo(shown if len(table) else "The run has no families.")
+    click.echo(text_table(table.head(_SHOWN_ROWS), numbers, **formats) if len(table) else "The run has no families.")
     if len(table) > _SHOWN_ROWS:
         click.echo(f"and {len(table) - _SHOWN_ROWS} more")

@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,17 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from glitchclust.base.files import digest
 from glitchclust.base.records import Series
+
+ANY_DETECTOR = "X1"
+
+
+def file_stems(names: Iterable[str]) -> dict[str, str]:
+    """For each name, one that is safe in a path or a flag, and distinct even where case is ignored."""
+    plain = {name: re.sub(r"\W+", "_", name, flags=re.ASCII) for name in names}
+    alike = pd.Series(plain, dtype=str).str.lower().duplicated(keep=False)
+    return {name: f"{stem}+{digest(name)[:8]}" if stem != name or alike[name] else name for name, stem in plain.items()}
 
 
 def trigger_file_name(detector: str, tag: str, segments: np.ndarray) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from exported_runs import GLITCHES
+from gwpy.table import EventTable
 from hypothesis import example, given
 from hypothesis import strategies as st
 from injected_strain import command, refusal
@@ -12,8 +13,10 @@ from sklearn import metrics
 from strain_files import T0
 
 from glitchclust import GlitchclustError
-from glitchclust.evaluation import evaluate, match_times, scores
+from glitchclust.evaluation import evaluate, scores
+from glitchclust.observe.matching import match_glitches
 from glitchclust.scoring import confusion_table, label_scores
+from glitchclust.waveform.measure import MEASURES
 
 TIMES = [time for time, _, _ in GLITCHES]
 NAMES = ["Tomte" if frequency < 150 else "Blip" for _, _, frequency in GLITCHES]
@@ -59,10 +62,31 @@ def test_senseless_labellings_are_refused(arguments):
         scores(*arguments)
 
 
-def test_times_match_one_to_one_by_either_time():
-    own = np.array([[10, 10], [10.2, 10.2], [20, 20.9], [30, 30]])
-    glitches, rows = match_times(own, np.array([10.15, 21, 21.1, 30.6]), 0.5)
-    assert (glitches.tolist(), rows.tolist()) == ([1, 2], [0, 1])
+def placed(run, peaks, triggers, reach=0.0):
+    values = run.glitches.values[: len(peaks)].copy()
+    times = {"gps_time": peaks, "window_time": triggers, "train_start": peaks, "train_end": np.add(peaks, reach)}
+    for name, column in times.items():
+        values[:, MEASURES.index(name)] = column
+    return replace(run.glitches.take(np.arange(len(peaks))), values=values)
+
+
+@pytest.mark.parametrize(("trains", "expected"), [(False, [[1, 2], [3, 1]]), (True, [[1, 2, 3], [3, 1, 0]])])
+def test_times_match_one_to_one_by_peak_trigger_or_train(run, trains, expected):
+    glitches = placed(run, [10, 10.2, 20, 30], [10, 10.2, 20.9, 30], [0, 0, 0, 5])
+    found = match_glitches(np.array([34, 21, 21.1, 10.15, 36]), glitches, trains=trains)
+    assert np.array(found).tolist() == expected
+
+
+def test_labels_may_be_in_memory(run):
+    pairs = list(zip(T0 + np.array(TIMES), NAMES, strict=True))
+    table = pd.DataFrame(pairs, columns=["gps_time", "label"])
+    for labels in pairs, dict(pairs), table, EventTable.from_pandas(table):
+        result = evaluate(run, labels)
+        assert (result.counts["matched"], result.scores["misplaced"]) == (7, 0)
+
+
+def test_omicrons_confidence_of_zero_hides_no_disagreement(run, tmp_path):
+    assert len(evaluate(run, write_labels(tmp_path, label=["Blip", *NAMES[1:]], confidence=0)).disagreements) == 1
 
 
 def test_every_row_is_counted(run, tmp_path):
@@ -101,7 +125,7 @@ def test_labels_stay_text(run, tmp_path):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"kind": NAMES}, "no label column; choose with --column among gps_time, kind"),
+        ({"kind": NAMES}, "no label column; choose with --column among GPStime, kind"),
         ({"label": NAMES, "ifo": "H1"}, "no rows of L1"),
         ({"label": ""}, "none of its 0 labels"),
         ({"times": [500], "label": "Blip"}, "none of its 1 labels (GPS 1250000500.0 to"),

@@ -14,7 +14,9 @@ from injected_strain import command, refusal
 from strain_files import T0
 
 from glitchclust import GlitchclustError, label
-from glitchclust.uses.exports import export, file_stems
+from glitchclust.uses.export_files import file_stems
+from glitchclust.uses.exports import export
+from glitchclust.waveform.measure import MEASURES
 
 
 def read_as_hveto(cache, start, end):
@@ -104,3 +106,11 @@ def test_the_command_replaces_only_when_asked_and_leaves_nothing_stale(run_dir, 
 def test_a_senseless_pad_is_refused(run, tmp_path, pad):
     with pytest.raises(GlitchclustError, match="pad"):
         export(run, tmp_path, pad=pad)
+
+
+def test_a_veto_covers_the_whole_train(run, tmp_path):
+    values, row = run.glitches.values.copy(), run.members("low")[0]
+    train = run.glitches["gps_time"][row] + np.array([-3, 4])
+    values[row, [MEASURES.index("train_start"), MEASURES.index("train_end")]] = train
+    export(replace(run, glitches=replace(run.glitches, values=values)), tmp_path, "low")
+    np.testing.assert_allclose(np.loadtxt(tmp_path / "vetoes/low.txt")[0], train, rtol=0, atol=1e-5)
