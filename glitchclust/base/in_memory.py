@@ -17,7 +17,8 @@ class InMemory:
         self.held = held
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, InMemory)  # as in a saved config; caches go by the contents
+        """The same object, as far as is known: a config equals its saved form."""
+        return isinstance(other, InMemory) and (self.held is other.held or self.held is None or other.held is None)
 
     def __hash__(self) -> int:
         return hash(IN_MEMORY)

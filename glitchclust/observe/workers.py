@@ -7,6 +7,7 @@ from contextlib import closing
 from glitchclust.base.jit import start_compiler
 from glitchclust.base.progress import progress_bar
 from glitchclust.config.sections import Config
+from glitchclust.inputs.strain import recent
 from glitchclust.observe.cache import Cache
 from glitchclust.observe.dask_workers import on_dask
 from glitchclust.observe.pieces import Extracted, Piece
@@ -38,3 +39,4 @@ def _on_threads(pieces: dict[int, Piece], config: Config) -> Generator[tuple[int
             yield numbers[future], future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+        recent.forget()

@@ -14,6 +14,7 @@ from glitchclust.base.records import Series
 
 # Seconds within which two times are the same; float64 holds GPS times to a quarter of this.
 TIME_TOLERANCE = 1e-6
+_DETECTOR = "(G1|H1|H2|K1|L1|V1)"
 
 
 class Channel(NamedTuple):
@@ -28,6 +29,7 @@ class StrainFile(ABC):
     path: Path
     stamp: Stamp
     key: str  # where the channel is within the file
+    sample_rate: float
     frames: np.ndarray  # (n, 2) spans of the parts that are stored separately
     flags: dict[str, np.ndarray]  # for each GWOSC quality or injection flag, the (n, 2) segments that fail it
 
@@ -35,10 +37,21 @@ class StrainFile(ABC):
     def read(self, frame: int, start: float, end: float) -> Series:
         """The samples of one frame that lie in [start, end)."""
 
+    def within(self, start: float, end: float) -> "StrainFile":
+        """All that another process needs to read [start, end)."""
+        return self
+
+    def is_present(self) -> bool:
+        return Path(self.stamp[0]).exists()
+
 
 def channel_of(name: str, path: Path) -> Channel:
-    """The channel with its detector, from its own prefix or else from the file's name."""
-    prefix = re.match(r"([A-Z]\d):", name) or re.match(r"(?:[A-Z]-)?(G1|H1|H2|K1|L1|V1)[-_.]", path.name)
+    """The channel with its detector, from its own name or else from the file's."""
+    prefix = (
+        re.search(r"(?:^|/)([A-Z]\d):", name)
+        or re.search(rf"(?:^|/){_DETECTOR}(?:$|[/_-])", name)
+        or re.match(rf"(?:[A-Z]-)?{_DETECTOR}[-_.]", path.name)
+    )
     return Channel(name, prefix[1] if prefix else "")
 
 
@@ -56,10 +69,17 @@ def first_sample(time: float, origin: float, sample_rate: float) -> int:
     return math.ceil((time - origin - TIME_TOLERANCE) * sample_rate)
 
 
+def sample_range(origin: float, sample_rate: float, count: int, start: float, end: float) -> tuple[int, int]:
+    """Which of `count` samples lie in [start, end), which may be endless."""
+    last = origin + count / sample_rate
+    first, stop = (min(first_sample(min(max(time, origin), last), origin, sample_rate), count) for time in (start, end))
+    return first, stop
+
+
 def crop(origin: float, sample_rate: float, samples: np.ndarray, start: float, end: float) -> Series:
-    """The part in [start, end) of an array, or of a dataset, which is all that is then read."""
-    first, last = (min(max(first_sample(time, origin, sample_rate), 0), len(samples)) for time in (start, end))
-    return Series(origin + first / sample_rate, sample_rate, samples[first:last])
+    """The part of an array in [start, end)."""
+    first, stop = sample_range(origin, sample_rate, len(samples), start, end)
+    return Series(origin + first / sample_rate, sample_rate, samples[first:stop])
 
 
 def failed_segments(mask: Series, names: dict[int, str]) -> dict[str, np.ndarray]:

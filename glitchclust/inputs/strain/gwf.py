@@ -1,4 +1,4 @@
-"""Strain in GWF frame files, through LALFrame, which is gwpy's reader too."""
+"""Strain in GWF frame files. LALFrame reads the old versions and rare compressions that `frame_format` does not."""
 
 import ctypes
 import re
@@ -14,53 +14,71 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import Stamp, reading, stamp
 from glitchclust.base.records import Series
 from glitchclust.inputs.strain.file import Channel, StrainFile, channel_of, crop, failed_segments, rate_of
-
-# The frame format's codes for its real number types.
-_DTYPES = {0: "i1", 1: "i2", 2: "f8", 3: "f4", 4: "i4", 5: "i8", 9: "u2", 10: "u4", 11: "u8", 12: "u1"}
+from glitchclust.inputs.strain.frame_format import DTYPES, REMEDY, Contents, read_contents
+from glitchclust.inputs.strain.recent import recent
 
 # For masks whose unit does not name their bits.
 _USUAL_QUALITY_BITS = ("DATA", "CBC_CAT1", "CBC_CAT2", "CBC_CAT3", "BURST_CAT1", "BURST_CAT2", "BURST_CAT3")
 _USUAL_INJECTION_BITS = ("NO_CBC_HW_INJ", "NO_BURST_HW_INJ", "NO_DETCHAR_HW_INJ")
 
-# LALFrame is not thread-safe, and threads that want the same frame should wait for one decoding.
-LOCK = threading.Lock()
+LOCK = threading.Lock()  # LALFrame is not thread-safe
 
 
 @dataclass(frozen=True, eq=False)
 class FrameFile(StrainFile):
+    numbers: tuple[int, ...]  # which of the file's frames `frames` are: those that have the channel
+
     def read(self, frame: int, start: float, end: float) -> Series:
-        with reading(self.path, "GWF"), LOCK:
-            whole = _recent_frame(self.stamp, self.key, frame)
+        with reading(self.path, "GWF"):
+            whole = _decode(self.stamp, self.key, self.numbers[frame])[0]
         return crop(whole.start, whole.sample_rate, whole.samples, start, end)
 
 
 def channels(path: Path) -> list[Channel]:
-    with reading(path, "GWF"), LOCK:
-        return [channel_of(name, path) for name in _open(stamp(path)).names]
+    with reading(path, "GWF"):
+        return [channel_of(name, path) for name in _contents(stamp(path)).names]
 
 
 def open_channel(path: Path, channel: Channel) -> FrameFile:
-    with reading(path, "GWF"), LOCK:
+    with reading(path, "GWF"):
         version = stamp(path)
-        file = _open(version)
+        file = _contents(version)
         flags: dict[str, list[np.ndarray]] = {}
         for mask in filter(re.compile(rf"{channel.detector}:(GW|L)OSC-.*(DQ|INJ)MASK$").match, file.names):
-            for frame in range(len(file.frames)):
-                series, unit = file.decode(mask, frame)
+            for frame in file.holding(mask):
+                series, unit = _decode(version, mask, frame)
                 bits = {int(bit): name for bit, name in re.findall(r"(\d+):(\S+)", unit)}
                 usual = _USUAL_QUALITY_BITS if mask.endswith("DQMASK") else _USUAL_INJECTION_BITS
                 for name, segments in failed_segments(series, bits or dict(enumerate(usual))).items():
                     flags.setdefault(name, []).append(segments)
-    return FrameFile(path, version, channel.name, file.frames, {name: np.vstack(flags[name]) for name in flags})
+        numbers = file.holding(channel.name)
+        if isinstance(file, Contents):
+            rate = file.vector(channel.name, numbers[0]).sample_rate
+        else:
+            rate = _decode(version, channel.name, numbers[0])[0].sample_rate
+    failed = {name: np.vstack(segments) for name, segments in flags.items()}
+    return FrameFile(path, version, channel.name, rate, file.frames[numbers], failed, tuple(numbers))
+
+
+def _decode(version: Stamp, name: str, frame: int) -> tuple[Series, str]:
+    """One channel of one frame, and its unit. Part of a frame costs the whole, which can be 4096 s long."""
+    file = _contents(version)
+    if isinstance(file, Contents) and (vector := file.vector(name, frame)).packing:
+        samples = recent((version, name, frame), vector.count * vector.dtype.itemsize, lambda: file.samples(vector))
+        return Series(vector.start, vector.sample_rate, samples), vector.unit
+    with LOCK:
+        return _decoded_by_lal(version, name, frame)
 
 
 class OpenFile:
-    """A frame file and its table of contents."""
+    """A frame file and its table of contents, in LALFrame."""
 
     def __init__(self, path: str) -> None:
         import lalframe
 
-        _check_complete(Path(path))
+        if (contents := read_contents(Path(path))) and contents.version > 8:
+            raise GlitchclustError(f"{path}: LALFrame cannot copy frame version {contents.version}: {REMEDY}")
+        self.contents = contents
         self.handle = lalframe.FrameUFrFileOpen(path, "r")
         toc = lalframe.FrameUFrTOCRead(self.handle)
         self.names: list[str] = [
@@ -75,6 +93,10 @@ class OpenFile:
         durations = np.array([lalframe.FrameUFrTOCQueryDt(toc, frame) for frame in frames])
         self.frames = np.column_stack([starts, starts + durations])
 
+    def holding(self, name: str) -> list[int]:
+        """The frames that have this channel. LALFrame cannot tell, so in an old file all are tried."""
+        return self.contents.holding(name) if self.contents else list(range(len(self.frames)))
+
     def decode(self, name: str, frame: int) -> tuple[Series, str]:
         """One channel of one frame, and its unit."""
         import lalframe
@@ -82,7 +104,7 @@ class OpenFile:
         # The typed readers need the channel's type first, and asking for it decodes the frame a second time.
         vector: Any = lalframe.FrameUFrChanRead(self.handle, name, frame)
         lalframe.FrameUFrChanVectorExpand(vector)
-        dtype = _DTYPES.get(lalframe.FrameUFrChanVectorQueryType(vector))
+        dtype = DTYPES.get(lalframe.FrameUFrChanVectorQueryType(vector))
         if dtype is None:
             raise GlitchclustError(f"{name} does not hold real numbers")
         pointer = lalframe.FrameUFrChanVectorQueryData(vector)
@@ -94,25 +116,21 @@ class OpenFile:
         return Series(float(self.frames[frame, 0] + offset), rate, samples), unit
 
 
-def _check_complete(path: Path) -> None:
-    """Refuse a truncated file before LALFrame, which would report a missing channel."""
-    with path.open("rb") as file:
-        header = file.read(40)
-        file.seek(max(path.stat().st_size - 46, 0))
-        ending = file.read()
-    if not header.startswith(b"IGWD"):
-        raise GlitchclustError("it is not a GWF file")
-    # From version 8 of the format, a file ends with a 46-byte record that begins with its own length.
-    if len(header) < 40 or (header[5] == 8 and ending[:8].strip(b"\0") != bytes([46])):
-        raise GlitchclustError("the GWF file is truncated")
+@lru_cache(maxsize=4)
+def _contents(version: Stamp) -> Contents | OpenFile:
+    if (contents := read_contents(Path(version[0]))) is None:
+        with LOCK:
+            return _opened_by_lal(version)
+    if not contents.names:
+        raise GlitchclustError("the GWF file's table of contents is damaged or empty")
+    return contents
 
 
 @lru_cache(maxsize=1)
-def _open(version: Stamp) -> OpenFile:
+def _opened_by_lal(version: Stamp) -> OpenFile:
     return OpenFile(version[0])
 
 
-# Part of a frame costs the whole frame, which can be 4096 s long. Two serve reads that straddle a boundary.
-@lru_cache(maxsize=2)
-def _recent_frame(version: Stamp, name: str, frame: int) -> Series:
-    return _open(version).decode(name, frame)[0]
+@lru_cache(maxsize=2)  # two serve reads that straddle a boundary
+def _decoded_by_lal(version: Stamp, name: str, frame: int) -> tuple[Series, str]:
+    return _opened_by_lal(version).decode(name, frame)

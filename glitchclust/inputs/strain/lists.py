@@ -3,15 +3,25 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlparse
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import MAX_FILES, Paths, find_files, reading
+from glitchclust.base.in_memory import InMemory, Input, as_inputs
 
 Span = tuple[float, float]
 
 _LIST_SUFFIXES = (".lcf", ".cache", ".ffl")
 _MAX_LIST_BYTES = 256 * MAX_FILES
+
+
+def list_inputs(given: Any, suffixes: tuple[str, ...]) -> dict[Input, Span | None]:
+    """As `list_files`, for an input that may also be in memory."""
+    inputs = as_inputs(given)
+    held: dict[Input, Span | None] = {one: None for one in inputs if isinstance(one, InMemory)}
+    paths = [one for one in inputs if isinstance(one, Path)]
+    return held if held and not paths else {**list_files(paths, suffixes), **held}  # type: ignore[dict-item]
 
 
 def list_files(paths: Paths, suffixes: tuple[str, ...]) -> dict[Path, Span | None]:

@@ -3,17 +3,20 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from contextlib import suppress
 from types import ModuleType
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.files import HDF5_SUFFIXES, Paths, listing
-from glitchclust.inputs.strain import gwf, hdf5
+from glitchclust.base.files import HDF5_SUFFIXES, listing
+from glitchclust.base.in_memory import InMemory, Input
+from glitchclust.inputs.strain import gwf, hdf5, memory
 from glitchclust.inputs.strain.file import Channel, StrainFile, is_strain
-from glitchclust.inputs.strain.lists import Span, list_files
+from glitchclust.inputs.strain.lists import Span, list_inputs
 from glitchclust.inputs.strain.source import Exclusion, StrainSource, Stretch, covered
 
 __all__ = ["StrainSource", "Stretch", "open_strain"]
@@ -26,17 +29,20 @@ MAX_FILE_SECONDS = 10_000_000
 # Continuous-wave and stochastic injections run for days on end and make no glitches.
 _TRANSIENT_INJECTIONS = {"NO_CBC_HW_INJ": "CBC", "NO_BURST_HW_INJ": "burst", "NO_DETCHAR_HW_INJ": "detchar"}
 
+_Claims = dict[Input, Span | None]  # the span that each file's name or list gives it
+_Holders = dict[Channel, list[Input]]
+
 
 def open_strain(
-    paths: Paths,
+    given: Any,
     channel: str | None = None,
     detector: str | None = None,
     quality: Sequence[str] = ("DATA",),
     keep_injections: bool = False,
     span: Span = (-math.inf, math.inf),
 ) -> StrainSource:
-    """Open files, folders, globs or lists. Files whose name or list puts them outside `span` are not touched."""
-    claimed = _overlapping(list_files(paths, (*HDF5_SUFFIXES, ".gwf")), span)
+    """Open files, folders, globs, lists or TimeSeries. Files that claim to lie outside `span` are not touched."""
+    claimed = _overlapping(list_inputs(given, (*HDF5_SUFFIXES, ".gwf")), span)
     holders, unreadable = _survey(list(claimed))
     chosen = _pick_channel(list(holders), channel, (detector or "").upper())
     files, sample_rate = _open_files(holders[chosen], chosen, unreadable)
@@ -47,11 +53,26 @@ def open_strain(
         log.warning("left out %s", reason)
         lost = intervals.subtract(claimed[path] or (), segments)
         excluded += [(start, end, f"unreadable file {reason}") for start, end in lost.tolist()]
+    for path, own in _without(chosen, holders, claimed):
+        if np.diff(lost := intervals.subtract(own, segments)).sum() > 1 / sample_rate:
+            log.warning("left out %s", reason := f"{path}: it has no channel {chosen.name}")
+            excluded += [(start, end, f"unreadable file {reason}") for start, end in lost.tolist()]
     detector = chosen.detector or (detector or "").upper()
     return StrainSource(chosen.name, detector, sample_rate, tuple(files), sorted(set(excluded)))
 
 
-def _overlapping(claimed: dict[Path, Span | None], span: Span) -> dict[Path, Span | None]:
+def _without(chosen: Channel, holders: _Holders, claimed: _Claims) -> Iterator[tuple[Input, ArrayLike]]:
+    """The files of this detector that have other channels only, each with its times."""
+    seen = set(holders[chosen])
+    for other, paths in holders.items():
+        if other.detector in (chosen.detector, "") or not chosen.detector:
+            for path in [path for path in paths if path not in seen]:
+                seen.add(path)
+                with suppress(GlitchclustError):
+                    yield path, claimed[path] or _format(path).open_channel(path, other).frames
+
+
+def _overlapping(claimed: _Claims, span: Span) -> _Claims:
     kept = {path: own for path, own in claimed.items() if own is None or (own[0] < span[1] and own[1] > span[0])}
     if not kept:
         times = np.array(list(claimed.values()))
@@ -62,7 +83,9 @@ def _overlapping(claimed: dict[Path, Span | None], span: Span) -> dict[Path, Spa
     return kept
 
 
-def _format(path: Path) -> ModuleType:
+def _format(path: Input) -> ModuleType:
+    if isinstance(path, InMemory):
+        return memory
     suffix = path.suffix.lower()
     if not path.exists():
         raise GlitchclustError(f"{path}: no such file")
@@ -71,10 +94,10 @@ def _format(path: Path) -> ModuleType:
     return gwf if suffix == ".gwf" else hdf5
 
 
-def _survey(paths: list[Path]) -> tuple[dict[Channel, list[Path]], dict[Path, str]]:
+def _survey(paths: list[Input]) -> tuple[_Holders, dict[Input, str]]:
     """The files that hold each channel, and what is wrong with each file that cannot be read."""
-    holders: dict[Channel, list[Path]] = {}
-    unreadable: dict[Path, str] = {}
+    holders: _Holders = {}
+    unreadable: dict[Input, str] = {}
     for path in paths:
         try:
             for channel in _format(path).channels(path):
@@ -82,7 +105,7 @@ def _survey(paths: list[Path]) -> tuple[dict[Channel, list[Path]], dict[Path, st
         except GlitchclustError as error:
             unreadable[path] = str(error)
     if not holders:
-        no_series = f"{paths[0]}: it holds no time series in GWOSC's or gwpy's layout"
+        no_series = f"{paths[0]}: it holds no time series in the layout of GWOSC, gwpy or PyCBC"
         raise GlitchclustError(next(iter(unreadable.values()), no_series))
     return holders, unreadable
 
@@ -113,18 +136,15 @@ def _names(channels: list[Channel]) -> str:
     return listing(sorted({channel.name for channel in channels}))
 
 
-def _open_files(paths: list[Path], channel: Channel, unreadable: dict[Path, str]) -> tuple[list[StrainFile], float]:
+def _open_files(paths: list[Input], channel: Channel, unreadable: dict[Input, str]) -> tuple[list[StrainFile], float]:
     """The files in order of time, and their one sample rate. Those that fail are added to `unreadable`."""
     files: list[StrainFile] = []
-    rates: dict[float, Path] = {}
+    rates: dict[float, Input] = {}
     for path in paths:
         try:
             file = _format(path).open_channel(path, channel)
             _check_span(file)
-            if isinstance(file, hdf5.Hdf5File):
-                rates[file.sample_rate] = path
-            elif not rates:  # a frame tells its rate only when decoded, so the others are checked as they are read
-                rates[file.read(0, 0, 0).sample_rate] = path
+            rates[file.sample_rate] = path
             files.append(file)
         except GlitchclustError as error:
             unreadable[path] = str(error)

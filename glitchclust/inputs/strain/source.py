@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Stretch(Series):
 
 @dataclass(frozen=True, eq=False)
 class StrainSource:
-    """Holds no samples and no open files, so threads can share it and it can be sent to other processes."""
+    """Holds no open files, so threads can share it and it can be sent to other processes."""
 
     channel: str
     detector: str
@@ -52,7 +51,9 @@ class StrainSource:
     def within(self, start: float, end: float) -> "StrainSource":
         """The same source, with only the files and exclusions that touch [start, end)."""
         excluded = [self.excluded[row] for row in self._exclusion_index.touching(start, end)]
-        return replace(self, files=tuple(self._files_in(start, end)), excluded=excluded)
+        return replace(
+            self, files=tuple(file.within(start, end) for file in self._files_in(start, end)), excluded=excluded
+        )
 
     def read(self, start: float, end: float) -> Stretch:
         """The samples in [start, end), at the files' own rate and precision; NaN where there are none."""
@@ -86,7 +87,7 @@ class StrainSource:
     def _read_pieces(self, start: float, end: float) -> tuple[list[tuple[StrainFile, Series]], list[Exclusion]]:
         pieces, failures = [], []
         for file in self._files_in(start, end):
-            if not Path(file.stamp[0]).exists():
+            if not file.is_present():
                 raise GlitchclustError(f"{file.path}: it was removed during the run, or a worker cannot see it")
             for frame in np.flatnonzero((file.frames[:, 0] < end) & (file.frames[:, 1] > start)).tolist():
                 try:

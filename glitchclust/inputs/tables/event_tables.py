@@ -1,9 +1,9 @@
 """Tables that programs write: HDF5, ROOT and LIGO_LW."""
 
-import csv
 import gzip
+from itertools import islice
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import Any, ClassVar
 
 import h5py
 import numpy as np
@@ -78,35 +78,34 @@ def from_columns(columns: dict[str, np.ndarray]) -> pd.DataFrame:
 
 
 def read_ligolw_tables(path: Path, *names: str, optional: tuple[str, ...] = ()) -> list[pd.DataFrame]:
-    """The named tables, as text. Old files, whose ids are `ilwd:char`, read like new ones."""
+    """The named tables, and then the optional ones, which are empty if the file lacks them."""
+    from igwn_ligolw import ligolw
+
+    # The library would hold known tables to today's columns, and so refuse old files, whose ids are `ilwd:char`.
+    class AnyTable(ligolw.Table):
+        TableByName: ClassVar[dict[str, type]] = {}
+
+    class Handler(ligolw.LIGOLWContentHandler):
+        def startTable(self, parent: Any, attrs: Any) -> Any:
+            return AnyTable(attrs)
+
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        document = file.read(MAX_BYTES + 1)
-    check_size(len(document), MAX_BYTES, "bytes")
-    tables: dict[str, list[ElementTree.Element]] = {}
-    for table in ElementTree.fromstring(document).iter("Table"):
-        tables.setdefault(_short_name(table), []).append(table)
+        check_size(
+            sum(map(len, islice(iter(lambda: file.read(2**20), b""), (MAX_BYTES >> 20) + 1))), MAX_BYTES, "bytes"
+        )
+        file.seek(0)
+        document = ligolw.Document()
+        ligolw.make_parser(Handler(document)).parse(file)
+    tables: dict[str, list[Any]] = {}
+    for table in document.getElementsByTagName(ligolw.Table.tagName):
+        tables.setdefault(table.Name, []).append(table)
     if absent := [name for name in names if name not in tables]:
         raise GlitchclustError(f"it has no {absent[0]} table; it holds {listing(tables) or 'none'}")
-    return [
-        pd.concat(map(_parse_table, tables[name])) if name in tables else pd.DataFrame() for name in names + optional
-    ]
+    return [pd.concat([*map(_from_ligolw, tables.get(name, []))] or [pd.DataFrame()]) for name in names + optional]
 
 
-def _short_name(element: ElementTree.Element) -> str:
-    return element.attrib["Name"].removesuffix(":table").rpartition(":")[2]
-
-
-def _parse_table(table: ElementTree.Element) -> pd.DataFrame:
-    columns = [_short_name(column) for column in table.iter("Column")]
-    cells: list[str] = []
-    for stream in table.iter("Stream"):
-        # Line breaks mean nothing in a stream: it is one run of cells.
-        text = (stream.text or "").replace("\n", " ").replace("\t", " ").strip()
-        delimiter = stream.get("Delimiter", ",")
-        cells += next(csv.reader([text], delimiter=delimiter, escapechar="\\", skipinitialspace=True))
-    count = len(cells) // len(columns)
-    if any(cells[count * len(columns) :]):
-        raise GlitchclustError(f"the last row of the {_short_name(table)} table is incomplete")
-    check_size(count, MAX_ROWS, "rows")
-    rows = np.array(cells[: count * len(columns)], object).reshape(count, len(columns))
-    return pd.DataFrame(rows, pd.RangeIndex(1, count + 1), columns, dtype=object)
+def _from_ligolw(table: Any) -> pd.DataFrame:
+    check_size(len(table), MAX_ROWS, "rows")
+    return from_columns(
+        {name: pd.Series([getattr(row, name) for row in table]).to_numpy() for name in table.columnnames}
+    )

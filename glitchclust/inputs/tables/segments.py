@@ -93,7 +93,7 @@ def _is_header(keys: set[str]) -> bool:
 def _active_segments(path: Path) -> pd.DataFrame:
     segments, definers = read_ligolw_tables(path, "segment", "segment_definer")
     used = definers[definers.segment_def_id.isin(segments.segment_def_id)]
-    _check_one_flag(used.ifos + ":" + used["name"])
+    _check_one_flag(f"{ifos}:{name}" for ifos, name in zip(used.ifos.fillna(""), used["name"], strict=True))
     return segments
 
 

@@ -13,9 +13,9 @@ import pandas as pd
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import HDF5_SUFFIXES, TEXT_SUFFIXES
-from glitchclust.base.in_memory import InMemory, Input, as_inputs
+from glitchclust.base.in_memory import InMemory, Input
 from glitchclust.inputs.strain.file import channel_of
-from glitchclust.inputs.strain.lists import list_files, span_in_name
+from glitchclust.inputs.strain.lists import list_inputs, span_in_name
 from glitchclust.inputs.tables import event_tables
 from glitchclust.inputs.tables.event_tables import LIGOLW_SUFFIXES
 from glitchclust.inputs.tables.memory_tables import as_table
@@ -42,11 +42,7 @@ class EventFile:
 
 def list_tables(source: Any) -> list[Input]:
     """Each file that paths, folders, globs and caches name, and each table that is in memory."""
-    inputs = as_inputs(source)
-    held: list[Input] = [one for one in inputs if isinstance(one, InMemory)]
-    paths = [one for one in inputs if isinstance(one, Path)]
-    suffixes = (*TEXT_SUFFIXES, *(suffix for group in _READERS for suffix in group))
-    return [*list_files(paths, suffixes), *held] if paths or not held else held
+    return list(list_inputs(source, (*TEXT_SUFFIXES, *(suffix for group in _READERS for suffix in group))))
 
 
 def open_table(source: Input, setting: str, bare_names: tuple[str, ...] = ("gps_time",)) -> EventFile:
