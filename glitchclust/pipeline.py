@@ -98,7 +98,7 @@ def _inheritance(config: Config, earlier: Run | None) -> tuple[Space, Catalog]:
         if then != now:
             where = config.catalog or "the catalogue"
             raise GlitchclustError(f"{where}: was made with {section}.{name} = {then}, but this run has {now}")
-    return earlier.space, earlier.inherited.updated(earlier.glitches, earlier.cluster, earlier.prototypes)
+    return earlier.space, earlier.catalog()
 
 
 def _finish(result: Run, overwrite: bool) -> Run:
