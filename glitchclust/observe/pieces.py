@@ -1,32 +1,38 @@
 """Independent pieces of work: read a stretch of strain or a batch of snippets, whiten it, and measure its glitches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from glitchclust.base import intervals
-from glitchclust.base.records import Windows
+from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.config.sections import SignalConfig
 from glitchclust.inputs.snippets import SnippetSource
 from glitchclust.inputs.strain.source import StrainSource, Stretch
-from glitchclust.signal.blocks import SHORTEST_SECONDS
+from glitchclust.observe.centring import measure_centred
+from glitchclust.signal.blocks import BLOCK_SECONDS, SHORTEST_SECONDS, Noise, measure_noise, needed_span
+from glitchclust.signal.peaks import REACH
 from glitchclust.signal.snippets import Reference, reference_spectrum, whiten_snippets
-from glitchclust.signal.strain import PADDING, search, usable, windows_at
-from glitchclust.waveform.measure import Glitches, measure
+from glitchclust.signal.strain import PADDING, search, usable, windows_at, windows_in
+from glitchclust.signal.survey import STEP_CAUSE
+from glitchclust.signal.trains import whole_trains
+from glitchclust.waveform.measure import MEASURES, Glitches
 
-_STRETCH_SAMPLES = 2**22  # at the native rate
-_SHORTEST_STRETCH, _LONGEST_STRETCH = 256.0, 1024.0
+# A piece reads a minute more than its stretch, so shorter ones waste work, and longer ones leave cores idle.
+_LONGEST_STRETCH = 512.0
 _MOST_TRIGGERS = 512  # in one piece
 _BATCH_SAMPLES = 2**20
 _REFERENCE_SAMPLES = 2**21
 _NEIGHBOURHOOD = 2.0  # seconds within which another trigger may share a window
+_TRAIN = [MEASURES.index("train_start"), MEASURES.index("train_end")]
 
 
 @dataclass(frozen=True)
 class Extracted:
-    times: np.ndarray  # (triggers,) as given, or as found
+    times: np.ndarray  # (triggers,) as given, or as found; also the start of each span that defeated a search
     reasons: np.ndarray  # (triggers,) why each was skipped; "" for those that were measured
     glitches: Glitches  # the triggers that were measured, in order
     dead: np.ndarray  # (segments, 2) times at which the strain turned out to be unusable
@@ -46,9 +52,10 @@ class TriggerPiece:
 
     def __call__(self) -> Extracted:
         series = self.source.read(self.triggers[0, 0] - PADDING, self.triggers[-1, 0] + PADDING)
+        noise = measure_noise(series, self.triggers[:, 0], self.config)
         # Near the ends of what was read, good strain looks too short or too near an edge.
         judged = series.start + SHORTEST_SECONDS, series.end - SHORTEST_SECONDS
-        return _from_strain(series, self.triggers, intervals.subtract(judged, usable(series)), self.config)
+        return _from_strain(series, noise, self.triggers, intervals.subtract(judged, usable(noise.damage)))
 
 
 @dataclass(frozen=True)
@@ -62,11 +69,14 @@ class SearchPiece:
         return "search", self.source.fingerprint, self.segments.tobytes(), self.config
 
     def __call__(self) -> Extracted:
-        start, end = self.segments[0, 0], self.segments[-1, 1]
-        series = self.source.read(start - PADDING, end + PADDING)
-        found, searched = search(series, self.config, (start - _NEIGHBOURHOOD, end + _NEIGHBOURHOOD))
+        start, end = self.segments[0, 0] - _NEIGHBOURHOOD, self.segments[-1, 1] + _NEIGHBOURHOOD
+        first, last = needed_span(start - REACH, end + REACH)
+        series = self.source.read(first - 1, last + 1)
+        found, searched, noise = search(series, self.config, (start, end))
         triggers = with_neighbours(found)[intervals.contains(self.segments, found)]
-        return _from_strain(series, triggers, intervals.subtract(self.segments, searched), self.config)
+        return _with_unsearched(
+            _from_strain(series, noise, triggers, intervals.subtract(self.segments, searched)), noise
+        )
 
 
 @dataclass(frozen=True)
@@ -83,25 +93,49 @@ class SnippetPiece:
     def __call__(self) -> Extracted:
         times, samples = self.source.gps_times[self.rows], self.source.read(self.rows)
         windows = whiten_snippets(samples, self.source.sample_rate, times, self.config, self.reference)
-        glitches = measure(windows, np.full((len(windows.index), 2), np.inf))
-        return Extracted(times, _reasons(windows), glitches, np.zeros((0, 2)), np.zeros(0, object))
+        glitches, skipped = measure_centred(
+            windows, np.full((len(windows.index), 2), np.inf), partial(self._moved, samples, times)
+        )
+        return Extracted(times, _reasons(len(times), skipped), glitches, np.zeros((0, 2)), np.zeros(0, object))
+
+    def _moved(self, samples: np.ndarray, times: np.ndarray, rows: np.ndarray, centres: np.ndarray) -> Windows:
+        """Windows of some rows, as near to these GPS `centres` as the snippets have data for."""
+        rate, room = self.source.sample_rate, max(samples.shape[1] - WINDOW_SECONDS * self.source.sample_rate, 0) // 2
+        shifts = np.round((centres - times[rows]) * rate).clip(-room, room).astype(int)
+        parts = [
+            whiten_snippets(samples[[row]], rate, times[[row]] + shift / rate, self.config, self.reference, shift)
+            for row, shift in zip(rows, shifts.tolist(), strict=True)
+        ]
+        centres, white = np.hstack([part.centre for part in parts]), np.vstack([part.samples for part in parts])
+        return Windows(np.arange(len(rows)), centres, white, parts[0].band, {})
 
 
 Piece = TriggerPiece | SearchPiece | SnippetPiece
 
 
-def _from_strain(series: Stretch, triggers: np.ndarray, dead: np.ndarray, config: SignalConfig) -> Extracted:
+def _from_strain(series: Stretch, noise: Noise, triggers: np.ndarray, dead: np.ndarray) -> Extracted:
     times = triggers[:, 0]
-    windows = windows_at(series, times, config)
-    reasons = _reasons(windows)
-    for row in windows.skipped:
-        reasons[row] = series.reason_missing(times[row]) or reasons[row]
-    glitches = measure(windows, triggers[windows.index, 1:])
-    return Extracted(times, reasons, glitches, dead, np.array(series.faults, object))
+    windows = windows_in(noise, times)
+    glitches, skipped = measure_centred(
+        windows, triggers[windows.index, 1:], lambda _, centres: windows_at(series, centres, noise.config)
+    )
+    skipped |= {row: series.reason_missing(times[row]) or reason for row, reason in windows.skipped.items()}
+    real = np.flatnonzero(glitches["log_evidence"] > 0)
+    spans = np.ix_(real, _TRAIN)
+    glitches.values[spans] = whole_trains(noise.blocks, glitches.values[spans], glitches["peak_frequency"][real])
+    return Extracted(times, _reasons(len(times), skipped), glitches, dead, np.array(series.faults, object))
 
 
-def _reasons(windows: Windows) -> np.ndarray:
-    return np.array([windows.skipped.get(row, "") for row in range(len(windows.index) + len(windows.skipped))], object)
+def _with_unsearched(part: Extracted, noise: Noise) -> Extracted:
+    """Add a skipped row for each span that has data, and yet could not be searched."""
+    steps = [(damage.start, damage.end) for damage in noise.damage if damage.cause == STEP_CAUSE]
+    spans = part.dead[[len(intervals.intersect(span, steps)) > 0 for span in part.dead]]
+    reasons = [f"the {end - start:.0f} s from here were not searched: {STEP_CAUSE}" for start, end in spans]
+    return replace(part, times=np.r_[part.times, spans[:, 0]], reasons=np.array([*part.reasons, *reasons], object))
+
+
+def _reasons(count: int, skipped: dict[int, str]) -> np.ndarray:
+    return np.array([skipped.get(row, "") for row in range(count)], object)
 
 
 def with_neighbours(times: np.ndarray) -> np.ndarray:
@@ -114,7 +148,9 @@ def search_pieces(source: StrainSource, segments: np.ndarray, config: SignalConf
     """Pieces that search these sorted, disjoint segments (n, 2), in order."""
     starts, ends = segments.T.copy()
     for first, last in intervals.coalesce(segments, 2 * PADDING).tolist():
-        edges = np.linspace(first, last, int(np.ceil((last - first) / _stretch_seconds(source))) + 1).tolist()
+        # Cuts lie in the middle of a block, so that no piece needs a further block to look past its ends.
+        grid = np.arange(first // _LONGEST_STRETCH, last // _LONGEST_STRETCH + 1) * _LONGEST_STRETCH + BLOCK_SECONDS / 2
+        edges = [first, *grid[(grid > first) & (grid < last)].tolist(), last]
         for start, end in pairwise(edges):
             own = segments[np.searchsorted(ends, start, "right") : np.searchsorted(starts, end)].clip(start, end)
             if len(own):
@@ -126,16 +162,12 @@ def trigger_pieces(source: StrainSource, triggers: np.ndarray, config: SignalCon
     times = triggers[:, 0].copy()
     breaks, first = np.r_[np.flatnonzero(np.diff(times) > 2 * PADDING) + 1, len(times)], 0
     while first < len(times):
-        full = np.searchsorted(times, times[first] + _stretch_seconds(source))
+        full = np.searchsorted(times, (times[first] // _LONGEST_STRETCH + 1) * _LONGEST_STRETCH)
         stop = min(breaks[np.searchsorted(breaks, first, side="right")], full, first + _MOST_TRIGGERS)
         yield TriggerPiece(
             source.within(times[first] - PADDING, times[stop - 1] + PADDING), triggers[first:stop], config
         )
         first = stop
-
-
-def _stretch_seconds(source: StrainSource) -> float:
-    return min(max(_STRETCH_SAMPLES / source.sample_rate, _SHORTEST_STRETCH), _LONGEST_STRETCH)
 
 
 def snippet_pieces(source: SnippetSource, wanted: np.ndarray, config: SignalConfig) -> Iterator[SnippetPiece]:

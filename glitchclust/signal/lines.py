@@ -10,6 +10,7 @@ from glitchclust.signal.whitening import segment_length
 _PROBES = 32  # segments in which lines are sought
 _MOST = 12  # lines; the lowest are tried, as that is where most glitches have their energy
 _LEFT = 2.0  # a line is steady if its fit leaves no more than this, in units of the continuum
+_ABSENT = 0.03  # share of the segments in which noise may cancel a line
 
 
 def subtract_lines(samples: np.ndarray, native_rate: float, band: tuple[float, float]) -> None:
@@ -20,8 +21,11 @@ def subtract_lines(samples: np.ndarray, native_rate: float, band: tuple[float, f
     bins, noise = _candidates(samples, step, band)
     if len(bins) == 0:
         return
-    offset, amplitude, left = _fit(_demodulated(rows, bins))
-    steady = left < _LEFT * noise
+    values = _demodulated(rows, bins)
+    offset, amplitude, left = _fit(values)
+    # Regular glitches make lines too, but to subtract those would put a tone where there was none.
+    absent = (np.abs(values) < np.abs(amplitude) / 2).mean(axis=0)
+    steady = (left < np.minimum(_LEFT * noise, np.abs(amplitude) ** 2 / 4)) & (absent <= _ABSENT)
     cycles = (bins / 2 + offset)[steady]  # per row
     hann_gain = np.sinc(2 * offset[steady]) / (1 - (2 * offset[steady]) ** 2) * np.sqrt(step / 3)
     phasors = amplitude[steady] / hann_gain * _turns(np.arange(-1, whole), cycles)

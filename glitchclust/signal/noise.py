@@ -16,12 +16,12 @@ _LINE_SIGMAS = 4.2
 _WIDEST = 24.0  # Hz on each side over which the continuum is smoothed
 
 
-def noise_spectrum(power: np.ndarray, resolution: float) -> np.ndarray:
-    """Periodograms (segments, bins) whose bins are `resolution` Hz apart -> the noise's power (bins,)."""
+def noise_spectrum(power: np.ndarray, resolution: float) -> tuple[np.ndarray, np.ndarray]:
+    """Periodograms (segments, bins), `resolution` Hz apart -> the noise's power (bins,), and its continuum."""
     mean = quiet_mean(power)
     count = 0.9 * len(power)  # overlapping segments are not quite independent
     floor = continuum(mean, count, resolution)
-    return with_lines(floor, mean, count)
+    return with_lines(floor, mean, count), floor
 
 
 def quiet_mean(power: np.ndarray) -> np.ndarray:

@@ -32,11 +32,11 @@ def loudest_tiles(white: np.ndarray, seconds: int, top: float) -> tuple[np.ndarr
     spectrum = fft.rfft(white, norm="ortho")[: int(top * seconds)]
     energy, time = np.zeros((2, seconds * BINS_PER_SECOND))
     for width in _WIDTHS[1.5 * top > _WIDTHS]:
-        _keep_loudest(_plane(spectrum, width * seconds), energy, time)
+        _keep_loudest(plane_tiles(spectrum, width * seconds), energy, time)
     return energy, time * seconds
 
 
-def _plane(spectrum: np.ndarray, length: int) -> np.ndarray:
+def plane_tiles(spectrum: np.ndarray, length: int) -> np.ndarray:
     """The complex SNR (frequencies, length) of the tiles that span `length` bins of the spectrum."""
     step = length // _ROWS_PER_WIDTH
     top = min(len(spectrum), _HIGHEST_CENTRE * length)

@@ -9,10 +9,13 @@ from scipy import fft
 
 def periodogram(samples: np.ndarray, taper: np.ndarray | None = None) -> np.ndarray:
     """(S1): samples (..., length) -> power (..., length // 2 + 1), whose mean is the variance for white noise."""
-    taper = np.ones(samples.shape[-1]) if taper is None else taper
-    weights = (taper / np.linalg.norm(taper)).astype(np.result_type(samples, np.float32))
-    power = np.abs(fft.rfft(samples * weights))
+    power = np.abs(transform(samples, np.ones(samples.shape[-1]) if taper is None else taper))
     return np.square(power, out=power)
+
+
+def transform(samples: np.ndarray, taper: np.ndarray) -> np.ndarray:
+    """The complex spectrum whose squared size is the periodogram."""
+    return fft.rfft(samples * (taper / np.linalg.norm(taper)).astype(np.result_type(samples, np.float32)))
 
 
 @lru_cache(maxsize=16)

@@ -31,9 +31,14 @@ _NOTCH = 4.0  # a line is sharper than a third of a snippet resolves, so its not
 
 
 def whiten_snippets(
-    samples: np.ndarray, native_rate: float, times: np.ndarray, config: SignalConfig, reference: Reference
+    samples: np.ndarray,
+    native_rate: float,
+    times: np.ndarray,
+    config: SignalConfig,
+    reference: Reference,
+    shift: int = 0,
 ) -> Windows:
-    """Whiten snippets (n, length) whose samples `length // 2` lie at `times` (n,)."""
+    """Whiten snippets (n, length), and centre the windows on their samples `length // 2 + shift`, at `times` (n,)."""
     samples = _middle(samples, round(_LONGEST_SECONDS * native_rate))
     length = samples.shape[1]
     skipped = snippet_faults(samples, native_rate)
@@ -44,24 +49,26 @@ def whiten_snippets(
     for first in range(0, len(index), 16):  # a few rows at a time stay in the processor's cache
         rows = standardised(samples[index[first : first + 16]])[0]
         if length >= _LONG_SECONDS * native_rate:
-            white[first : first + 16] = _by_own_noise(rows, native_rate, config)
+            white[first : first + 16] = _by_own_noise(rows, native_rate, config, shift)
         else:
-            white[first : first + 16] = _by_reference(rows, native_rate, config, reference)
+            white[first : first + 16] = _by_reference(rows, native_rate, config, reference, shift)
     return Windows(index, np.asarray(times, float)[index], white, reference.whitener.band, skipped)
 
 
-def _by_own_noise(rows: np.ndarray, native_rate: float, config: SignalConfig) -> np.ndarray:
+def _by_own_noise(rows: np.ndarray, native_rate: float, config: SignalConfig, shift: int) -> np.ndarray:
     segment = segment_length(native_rate)
     side = (rows.shape[1] - round(WINDOW_SECONDS * native_rate)) // 2
     off_source = np.stack([rows[:, :side], rows[:, -side:]], axis=1)
     power = spectrogram(off_source, segment, segment // 2).astype(np.float32, copy=False)
     lengths = fft_lengths(2 * WINDOW_REACH, native_rate, config.sample_rate)
-    spectra = (noise_spectrum(np.concatenate(sides), 1 / SEGMENT_SECONDS) for sides in power)
+    spectra = (noise_spectrum(np.concatenate(sides), 1 / SEGMENT_SECONDS)[0] for sides in power)
     gains = np.array([response(design(noise, native_rate, rows.dtype, config), lengths[0]) for noise in spectra])
-    return whiten_middle(_middle(rows, lengths[0]), gains, lengths, config.sample_rate)
+    return whiten_middle(_middle(rows, lengths[0], shift), gains, lengths, config.sample_rate)
 
 
-def _by_reference(rows: np.ndarray, native_rate: float, config: SignalConfig, reference: Reference) -> np.ndarray:
+def _by_reference(
+    rows: np.ndarray, native_rate: float, config: SignalConfig, reference: Reference, shift: int
+) -> np.ndarray:
     length, rate, whitener = rows.shape[1], config.sample_rate, reference.whitener
     if reference.raw:
         rows = continued(rows, native_rate)
@@ -77,12 +84,11 @@ def _by_reference(rows: np.ndarray, native_rate: float, config: SignalConfig, re
     else:  # white data stays as it is, right up to the edges of the band
         passed = whitener.gain > 0
         gain = np.interp(frequency, grid[passed], whitener.gain[passed]) * (frequency >= config.low_frequency)
-    white = whiten_middle(rows, gain, lengths, rate)
-    measured = _middle(white, int(np.ceil(length * rate / native_rate)))
-    measured /= np.sqrt(_noise_level(measured, rate, whitener.band))[:, None]
-    margin = white.shape[1] // 2 - measured.shape[1] // 2
-    white[:, :margin] = white[:, margin + measured.shape[1] :] = 0
-    return white
+    white = whiten_middle(rows, gain, lengths, rate, shift)
+    ends = np.array([0, length]) - length // 2 - shift
+    first, stop = np.clip(white.shape[1] // 2 + np.round(ends * rate / native_rate).astype(int), 0, white.shape[1])
+    white[:, :first] = white[:, stop:] = 0
+    return white / np.sqrt(_noise_level(white[:, first:stop], rate, whitener.band))[:, None]
 
 
 def _steady_excess(flat: np.ndarray, native_rate: float, frequency: np.ndarray) -> np.ndarray:
@@ -113,7 +119,7 @@ def _noise_level(white: np.ndarray, rate: int, band: tuple[float, float]) -> np.
     return level
 
 
-def _middle(rows: np.ndarray, length: int) -> np.ndarray:
-    """At most `length` samples of each row, with the same middle sample."""
-    first = max(0, rows.shape[1] // 2 - length // 2)
+def _middle(rows: np.ndarray, length: int, shift: int = 0) -> np.ndarray:
+    """At most `length` samples of each row, around the sample that lies `shift` after the middle one."""
+    first = max(0, rows.shape[1] // 2 + shift - length // 2)
     return rows[:, first : first + length]

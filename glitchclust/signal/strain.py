@@ -1,6 +1,7 @@
 """Whitened windows and triggers from a stretch of strain, and the way back from a window to strain."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -8,19 +9,11 @@ from scipy import fft
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS, Series, Windows
 from glitchclust.config.sections import SignalConfig
-from glitchclust.signal.blocks import (
-    BLOCK_SECONDS,
-    CONTEXT,
-    SHORTEST_SECONDS,
-    Block,
-    long_enough,
-    nearest_sample,
-    noise_blocks,
-    sample_index,
-)
-from glitchclust.signal.damage import Damage, find_damage, intact
+from glitchclust.signal.blocks import BLOCK_SECONDS, CONTEXT, SHORTEST_SECONDS, Block, Noise, long_enough, measure_noise
+from glitchclust.signal.damage import Damage, intact
 from glitchclust.signal.peaks import BINS_PER_SECOND, REACH, loudest_tiles, transient_peaks
 from glitchclust.signal.periodogram import flat_top
+from glitchclust.signal.survey import nearest_sample, sample_index
 from glitchclust.signal.whitening import (
     FILTER_REACH,
     WINDOW_REACH,
@@ -33,32 +26,38 @@ from glitchclust.signal.whitening import (
 )
 
 # Seconds to read on each side of a stretch for results that do not depend on where the strain was cut.
-PADDING = REACH + BLOCK_SECONDS + CONTEXT + 1
+PADDING = REACH + WINDOW_SECONDS + BLOCK_SECONDS + CONTEXT + 1
 
 _SEARCH_SECONDS = round(BLOCK_SECONDS + 2 * WINDOW_REACH)
 _SUPPORT_SECONDS = 6  # of a waveform in strain
 
 
-def usable(series: Series) -> np.ndarray:
-    """The GPS segments (n, 2) that are far enough from missing or flat data. Steps in the level are not sought."""
-    return long_enough(intact(find_damage(series))) + [WINDOW_REACH, -WINDOW_REACH]
+def usable(damage: list[Damage]) -> np.ndarray:
+    """The GPS segments (n, 2) that are far enough from the damage."""
+    return long_enough(intact(damage)) + [WINDOW_REACH, -WINDOW_REACH]
 
 
 def windows_at(series: Series, times: np.ndarray, config: SignalConfig) -> Windows:
     """Whitened windows around the samples nearest to the GPS `times` (n,), in the order given."""
     times = np.asarray(times, float)
-    blocks, damage = noise_blocks(series, times, config)
-    lengths = fft_lengths(2 * WINDOW_REACH, series.sample_rate, config.sample_rate)
+    return windows_in(measure_noise(series, times, config), times)
+
+
+def windows_in(noise: Noise, times: np.ndarray) -> Windows:
+    """`windows_at`, for times whose noise has been measured."""
+    series, blocks, config = noise.series, noise.blocks, noise.config
     samples = np.empty((len(times), WINDOW_SECONDS * config.sample_rate), np.float32)
-    centre, done = nearest_sample(series, times), np.zeros(len(times), bool)
+    centre, done = np.empty(len(times)), np.zeros(len(times), bool)
     for block in blocks:
         rows = np.flatnonzero((times >= block.start) & (times <= block.end) & ~done)
         if len(rows):
+            lengths = fft_lengths(2 * WINDOW_REACH, block.survey.strain.sample_rate, config.sample_rate)
+            centre[rows] = nearest_sample(block.survey.strain, times[rows])
             raw = np.array([block.excerpt(time, lengths[0] // 2, lengths[0]) for time in centre[rows]])
-            white = whiten_middle(raw, response(block.whitener, lengths[0]), lengths, config.sample_rate)
+            white = whiten_middle(raw, response(block.whitener, min(lengths)), lengths, config.sample_rate)
             samples[rows], done[rows] = white / block.survey.level(times[rows])[:, None], True
     low, high = np.median([block.whitener.band for block in blocks] or [full_band(series.sample_rate, config)], 0)
-    skipped = {int(row): _reason(times[row], damage) for row in np.flatnonzero(~done)}
+    skipped = {int(row): _reason(times[row], noise.damage) for row in np.flatnonzero(~done)}
     return Windows(np.flatnonzero(done), centre[done], samples[done], (float(low), float(high)), skipped)
 
 
@@ -70,25 +69,31 @@ def _reason(time: float, damage: list[Damage]) -> str:
     return f"at or too near {nearest.cause}"
 
 
-def search(series: Series, config: SignalConfig, span: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
-    """The GPS times (n,) of the transients in `span`, its end left out, and the segments (m, 2) that were searched."""
+class Found(NamedTuple):
+    times: np.ndarray  # (n,) GPS times of the transients
+    searched: np.ndarray  # (m, 2) GPS segments
+    noise: Noise
+
+
+def search(series: Series, config: SignalConfig, span: tuple[float, float]) -> Found:
+    """The transients in `span`, its end left out."""
     start, end = max(span[0] - REACH, series.start), min(span[1] + REACH, series.end)
-    blocks, _ = noise_blocks(series, np.append(np.arange(start, end), end), config)
-    if not blocks:
-        return np.empty(0), np.empty((0, 2))
-    energy, time = _timeline(series, blocks, config)
-    live = _joined(np.clip([(block.start, block.end) for block in blocks], *span))
+    noise = measure_noise(series, np.append(np.arange(start, end), end), config)
+    if not noise.blocks:
+        return Found(np.empty(0), np.empty((0, 2)), noise)
+    energy, time = _timeline(noise.blocks, config)
+    live = _joined(np.clip([(block.start, block.end) for block in noise.blocks], *span))
     found = time[transient_peaks(energy, config.search_snr)]
-    return found[np.searchsorted(live.ravel(), found, "right") % 2 == 1], live
+    return Found(found[np.searchsorted(live.ravel(), found, "right") % 2 == 1], live, noise)
 
 
-def _timeline(series: Series, blocks: list[Block], config: SignalConfig) -> np.ndarray:
+def _timeline(blocks: list[Block], config: SignalConfig) -> np.ndarray:
     """Squared SNR and GPS time (2, bins) of the loudest tiles, over all the blocks."""
     origin = _search_start(blocks[0])
     timeline = np.zeros((2, round(_search_start(blocks[-1]) + _SEARCH_SECONDS - origin) * BINS_PER_SECOND))
     owned = np.zeros(timeline.shape[1], bool)
     for block in blocks:
-        scan = _scan(series, block, config)
+        scan = _scan(block, config)
         bins = round(_search_start(block) - origin) * BINS_PER_SECOND + np.arange(scan.shape[1])
         times = origin + bins / BINS_PER_SECOND
         own = (times >= block.start) & (times < block.end)
@@ -103,13 +108,13 @@ def _search_start(block: Block) -> float:
     return block.start // BLOCK_SECONDS * BLOCK_SECONDS - WINDOW_REACH
 
 
-def _scan(series: Series, block: Block, config: SignalConfig) -> np.ndarray:
+def _scan(block: Block, config: SignalConfig) -> np.ndarray:
     """Squared SNR and GPS time (2, bins) of the loudest tiles, from the block's `_search_start` on."""
-    rate = config.sample_rate
+    rate, series = config.sample_rate, block.survey.strain
     lengths = fft_lengths(_SEARCH_SECONDS, series.sample_rate, rate)
     start = float(nearest_sample(series, _search_start(block)))
     raw = block.excerpt(start, 0, lengths[0])
-    white = fft.irfft(filtered_spectrum(raw, response(block.whitener, lengths[0]), lengths), lengths[1])
+    white = fft.irfft(filtered_spectrum(raw, response(block.whitener, min(lengths)), lengths), lengths[1])
     white = white[: _SEARCH_SECONDS * rate].reshape(_SEARCH_SECONDS * BINS_PER_SECOND, -1)
     edges = start + np.arange(len(white) + 1) / BINS_PER_SECOND
     margin = WINDOW_REACH - FILTER_REACH  # further out, the filter saw the zeros beyond the excerpt
@@ -129,11 +134,11 @@ def unwhiten(
     series: Series, times: np.ndarray, waveforms: Iterable[np.ndarray], config: SignalConfig
 ) -> Iterator[Series]:
     """(S13): the strain, on the series' own grid, that whitens to each waveform, a window centred on its time."""
-    blocks, damage = noise_blocks(series, times, config)
+    noise = measure_noise(series, times, config)
     for time, waveform in zip(times.tolist(), waveforms, strict=True):
-        block = next((block for block in blocks if block.start <= time <= block.end), None)
+        block = next((block for block in noise.blocks if block.start <= time <= block.end), None)
         if block is None:
-            raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, damage)}")
+            raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, noise.damage)}")
         yield _coloured(series, block, time, waveform, config)
 
 
@@ -143,8 +148,11 @@ def _coloured(series: Series, block: Block, time: float, waveform: np.ndarray, c
     first = sample_index(series, time) - native // 2
     delay = time - series.start - first / rate - len(waveform) // 2 / config.sample_rate
     bins = min(native, resampled) // 2 + 1
-    spectrum = fft.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(block.whitener, native)[:bins]
-    spectrum *= np.exp(-2j * np.pi * np.arange(bins) * rate / native * delay) * np.sqrt(native / resampled)
+    spectrum = fft.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(
+        block.whitener, min(native, resampled)
+    )
+    spectrum *= np.exp(-2j * np.pi * np.arange(bins) * rate / native * delay) * native / resampled
+    spectrum *= np.sqrt(config.sample_rate / block.survey.strain.sample_rate)
     level = block.survey.scale * float(block.survey.level(time))
     strain = level * fft.irfft(spectrum, native) * flat_top(native, native // 4)
     low, high = max(first, 0), min(first + native, len(series.samples))

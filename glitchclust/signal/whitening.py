@@ -97,15 +97,17 @@ def filtered_spectrum(samples: np.ndarray, gain: np.ndarray, lengths: tuple[int,
     return spectrum.astype(np.complex64, copy=False)
 
 
-def whiten_middle(samples: np.ndarray, gain: np.ndarray, lengths: tuple[int, int], sample_rate: int) -> np.ndarray:
-    """Rows (n, length) -> the filtered and resampled windows (n, window) around their samples `length // 2`."""
+def whiten_middle(
+    samples: np.ndarray, gain: np.ndarray, lengths: tuple[int, int], sample_rate: int, shift: int = 0
+) -> np.ndarray:
+    """Rows (n, length) -> the filtered and resampled windows (n, window) around their samples `length // 2 + shift`."""
     native, resampled = lengths
     window = WINDOW_SECONDS * sample_rate
-    first, fraction = divmod(samples.shape[1] // 2 * resampled, native)
+    first, fraction = divmod((samples.shape[1] // 2 + shift) * resampled, native)
     if fraction:  # the middle sample lies between two of the new ones
         gain = gain * np.exp(2j * np.pi * np.arange(gain.shape[-1]) * fraction / (native * resampled))
     white = fft.irfft(filtered_spectrum(samples, gain, lengths), resampled)
     first -= window // 2
     if first >= 0 and first + window <= resampled:
         return white[:, first : first + window]
-    return np.pad(white, [(0, 0), (window, window)])[:, first + window : first + 2 * window]
+    return np.pad(white, [(0, 0), (2 * window, 2 * window)])[:, first + 2 * window : first + 3 * window]

@@ -4,6 +4,7 @@ from coloured_strain import GPS, blip, coloured, recovered, strain, white
 
 from glitchclust.base.records import Series
 from glitchclust.config.sections import SignalConfig
+from glitchclust.signal.damage import find_damage
 from glitchclust.signal.strain import search, usable, windows_at
 
 SETTINGS = SignalConfig()
@@ -50,7 +51,7 @@ def lock_loss(x):
 )
 def test_damage_raises_no_trigger_and_spares_its_surroundings(damage, cause):
     series = Series(GPS, RATE, damage(strain(100, GLITCHES, RATE).samples).astype(np.float32))
-    times, live = search(series, SETTINGS, (GPS, GPS + 100))
+    times, live, _ = search(series, SETTINGS, (GPS, GPS + 100))
     assert times - GPS == pytest.approx([34, 70], abs=0.01)
     assert len(live) == 2
     assert 44 <= live[0, 1] - GPS <= 48.5
@@ -77,7 +78,7 @@ def test_usable_time_is_where_windows_exist():
     samples[20 * 256 : 21 * 256] = samples[24 * 256] = np.nan
     samples[40 * 256 : 42 * 256] = 0
     series = Series(GPS, 256, samples)
-    assert usable(series) - GPS == pytest.approx(np.array([[2, 18], [26, 37], [45, 58]]), abs=0.01)
+    assert usable(find_damage(series)) - GPS == pytest.approx(np.array([[2, 18], [26, 37], [45, 58]]), abs=0.01)
     times = np.arange(-1.5, 62)
     windows = windows_at(series, GPS + times, SETTINGS)
     assert times[windows.index].tolist() == [*np.arange(2.5, 18), *np.arange(26.5, 37), *np.arange(45.5, 58)]
@@ -91,6 +92,6 @@ def test_usable_time_is_where_windows_exist():
 @pytest.mark.parametrize("samples", [np.full(8192, np.nan), np.zeros(8192), np.empty(0)])
 def test_a_series_without_data_gives_nothing(samples):
     series = Series(GPS, 256, samples)
-    times, live = search(series, SETTINGS, (GPS, GPS + 32))
-    assert times.size == live.size == usable(series).size == 0
+    times, live, _ = search(series, SETTINGS, (GPS, GPS + 32))
+    assert times.size == live.size == usable(find_damage(series)).size == 0
     assert list(windows_at(series, np.array([GPS + 16]), SETTINGS).skipped) == [0]

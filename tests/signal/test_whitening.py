@@ -60,7 +60,7 @@ def test_rows_follow_the_order_of_the_triggers():
 
 def test_frequent_loud_glitches_do_not_bias_the_spectrum():
     glitches = [(6 + 12 * i, arch(snr)) for i, snr in enumerate([20, 1000, 40, 100, 25, 300])]
-    noise = noise_spectrum(spectrogram(white(72, glitches, 512).astype(np.float32), 1024, 512), 0.5)
+    noise, _ = noise_spectrum(spectrogram(white(72, glitches, 512).astype(np.float32), 1024, 512), 0.5)
     assert noise[40:84].mean() == pytest.approx(1, abs=0.08)
     assert noise[100:500].mean() == pytest.approx(1, abs=0.03)
 
