@@ -17,7 +17,7 @@ from glitchclust.report.timeline import has_timeline, timeline
 from glitchclust.runs.run import Run
 from glitchclust.waveform.scans import COLUMNS, ROWS, STORED, scan_peaks, scan_views
 
-_ROW_BYTES = 41  # the most that the columns take for a glitch, in base64
+_ROW_BYTES = 30  # the most that the columns take for a glitch, in base64
 _SCAN_BYTES = 1300
 _FIXED_BYTES = 400_000  # allowed for the scans' axes and the short lists
 _SCAN_SHARE = 0.2  # of the room; the least that the scans get
@@ -31,7 +31,7 @@ def page_data(run: Run, maps: dict[str, Chart], picks: Picks, in_galleries: list
     names, colour = run.clusters["name"].tolist(), colours(run)
     asked = picks.worth_labelling[:_MOST_ASKED]
     wanted = np.concatenate([np.array(in_galleries, int), asked])
-    room -= _FIXED_BYTES + sum(6 * len(ascii(name)) + 24 for name in names)
+    room -= _FIXED_BYTES + len(run.cluster) // 6 + sum(6 * len(ascii(name)) + 24 for name in names)
     count = min(len(run.cluster), max(int((1 - _SCAN_SHARE) * room) // _ROW_BYTES, len(wanted)))
     pictured = pd.unique(np.concatenate([wanted, picks.notable]))[: max(room - count * _ROW_BYTES, 0) // _SCAN_BYTES]
     pictured = pictured[np.cumsum(~has_scan(run)[pictured]) <= len(in_galleries) + _MOST_FITS]
@@ -48,8 +48,9 @@ def page_data(run: Run, maps: dict[str, Chart], picks: Picks, in_galleries: list
         "asked": np.searchsorted(rows, asked).tolist(),
         "scans": _scans(run, pictured, rows),
         "steps": STEPS,
+        "lowestFrequency": run.config.signal.low_frequency,
         "snrSteps": SNR_STEPS,
-        "maps": {name: _map(chart, rows, len(run.cluster)) for name, chart in maps.items()},
+        "maps": {name: _map(name, chart, rows, len(run.cluster)) for name, chart in maps.items()},
         "rates": _rates(run) if has_timeline(run) else None,
     }
 
@@ -58,7 +59,7 @@ def _columns(run: Run, rows: np.ndarray) -> dict[str, Any]:
     table = run.assignments.iloc[rows]
     logs = np.log(np.maximum(table[["snr", "peak_frequency", "duration"]], 1e-6))
     return {
-        "row": _packed(rows, "uint32"),
+        "kept": _packed(np.packbits(np.bincount(rows, minlength=len(run.cluster)), bitorder="little"), "uint8"),
         "time": _packed(table["gps_time"], "float64"),
         "cluster": _packed(
             pd.Index(run.clusters["name"]).get_indexer(table["cluster"]), np.min_scalar_type(len(run.clusters)).name
@@ -86,15 +87,17 @@ def _scans(run: Run, pictured: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _map(chart: Chart, rows: np.ndarray, count: int) -> dict[str, Any]:
-    """Each row's place from the top left, in the steps of the chart's paths; 0 for a glitch that has no dot."""
+def _map(name: str, chart: Chart, rows: np.ndarray, count: int) -> dict[str, Any]:
+    """The glitchgram's dots follow from the columns and its axes. Other maps give each row's place from the top left.
+
+    That is in the steps of the chart's paths, and 0 for a glitch that has no dot.
+    """
+    if name == "glitchgram":
+        return {"radii": dot_radii(chart), "limits": [chart.x.low, chart.x.high, chart.y.low, chart.y.high]}
     across, down = np.zeros((2, count))
     for mark in (mark for mark in chart.marks if isinstance(mark, Dots)):
         across[mark.rows], down[mark.rows] = chart.x.fraction(mark.x), 1 - chart.y.fraction(mark.y)
-    places = {
-        "x": _packed(np.rint(STEPS * across[rows]), "uint16"),
-        "y": _packed(np.rint(STEPS * down[rows]), "uint16"),
-    }
+    places = {key: _packed(np.rint(STEPS * part[rows]), "uint16") for key, part in (("x", across), ("y", down))}
     return {"radii": dot_radii(chart), "places": places}
 
 

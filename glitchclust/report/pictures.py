@@ -11,8 +11,8 @@ from glitchclust.report.raster import LEGEND_WIDTH, Sheet
 PLOTS = "plots"
 FAMILY_FILES = "family-[0-9][0-9]-*.png"
 
-_ALONE = (960, 520)
-_PANEL = (420, 320)
+_ALONE = (880, 480)
+_PANEL = (410, 300)
 _COLUMNS = 3
 _HEADING = 30
 

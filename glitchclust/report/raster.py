@@ -86,9 +86,12 @@ def _marks(chart: Chart, width: int, height: int) -> PIL.Image.Image:
     for mark in chart.marks:
         match mark:
             case Lines():
+                # A stroke of one pixel is much the quickest, so a thin line gets that, and darker ink.
+                stroke, opacity = (
+                    (round(1.4 * _FINER * mark.width), mark.opacity) if mark.width >= 1 else (1, 2 * mark.opacity)
+                )
                 for line in mark.y:
-                    ink = _ink(mark.colour, mark.opacity)
-                    pen.line(places(mark.x, line).ravel().tolist(), ink, round(1.4 * _FINER * mark.width))
+                    pen.line(places(mark.x, line).ravel().tolist(), _ink(mark.colour, min(opacity, 1)), stroke)
             case Band() if (mark.high > mark.low).any():
                 outline = places(np.r_[mark.x, mark.x[::-1]], np.r_[mark.low, mark.high[::-1]])
                 pen.polygon(outline.ravel().tolist(), _ink(mark.colour, mark.opacity))

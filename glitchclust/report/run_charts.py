@@ -8,6 +8,7 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE
 from glitchclust.forecast import Forecast
+from glitchclust.grouping.points import thin
 from glitchclust.report.axis import Axis, axis_around, axis_from_zero
 from glitchclust.report.chart import FAINT, GRID, INK, Band, Chart, Dots, Lines, Mark
 from glitchclust.report.overview import groups, legend
@@ -15,6 +16,7 @@ from glitchclust.report.timeline import timeline
 from glitchclust.runs.run import Run
 
 _TRACE_POINTS = 200
+_MOST_FITTED = 10_000  # glitches that set the feature map's axes
 _CHAIN_SHADES = ("#1c2127", "#47617a", "#8497a8", "#a8a08c")  # muted, since colours stand for families
 
 
@@ -31,13 +33,16 @@ def glitchgram(run: Run) -> Chart:
 
 def feature_map(run: Run) -> Chart:
     """The two principal components of the features, each of which is scaled by its spread within families."""
-    real, points = run.cluster != NOISE, run.features.to_numpy(float)
+    real, points = np.flatnonzero(run.cluster != NOISE), run.features.to_numpy(float)
     position = np.zeros((len(points), 2))
-    if real.any():
-        centred = pd.DataFrame(points[real] - points[real].mean(axis=0))
-        spread = (centred - centred.groupby(run.cluster[real]).transform("mean")).std(ddof=0).to_numpy()
-        scaled = centred.to_numpy() / np.where(spread > 0, spread, 1)
-        position[real] = scaled @ np.linalg.eigh(scaled.T @ scaled).eigenvectors[:, :-3:-1]
+    if len(real):
+        rows = thin(real, _MOST_FITTED)
+        sample = pd.DataFrame(points[rows])
+        spread = (sample - sample.groupby(run.cluster[rows]).transform("mean")).std(ddof=0).to_numpy()
+        scale, centre = np.where(spread > 0, spread, 1), points[rows].mean(axis=0)
+        scaled = (points[rows] - centre) / scale
+        directions = np.linalg.eigh(scaled.T @ scaled).eigenvectors[:, :-3:-1] / scale[:, None]
+        position = points @ directions - centre @ directions
     x, y = (axis_around(f"Principal component {n + 1} (within-family σ)", position[real, n]) for n in range(2))
     shown = [group for group in groups(run) if group.name != NOISE]
     marks: list[Mark] = [Dots(one.rows, position[one.rows, 0], position[one.rows, 1], one.colour) for one in shown]

@@ -19,6 +19,7 @@ function unpacked(columns) {
 const GPS_EPOCH = Date.UTC(1980, 0, 6), DAY = 86400;
 const data = JSON.parse($("#data").textContent);
 const glitches = unpacked(data.glitches);
+glitches.row = Uint32Array.from(Array(data.total).keys()).filter((row) => (glitches.kept[row >> 3] >> (row & 7)) & 1);
 const everyGlitch = Array.from(glitches.time.keys());
 
 const nameOf = (glitch) => data.names[glitches.cluster[glitch]];

@@ -8,10 +8,19 @@ function drawn(tag, attributes) {
   return made;
 }
 
-function setUpMap(chart, { radii, places }) {
-  const { x, y } = unpacked(places), marks = chart.querySelector(".marks"), all = marks.querySelector(".dots");
+function timesAndFrequencies([start, end, low, high]) {
+  const frequency = (glitch) => Math.max(measureOf("peak_frequency", glitch), data.lowestFrequency);
+  return {
+    x: Float32Array.from(glitches.time, (time) => (data.steps * (time - start)) / (end - start)),
+    y: Float32Array.from(everyGlitch, (glitch) => (data.steps * Math.log(high / frequency(glitch))) / Math.log(high / low)),
+  };
+}
+
+function setUpMap(chart, { radii, limits, places }) {
+  const { x, y } = limits ? timesAndFrequencies(limits) : unpacked(places);
+  const marks = chart.querySelector(".marks"), all = marks.querySelector(".dots");
   const alone = drawn("g", { class: "dots" });
-  const withDots = () => choice.shown.filter((glitch) => x[glitch]);
+  const withDots = () => choice.shown.filter((glitch) => y[glitch]);
   let shown = withDots(), stepped;
 
   function nearest({ clientX, clientY }) {
