@@ -18,7 +18,7 @@ _PICTURES = tuple(
 
 def write_report(run: Run, folder: str | Path) -> None:
     """Write report.html and plots/ in a folder. Nothing there changes until all is drawn, and other files stay."""
-    charts = _charts(run)
+    charts = charts_of(run)
     with amended(Path(folder), _PICTURES) as scratch:
         (scratch / PAGE).write_text(render_page(run, charts), encoding="utf-8")
         (scratch / PLOTS).mkdir()
@@ -31,10 +31,10 @@ def write_report(run: Run, folder: str | Path) -> None:
 
 def write_page(run: Run, folder: Path) -> None:
     """report.html alone, straight into a scratch folder."""
-    (folder / PAGE).write_text(render_page(run, _charts(run)), encoding="utf-8")
+    (folder / PAGE).write_text(render_page(run, charts_of(run)), encoding="utf-8")
 
 
-def _charts(run: Run) -> Charts:
+def charts_of(run: Run) -> Charts:
     coloured = groups(run)
     overall = {"glitchgram": glitchgram(run), "rates": rate_chart(run, coloured)} if has_timeline(run) else {}
     if (features := feature_map(run)).marks:
