@@ -2,6 +2,7 @@
 
 from glitchclust.simulate.families import DEMO, DETECTOR, LOOKALIKES
 from glitchclust.simulate.family import Family
+from glitchclust.simulate.hard_sets import MAINS, SHALLOW, TRAINS
 from glitchclust.simulate.noise import SAMPLE_RATE, NoiseCurve
 from glitchclust.simulate.observe import simulate_snippets, simulate_strain
 from glitchclust.simulate.oddities import ODD_PAIRS, ODDITIES
@@ -12,6 +13,9 @@ SETS: dict[str, dict[str, Family]] = {
     "lookalikes": LOOKALIKES,
     "oddities": ODDITIES,
     "odd_pairs": ODD_PAIRS,
+    "trains": TRAINS,
+    "mains": MAINS,
+    "shallow": SHALLOW,
 }
 
 __all__ = ["SAMPLE_RATE", "SETS", "Family", "NoiseCurve", "simulate_snippets", "simulate_strain"]

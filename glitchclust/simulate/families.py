@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from glitchclust.base.records import NOISE
+from glitchclust.simulate.company import train
 from glitchclust.simulate.family import Family, false_trigger
 from glitchclust.simulate.shapes import TIME, band_noise, between, bump, carrier, decay, pulse, unit, whitened
 
@@ -118,7 +119,7 @@ def _thump(rng: Generator, tail: float) -> np.ndarray:
 
 DEMO = {
     "blip": Family(30, blip),
-    "scattered_light": Family(20, stacked_arches),
+    "scattered_light": Family(20, stacked_arches, company=train(2.2, 3.2, 4)),
     "air_compressor": Family(15, air_compressor),
     "whistle": Family(12, whistle),
     "violin_mode": Family(10, violin_mode),

@@ -8,25 +8,22 @@ import pandas as pd
 from tqdm import tqdm
 
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.folder_kinds import SIMULATION
+from glitchclust.base.folders import staged
 from glitchclust.simulate import SETS
 from glitchclust.simulate.noise import SAMPLE_RATE, USUAL_NOISE
 from glitchclust.simulate.observe import Segment, simulate_segments
 from glitchclust.simulate.shapes import SAMPLES
 
 
-def write_simulation(out: Path, set_name: str, count: int, seed: int, strain: bool) -> None:
+def write_simulation(out: Path, set_name: str, count: int, seed: int, strain: bool, overwrite: bool = False) -> None:
     """Write snippets.h5, or strain/*.hdf5 and triggers.csv, and last of all the answers in truth.csv."""
     if set_name not in SETS:
         raise GlitchclustError(f"there is no simulated set {set_name!r}; choose from {', '.join(SETS)}")
     segments = _with_progress(simulate_segments(SETS[set_name], count, seed), count)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        if any(out.iterdir()):
-            raise GlitchclustError(f"{out}: the folder is not empty")
-        truth = _write_strain(out, segments) if strain else _write_snippets(out, segments, count)
-        truth.to_csv(out / "truth.csv", index=False, float_format="%.6f")
-    except OSError as error:
-        raise GlitchclustError(f"{out}: cannot be written: {' '.join(str(error).split())}") from error
+    with staged(out, SIMULATION, overwrite) as scratch:
+        truth = _write_strain(scratch, segments) if strain else _write_snippets(scratch, segments, count)
+        truth.to_csv(scratch / SIMULATION, index=False, float_format="%.6f")
 
 
 def _with_progress(segments: Iterable[Segment], count: int) -> Iterator[Segment]:

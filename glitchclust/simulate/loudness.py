@@ -1,5 +1,7 @@
 """Loudness as a trigger generator reports it: the SNR of the best single sine-Gaussian tile."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.random import Generator
 from scipy import fft
@@ -11,8 +13,12 @@ SNR_INDEX = 1.3  # the share of glitches above an SNR falls as this power of it
 _BANDS_TRIED = 4
 
 
-def draw_snr(rng: Generator) -> float:
-    return MIN_SNR * rng.uniform((MIN_SNR / MAX_SNR) ** SNR_INDEX, 1) ** (-1 / SNR_INDEX)
+def snr_range(low: float, high: float) -> Callable[[Generator], float]:
+    """Draws from the power law between two SNRs."""
+    return lambda rng: low * rng.uniform((low / high) ** SNR_INDEX, 1) ** (-1 / SNR_INDEX)
+
+
+draw_snr = snr_range(MIN_SNR, MAX_SNR)
 
 
 def _plane(width: int) -> tuple[np.ndarray, np.ndarray]:

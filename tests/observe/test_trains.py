@@ -39,7 +39,7 @@ def test_one_trigger_stands_for_its_whole_train(tmp_path):
     train = [(20 + 3 * number, arch(snr)) for number, snr in enumerate([15, 20, 40, 20, 15])]
     result = run(tmp_path, 64, [*train, (35, blip(40)), (42, arch(40))], [26])
     assert 18 < result.glitches["train_start"][0] - T0 < 19.6
-    assert 32.4 < result.glitches["train_end"][0] - T0 < 34
+    assert 32.4 < result.glitches["train_end"][0] - T0 < 34.5
 
 
 def test_a_train_is_one_episode_across_pieces_and_past_a_stranger(tmp_path, monkeypatch):

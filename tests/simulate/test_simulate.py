@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -6,13 +8,18 @@ from scipy import signal, stats
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.simulate import SETS, Family, NoiseCurve, simulate_snippets, simulate_strain
-from glitchclust.simulate.family import false_trigger
+from glitchclust.simulate.family import Companion, false_trigger
 from glitchclust.simulate.files import write_simulation
 from glitchclust.simulate.loudness import draw_snr
 from glitchclust.simulate.observe import simulate_segments
 from glitchclust.simulate.shapes import FREQUENCY, TIME, bump
 
-FAMILIES = {name: family for families in SETS.values() for name, family in families.items() if name != "noise"}
+FAMILIES = {
+    name: family
+    for families in reversed(SETS.values())
+    for name, family in families.items()
+    if name != "noise" and family.triggers
+}
 QUIET = {"noise": Family(1, false_trigger)}
 SPIKE = {"spike": Family(1, lambda rng: bump(0.002))}
 
@@ -98,6 +105,30 @@ def test_whitened_strain_holds_each_glitch_at_its_trigger():
         assert abs((cut - waveform) @ waveform) <= 4 * np.linalg.norm(waveform)
 
 
+def test_company_lies_in_strain_and_snippets_alike_and_keeps_clear_of_other_glitches():
+    twins = {
+        "spike": Family(
+            1, SPIKE["spike"].shape, lambda _: 400, lambda _, shape: [Companion(at, 0.5, shape) for at in (-3, 0.5)]
+        )
+    }
+    samples, truth = simulate_snippets(twins, 5, 0)
+    ((series, _),) = simulate_strain(twins, 5, 0)
+    asd = NoiseCurve().asd(np.fft.rfftfreq(len(series.samples), 1 / 4096))
+    white = np.fft.irfft(np.fft.rfft(series.samples.astype(float)) / asd / np.sqrt(2048))
+    peaks, _ = signal.find_peaks(np.abs(white), 20, distance=400)
+    assert series.start + peaks / 4096 - np.add.outer(truth.gps_time.to_numpy(), [-3, 0, 0.5]).ravel() == pytest.approx(
+        0, abs=0.021
+    )
+    assert np.abs(samples[:, 6144]) / np.abs(samples).max(axis=1) == pytest.approx(0.5, abs=0.06)
+    assert np.diff(truth.gps_time).min() >= 7.5
+
+
+def test_rumbles_are_in_the_noise_and_not_in_the_answers():
+    segments = list(simulate_segments({**QUIET, "rumble": replace(SETS["trains"]["rumble"], share=1)}, 192, 0))
+    assert {label for segment in segments for label in segment.truth.label} == {"noise"}
+    assert any(segment.extras for segment in segments)
+
+
 def test_more_shot_noise_hides_a_glitchs_high_frequencies():
     def mean_frequency(curve):
         return np.average(FREQUENCY, weights=np.abs(np.fft.rfft(members(SPIKE, 1, noise=curve)[0][0])) ** 2)
@@ -142,7 +173,7 @@ def test_a_bad_request_writes_nothing(tmp_path, name, count, seed, cause):
     assert not (tmp_path / "set").exists()
 
 
-@pytest.mark.parametrize(("target", "cause"), [(".", "not empty"), ("truth.csv", "cannot be written")])
+@pytest.mark.parametrize(("target", "cause"), [(".", "holds other files"), ("truth.csv", "truth.csv")])
 def test_existing_files_are_left_alone(tmp_path, target, cause):
     (tmp_path / "truth.csv").write_text("mine")
     with pytest.raises(GlitchclustError, match=cause):
