@@ -20,19 +20,20 @@ from glitchclust.waveform.scans import COLUMNS, ROWS, STORED, scan_peaks, scan_v
 _ROW_BYTES = 30  # the most that the columns take for a glitch, in base64
 _SCAN_BYTES = 1300
 _FIXED_BYTES = 400_000  # allowed for the scans' axes and the short lists
-_SCAN_SHARE = 0.2  # of the room; the least that the scans get
+_FEWEST_NOTABLE = 400  # scans that go before further glitches do
 _MOST_ASKED = 240
 _MOST_FITS = 300  # scans to make of stored fits, which takes time
 _LOG_STEPS = 2048  # to a factor of e, for measures that are kept in 16 bits
 
 
 def page_data(run: Run, maps: dict[str, Chart], picks: Picks, in_galleries: list[int], room: int) -> dict[str, Any]:
-    """`room` is in bytes. Glitches come before their scans, and those in galleries or worth labelling before others."""
+    """`room` is in bytes. It goes to the scans that are most wanted, then to glitches, then to further scans."""
     names, colour = run.clusters["name"].tolist(), colours(run)
     asked = picks.worth_labelling[:_MOST_ASKED]
     wanted = np.concatenate([np.array(in_galleries, int), asked])
     room -= _FIXED_BYTES + len(run.cluster) // 6 + sum(6 * len(ascii(name)) + 24 for name in names)
-    count = min(len(run.cluster), max(int((1 - _SCAN_SHARE) * room) // _ROW_BYTES, len(wanted)))
+    reserved = (len(wanted) + _FEWEST_NOTABLE) * _SCAN_BYTES
+    count = min(len(run.cluster), max((room - reserved) // _ROW_BYTES, len(wanted)))
     pictured = pd.unique(np.concatenate([wanted, picks.notable]))[: max(room - count * _ROW_BYTES, 0) // _SCAN_BYTES]
     pictured = pictured[np.cumsum(~has_scan(run)[pictured]) <= len(in_galleries) + _MOST_FITS]
     rows = np.sort(pd.unique(np.concatenate([wanted, pictured, picks.at_random]))[:count])

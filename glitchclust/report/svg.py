@@ -119,5 +119,5 @@ def _moves(across: np.ndarray, up: np.ndarray, each: str = "%d %d ") -> str:
 def _png(values: np.ndarray) -> str:
     image, stream = PIL.Image.fromarray(np.rint((_IMAGE_LEVELS - 1) * values[::-1]).astype(np.uint8)), io.BytesIO()
     image.putpalette(colour_table(_IMAGE_LEVELS))
-    image.save(stream, "png", compress_level=3)
+    image.save(stream, "png", compress_level=1)
     return base64.b64encode(stream.getvalue()).decode()

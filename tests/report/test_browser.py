@@ -318,10 +318,10 @@ def test_a_hundred_thousand_glitches_fit_in_ten_megabytes(visit, tmp_path):
 
 
 def test_past_the_limit_large_families_are_thinned_and_the_page_says_so(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr("glitchclust.report.page.MOST_BYTES", 1_200_000)
-    run = repeated(with_clusters(untimed_run(), ["a"] * 89 + ["b"]), 20_000)
+    monkeypatch.setattr("glitchclust.report.page.MOST_BYTES", 1_800_000)
+    run = repeated(with_clusters(untimed_run(), ["a"] * 89 + ["b"]), 30_000)
     page = visit(run)
-    assert (tmp_path / "report.html").stat().st_size < 1_200_000
+    assert (tmp_path / "report.html").stat().st_size < 1_800_000
     assert "thinned" in page.locator("#thinned").inner_text()
     page.get_by_label("Last page of glitches", exact=True).click()
     page.locator("#glitches tbody tr").last.click()
