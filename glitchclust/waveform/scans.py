@@ -17,6 +17,8 @@ SCAN_BYTES = STORED.itemsize
 _SPANS = WINDOW_SECONDS / 2.0 ** np.arange(4, -1, -1)
 _MARGIN = 3  # a span is at least so many times the farthest that the glitch's tiles reach from its peak
 _QS = (4, 64)
+_CENTRAL = 3.29  # standard deviations in a bandwidth, which holds 90% of the energy
+_FAR_APART = 2.0
 _TILES = 4 * COLUMNS  # of a row
 _FULL_SCALE = 25.0  # the least energy of the top level, so that noise alone stays dark
 _KNEE = 4.0  # levels are linear in energy below this, and logarithmic above
@@ -35,25 +37,16 @@ def record_scans(
     spectra: np.ndarray, sample_rate: int, band: tuple[float, float], measures: dict[str, np.ndarray]
 ) -> np.ndarray:
     """The scans (n, SCAN_BYTES) of windows, given as orthonormal real FFTs (n, bins), and what was measured of them."""
-    count, samples = len(spectra), WINDOW_SECONDS * sample_rate
-    windows, views = fft.irfft(spectra, norm="ortho"), _views(band, measures)
-    peaks = samples // 2 + np.rint((measures["gps_time"] - measures["window_time"]) * sample_rate).astype(int)
-    tiles = np.empty((count, ROWS, _TILES), np.complex64)
-    for row, view in enumerate(views):
-        taper, first_bins, taps = _filters(view, sample_rate)
-        start, stretch = peaks[row] - len(taper) // 2, np.zeros(len(taper), np.float32)
-        stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + len(taper)]
-        spectrum = np.zeros(len(taper) // 2 + 1 + _TILES, np.complex64)
-        spectrum[_TILES // 2 : -_TILES // 2] = fft.rfft(stretch * taper, norm="ortho")
-        np.multiply(sliding_window_view(spectrum, _TILES)[first_bins], taps, out=tiles[row])
-    amplitude = np.abs(fft.ifft(tiles, norm="forward", overwrite_x=True))
-    # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
-    halves = np.maximum(amplitude[..., ::2], amplitude[..., 1::2])
-    whole = np.array([view.span == WINDOW_SECONDS for view in views], bool)[:, None, None]
-    columns = np.where(
-        whole, np.maximum(halves[..., ::2], halves[..., 1::2]), halves[..., COLUMNS // 2 : -COLUMNS // 2]
-    )
-    return _stored(views, columns**2)
+    windows = fft.irfft(spectra, norm="ortho")
+    peaks = windows.shape[1] // 2 + np.rint((measures["gps_time"] - measures["window_time"]) * sample_rate).astype(int)
+    whole, pulse = _candidate_qs(measures)
+    scans = _scanned(windows, peaks, _views(band, measures, whole), sample_rate)
+    # Where the two are far apart, the glitch is a chirp or a train, and the louder tile tells which.
+    if (unclear := whole > _FAR_APART * pulse).any():
+        views = _views(band, {name: values[unclear] for name, values in measures.items()}, pulse[unclear])
+        others = _scanned(windows[unclear], peaks[unclear], views, sample_rate)
+        scans[unclear] = np.where(others["peak"] > scans["peak"][unclear], others, scans[unclear])
+    return scans.view(np.uint8).reshape(-1, SCAN_BYTES)
 
 
 def scan_views(scans: np.ndarray) -> list[View]:
@@ -74,20 +67,44 @@ def _fields(scans: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(scans).view(STORED)[:, 0]
 
 
-def _views(band: tuple[float, float], measures: dict[str, np.ndarray]) -> list[View]:
+def _candidate_qs(measures: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Of the tile that has the glitch's ratio of duration to bandwidth, and of the one that has its bandwidth."""
+    bandwidth = np.maximum(measures["bandwidth"], 1 / WINDOW_SECONDS)
+    sharpness = measures["peak_frequency"] / bandwidth
+    whole = sharpness * np.sqrt(4 * np.pi * measures["duration"] * bandwidth)
+    # Beyond ROWS / 2 times its sharpness, the glitch would not fit in the band of its view.
+    return np.clip(np.minimum(whole, ROWS / 2 * sharpness), *_QS), np.clip(_CENTRAL * sharpness, *_QS)
+
+
+def _views(band: tuple[float, float], measures: dict[str, np.ndarray], q: np.ndarray) -> list[View]:
     """Each choice is rounded, so that the members of a family mostly share their axes."""
     time, frequency = measures["gps_time"], np.clip(measures["peak_frequency"], *band)
-    bandwidth = np.maximum(measures["bandwidth"], 1 / WINDOW_SECONDS)
-    # The tile that has the glitch's own ratio of duration to bandwidth suits a chirp as well as a ring.
-    matched = frequency * np.sqrt(4 * np.pi * measures["duration"] / bandwidth)
-    widest = ROWS * frequency / (2 * bandwidth)  # the highest Q whose band, below, holds the glitch
-    q = 2 ** np.rint(np.log2(np.clip(np.minimum(matched, widest), *_QS)))
+    q = 2 ** np.rint(np.log2(q))
     reach = np.maximum(time - measures["train_start"], measures["train_end"] - time)
     span = _SPANS[np.searchsorted(_SPANS[:-1], _MARGIN * np.hypot(reach, q / (np.pi * frequency)))]
     # Rows more than 2 / Q apart would miss what lies between them, so a high Q gets only the band near the glitch.
     ratio = np.minimum(np.exp(2 * ROWS / q), band[1] / band[0])
     low = np.clip(2 ** np.rint(np.log2(frequency)) / np.sqrt(ratio), band[0], band[1] / ratio)
     return [View(*view) for view in np.column_stack([span, q, low, low * ratio]).astype(np.float16).tolist()]
+
+
+def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_rate: int) -> np.ndarray:
+    """Scans (n,) of type STORED, each about the sample `peaks` (n,) of its window."""
+    count, samples = windows.shape
+    tiles = np.empty((count, ROWS, _TILES), np.complex64)
+    for row, view in enumerate(views):
+        taper, first_bins, taps = _filters(view, sample_rate)
+        start, stretch = peaks[row] - len(taper) // 2, np.zeros(len(taper), np.float32)
+        stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + len(taper)]
+        spectrum = np.zeros(len(taper) // 2 + 1 + _TILES, np.complex64)
+        spectrum[_TILES // 2 : -_TILES // 2] = fft.rfft(stretch * taper, norm="ortho")
+        np.multiply(sliding_window_view(spectrum, _TILES)[first_bins], taps, out=tiles[row])
+    amplitude = np.abs(fft.ifft(tiles, norm="forward", overwrite_x=True))
+    # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
+    halves = np.maximum(amplitude[..., ::2], amplitude[..., 1::2])
+    whole = np.array([view.span == WINDOW_SECONDS for view in views], bool)[:, None, None]
+    middle = halves[..., COLUMNS // 2 : -COLUMNS // 2]
+    return _stored(views, np.where(whole, np.maximum(halves[..., ::2], halves[..., 1::2]), middle) ** 2)
 
 
 @lru_cache(256)
@@ -111,4 +128,4 @@ def _stored(views: list[View], energy: np.ndarray) -> np.ndarray:
     gain = (LEVELS - 1) / np.log1p(scans["peak"] / _KNEE)
     levels = np.rint(np.log1p(energy / _KNEE) * gain[:, None, None]).astype(np.uint8)
     scans["levels"] = LEVELS * levels[..., ::2] + levels[..., 1::2]
-    return scans.view(np.uint8).reshape(-1, SCAN_BYTES)
+    return scans

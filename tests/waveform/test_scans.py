@@ -50,6 +50,16 @@ def test_what_lies_beside_the_glitch_is_shown_where_it_is():
     assert (column + 0.5) / COLUMNS - 0.5 == pytest.approx(0.04 / view.span, abs=1 / COLUMNS)
 
 
+def test_a_train_is_shown_as_its_pulses_and_a_chirp_as_a_line():
+    train = sum(ring(32, 8, 20, at) for at in (-0.5, -0.17, 0, 0.41))
+    chirp = np.exp(-((TIME / 0.3) ** 2)) * np.cos(2 * np.pi * (300 * TIME + 200 * TIME**2))
+    measures = {"window_time": 0, "gps_time": 0, "train_start": -0.5, "train_end": 0.5, "duration": [0.95, 0.5]}
+    measures |= {"peak_frequency": [32, 300], "bandwidth": [13, 200]}
+    spectra = fft.rfft(np.array([train, 5 * chirp], np.float32), norm="ortho")
+    scans = record_scans(spectra, RATE, BAND, {name: np.full(2, value) for name, value in measures.items()})
+    assert [view.q for view in scan_views(scans)] == [8, 32]
+
+
 def test_noise_is_dark_but_not_blank():
     scans = scanned(np.random.default_rng().normal(size=(8, 2 * RATE)), 100, 8)
     assert scans.shape == (8, SCAN_BYTES)
