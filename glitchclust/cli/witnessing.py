@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.cli.common import PATH, overwrite_flag, run_folder
+from glitchclust.cli.common import PATH, overwrite_flag, run_folder, text_table
 from glitchclust.cli.running import GlobCommand
 
 if TYPE_CHECKING:
@@ -41,15 +41,16 @@ def witness(run_dir: Path, out: Path | None, **options: Any) -> None:
 
 
 def _show(found: "Witnesses") -> None:
+    import pandas as pd
+
     from glitchclust.report.witness_wording import notes, summary
 
     table = found.table[["family", "channel", "verdict", *_FORMATS, "p_value"]]
     if len(table):
-        formatters = {name: form.format for name, form in (_FORMATS | {"p_value": "{:.1e}"}).items()}
         shown = table.sort_values("verdict", ascending=False, kind="stable").head(_SHOWN_ROWS)
-        click.echo(shown.to_string(index=False, formatters=formatters))
+        click.echo(text_table(shown, p_value="{:.1e}", **_FORMATS))
     if len(table) > _SHOWN_ROWS:
         click.echo(f"and {len(table) - _SHOWN_ROWS} more")
-    for family, text in notes(found):
-        click.echo(f"{family}: {text}")
+    if remarks := notes(found):
+        click.echo(text_table(pd.DataFrame(remarks, columns=["family", "note"])))
     click.echo(summary(found))

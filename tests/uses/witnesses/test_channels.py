@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from auxiliary_days import SECONDS, START, glitches, triggers, verdicts, write_omicron, write_series, write_table
 
-from glitchclust import GlitchclustError
-from glitchclust.uses.witnesses.command import witness
+from glitchclust import GlitchclustError, witness
 
 NAME, HALF = "L1:ASC-X_TR_DQ", SECONDS // 2
 

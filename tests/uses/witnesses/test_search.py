@@ -14,7 +14,7 @@ from auxiliary_days import (
 )
 from shared_files import shared
 
-from glitchclust.uses.witnesses.command import witness
+from glitchclust import witness
 
 
 @pytest.fixture
