@@ -57,6 +57,8 @@ class BatchConfig:
     memory: str = _setting("2GB", "Memory of each job.")
     disk: str = _setting("1GB", "Disk of each HTCondor job.")
     directives: tuple[str, ...] = _setting((), "Further lines of the job script, such as an accounting group.")
+    python: str | None = _setting(None, "Python as the jobs see it, with the same glitchclust; null is this one.")
+    wait: float = _setting(1800.0, "Seconds without any worker, also of a `scheduler`, before the run stops.", 0.1, 1e7)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Dask workers as jobs of HTCondor or Slurm."""
 
+import logging
 import re
 import shlex
 import shutil
@@ -10,16 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folders import check_writable
+from glitchclust.base.folders import check_writable, writing
 from glitchclust.config.sections import BatchConfig
+
+log = logging.getLogger(__name__)
 
 _UNREACHABLE = "127.0.0.1:0"  # for the status pages that Dask serves even without a dashboard
 
 
 @contextmanager
-def submitted(batch: BatchConfig) -> Iterator[Any]:
+def submitted(batch: BatchConfig, logs: Path) -> Iterator[Any]:
     """A cluster whose jobs the batch system has accepted. They are cancelled on leaving."""
-    with batch_cluster(batch, Path.cwd()) as cluster:
+    with batch_cluster(batch, Path.cwd(), logs) as cluster:
         if not shutil.which(command := cluster.job_cls.submit_command):
             raise GlitchclustError(f"batch.system is {batch.system}, but this machine has no {command}")
 
@@ -33,40 +36,72 @@ def submitted(batch: BatchConfig) -> Iterator[Any]:
         yield cluster
 
 
-def batch_cluster(batch: BatchConfig, keys: Path) -> Any:
-    """A scheduler with no jobs yet. It admits only workers that can read the keys, which it puts in that folder."""
+def batch_cluster(batch: BatchConfig, keys: Path, logs: Path) -> Any:
+    """A scheduler with no jobs yet. It admits only workers that have the keys, which it puts in that folder."""
     import dask
     import dask_jobqueue
 
-    for path in (sys.executable, str(keys)):
-        if shlex.quote(path) != path:  # dask-jobqueue puts them in a shell command as they are
+    python = batch.python or sys.executable
+    for path in (python, str(keys), str(logs)):
+        if shlex.quote(path) != path or "," in path:  # they go into the job's script as they are
             raise GlitchclustError(f"{path}: batch jobs cannot use a path with spaces or a shell's special characters")
     check_writable(keys)
+    with writing(logs):
+        logs.mkdir(parents=True, exist_ok=True)
     scheduler = dask.config.get(f"jobqueue.{batch.system}.scheduler-options")
     worker = dask.config.get(f"jobqueue.{batch.system}.worker-extra-args")
     options = {
         "job_name": "glitchclust",
         "cores": batch.cores,
         "processes": 1,
+        "python": python,
         "memory": _size(batch.memory, "batch.memory"),
         "security": True,
         "shared_temp_directory": str(keys),
         "scheduler_options": {"dashboard": False, "dashboard_address": _UNREACHABLE} | scheduler,
         "worker_extra_args": ["--no-dashboard", "--dashboard-address", _UNREACHABLE, *worker],
     }
-    kind: Any
-    own: dict[str, Any]
     if batch.system == "slurm":
         directives = [match[1] for match in _parsed(batch, r"(?:#SBATCH +)?(-.+)", "--partition=short")]
-        # Without the skip, every job would end after dask-jobqueue's half hour.
-        kind, own = dask_jobqueue.SLURMCluster, {"job_extra_directives": directives, "job_directives_skip": ["-t "]}
-    else:
-        pairs = {match[1]: match[2] for match in _parsed(batch, r"(\+?[\w.]+) *= *(.*)", "accounting_group = detchar")}
-        kind, own = (
-            dask_jobqueue.HTCondorCluster,
-            {"job_extra_directives": pairs, "disk": _size(batch.disk, "batch.disk")},
+        return dask_jobqueue.SLURMCluster(
+            job_cls=_noting_refusal(dask_jobqueue.SLURMCluster.job_cls),
+            job_extra_directives=[f"--output={logs}/worker-%j.log", *directives],
+            job_directives_skip=["-t "],  # or every job would end after dask-jobqueue's half hour
+            **options,
         )
-    return kind(job_cls=_noting_refusal(kind.job_cls), **own, **options)
+    if Path(python).is_relative_to(Path("~").expanduser()) and not batch.python:
+        log.warning("%s is in your home folder, which HTCondor's nodes may not have: if so, set batch.python", python)
+    pairs = {
+        "log": f"{logs}/jobs.log",
+        "output": f"{logs}/worker-$(ClusterId).$(ProcId).out",
+        "error": f"{logs}/worker-$(ClusterId).$(ProcId).err",
+        "should_transfer_files": "YES",
+        "transfer_executable": "False",
+        "transfer_output_files": '""',
+    }
+    pairs |= {match[1]: match[2] for match in _parsed(batch, r"(\+?[\w.]+) *= *(.*)", "accounting_group = detchar")}
+    return dask_jobqueue.HTCondorCluster(
+        job_cls=_noting_refusal(_carrying_keys(dask_jobqueue.HTCondorCluster.job_cls)),
+        job_extra_directives=pairs,
+        disk=_size(batch.disk, "batch.disk"),
+        **options,
+    )
+
+
+def _carrying_keys(base: Any) -> type:
+    """HTCondor copies the keys to the folder in which the job starts, so that nodes need not see this one."""
+
+    class Job(base):
+        def job_script(self) -> str:
+            script = super().job_script()
+            keys = re.findall(r"--tls-(?:ca-file|cert|key) ([^\s'\"]+)", script)
+            for key in keys:
+                script = script.replace(key, Path(key).name)
+            # The last value counts, so the user's own files are listed again.
+            own = [value for name, value in self.job_header_dict.items() if name.lower() == "transfer_input_files"]
+            return script.replace("\nQueue", f"transfer_input_files = {', '.join(own + keys)}\n\nQueue")
+
+    return Job
 
 
 def _noting_refusal(base: Any) -> type:

@@ -1,10 +1,13 @@
 """Pieces of work on Dask's workers: those of a running scheduler, or jobs that are submitted to a batch system."""
 
 import logging
+import queue
 import threading
+import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -20,6 +23,7 @@ from glitchclust.observe.pieces import Extracted, Piece
 log = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 60  # without a worker, before a warning
 _SET_UP = threading.Lock()
 
 
@@ -27,19 +31,45 @@ def on_dask(pieces: dict[int, Piece], config: Config) -> Generator[tuple[int, Ex
     """Each piece's number and result, as they finish. Dask repeats the pieces of a worker that dies."""
     if not find_spec("distributed") or (config.batch.system and not find_spec("dask_jobqueue")):
         raise GlitchclustError("a scheduler or a batch system needs Dask: install glitchclust[dask]")
-    import distributed
-
     try:
         with _client(config) as client:
             log.info("sending %d pieces of work to Dask; workers so far: %d", len(pieces), len(client.nthreads()))
             futures = [client.submit(_perform, *entry, code_digest(), pure=False) for entry in pieces.items()]
-            for future in distributed.as_completed(futures, loop=client.loop):
+            for future in _as_completed(futures, client, config):
                 yield future.result()
                 future.release()
     except GlitchclustError:
         raise
     except Exception as error:  # a lost scheduler, or a piece that kills its workers
         raise GlitchclustError(f"Dask ({config.scheduler or config.batch.system}): {one_line(error)}") from error
+
+
+def _as_completed(futures: list[Any], client: Any, config: Config) -> Iterator[Any]:
+    """The futures as they finish, unless there is no worker for too long: none came, or all have gone."""
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    hint = f"the jobs' logs are in {_logs(config)}" if config.batch.system else f"start some for {config.scheduler}"
+    for _ in futures:
+        seen, warned = time.monotonic(), False
+        while True:
+            with suppress(queue.Empty):
+                future = finished.get(timeout=min(config.batch.wait, 5))
+                break
+            if client.nthreads():
+                seen = time.monotonic()
+            elif (alone := time.monotonic() - seen) >= config.batch.wait:
+                raise GlitchclustError(
+                    f"there has been no Dask worker for {config.batch.wait:g} s (batch.wait): {hint}"
+                )
+            elif alone >= _PATIENCE_SECONDS and not warned:
+                log.warning("there is no Dask worker, and the run will wait %g s for one: %s", config.batch.wait, hint)
+                warned = True
+        yield future
+
+
+def _logs(config: Config) -> Path:
+    return (config.cache or Path(".glitchclust-cache")).absolute() / "batch-logs"
 
 
 def _perform(number: int, piece: Piece, code: str) -> tuple[int, Extracted]:
@@ -57,7 +87,7 @@ def _client(config: Config) -> Iterator[Any]:
     import distributed
 
     with ExitStack() as stack:
-        address = config.scheduler or stack.enter_context(submitted(config.batch))
+        address = config.scheduler or stack.enter_context(submitted(config.batch, _logs(config)))
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except OSError as error:

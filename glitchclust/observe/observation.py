@@ -13,14 +13,14 @@ from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import listing
 from glitchclust.base.gpstime import describe_span
-from glitchclust.base.in_memory import InMemory
+from glitchclust.base.in_memory import InMemory, Input
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.sections import Config
-from glitchclust.inputs.opendata import fetch_open_data
+from glitchclust.inputs.opendata import OpenData, find_open_data
 from glitchclust.inputs.snippets import SnippetSource, open_snippets
 from glitchclust.inputs.strain.opening import open_strain
-from glitchclust.inputs.strain.source import UNCOVERED, StrainSource
-from glitchclust.inputs.tables.triggers import read_triggers
+from glitchclust.inputs.strain.source import UNCOVERED, Exclusion, StrainSource
+from glitchclust.inputs.tables.triggers import Triggers, read_triggers
 from glitchclust.observe import selection
 from glitchclust.observe.cache import Cache
 from glitchclust.observe.observed import Observed
@@ -39,22 +39,28 @@ def observe(config: Config, snippets: Any = None) -> Observed:
         if config.strain or config.triggers:
             raise GlitchclustError("snippets cannot be combined with strain or triggers: give one or the other")
         return _observe_snippets(config)
-    source = open_source(config)
-    return _observe_triggers(config, source) if config.triggers else _search(config, source)
+    return _observe_triggers(config) if config.triggers else _search(config, open_source(config))
 
 
-def open_source(config: Config) -> StrainSource:
-    """The config's strain, fetched first if it is open data."""
-    paths = list(config.strain)
-    span = (config.start or -np.inf) - PADDING, (config.end or np.inf) + PADDING
-    if not paths:
-        if not config.detector or config.start is None or config.end is None:
-            raise GlitchclustError("no input: give --strain, --snippets, or --detector with --start and --end")
-        if config.cache is None:
-            raise GlitchclustError("open data needs a folder to go to: give `out` or `cache`")
-        Cache(config.cache).check_writable()
-        paths = fetch_open_data(config.detector, *span, config.cache / "open-data", config.signal.sample_rate)
-    return open_strain(paths, config.channel, config.detector, config.quality, config.keep_injections, span)
+def open_source(config: Config, near: np.ndarray | None = None) -> StrainSource:
+    """The config's strain. Open data is fetched first: all of it, or only what is needed `near` some GPS times."""
+    strain: Sequence[Input] = config.strain
+    if not strain:
+        strain = _open_data(config).fetch(_span(config) if near is None else near[:, None] + [-PADDING, PADDING])
+    return open_strain(strain, config.channel, config.detector, config.quality, config.keep_injections, _span(config))
+
+
+def _span(config: Config) -> tuple[float, float]:
+    return (config.start or -np.inf) - PADDING, (config.end or np.inf) + PADDING
+
+
+def _open_data(config: Config) -> OpenData:
+    if not config.detector or config.start is None or config.end is None:
+        raise GlitchclustError("no input: give --strain, --snippets, or --detector with --start and --end")
+    if config.cache is None:
+        raise GlitchclustError("open data needs a folder to go to: give `out` or `cache`")
+    Cache(config.cache).check_writable()
+    return find_open_data(config.detector, *_span(config), config.cache / "open-data", config.signal.sample_rate)
 
 
 def detector_of(config: Config) -> str:
@@ -89,12 +95,20 @@ def _observe_snippets(config: Config) -> Observed:
     return _observed(config, glitches, table, reasons, live=np.zeros((0, 2)), **facts)
 
 
-def _observe_triggers(config: Config, source: StrainSource) -> Observed:
-    triggers, name = (
-        read_triggers(config.triggers, source.detector, source.channel),
-        listing(map(str, config.triggers), 3),
-    )
-    times, exclusions = triggers.times, [*selection.unselected(config), *source.excluded]
+def _open_triggered(config: Config, unselected: list[Exclusion]) -> tuple[StrainSource, Triggers, np.ndarray]:
+    """The strain, its triggers, and the (n, 2) times at which there is strain, fetched or not."""
+    if config.strain:
+        source = open_source(config)
+        return source, read_triggers(config.triggers, source.detector, source.channel), source.segments
+    offered = _open_data(config).spans
+    triggers = read_triggers(config.triggers, config.detector, config.channel or "the strain")
+    return open_source(config, triggers.times[selection.excluded(triggers.times, unselected) == ""]), triggers, offered
+
+
+def _observe_triggers(config: Config) -> Observed:
+    unselected, name = selection.unselected(config), listing(map(str, config.triggers), 3)
+    source, triggers, segments = _open_triggered(config, unselected)
+    times, exclusions = triggers.times, [*unselected, *source.excluded]
     reasons = selection.excluded(times, [*exclusions, *selection.outside(source.segments, UNCOVERED)])
     if len(reasons) and (reasons == UNCOVERED).all():
         spans = f"the triggers ({describe_span(times)}) and the strain ({describe_span(source.segments)})"
@@ -102,7 +116,7 @@ def _observe_triggers(config: Config, source: StrainSource) -> Observed:
     parts = run_pieces(list(trigger_pieces(source, with_neighbours(times)[reasons == ""], config.signal)), config)
     glitches = _collect(parts, reasons, config)
     _require_some(np.r_[reasons, triggers.skipped["reason"]], name)
-    live = _alive(intervals.subtract(source.segments, selection.spans(exclusions)), parts)
+    live = _alive(intervals.subtract(segments, selection.spans(exclusions)), parts)
     if triggers.analysed is not None:
         live = intervals.intersect(live, triggers.analysed)
     measured = reasons == ""

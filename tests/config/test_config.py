@@ -67,3 +67,10 @@ def test_refusals(tmp_path, text, cause):
     with pytest.raises(GlitchclustError) as refused:
         load(tmp_path, text)
     assert cause in str(refused.value) and "\n" not in str(refused.value)
+
+
+@pytest.mark.parametrize("time", [20190402, "20190402", "2019040215", "20190402153000"])
+def test_a_date_without_dashes_is_not_taken_for_gps(time):
+    with pytest.raises(GlitchclustError, match="start: .* ambiguous: write 2019-04-02"):
+        make_config(start=time)
+    assert make_config(start="20190402.0", end=1238198418).start == 20190402

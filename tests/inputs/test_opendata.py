@@ -2,6 +2,7 @@ import os
 
 import pytest
 from gwosc_server import serve_open_data
+from injected_strain import RATE, observed, strain, times
 from numpy.testing import assert_array_equal
 from strain_files import T0, ramp, write_gwosc
 
@@ -20,10 +21,11 @@ def archive(tmp_path):
 @pytest.fixture
 def fetch(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(opendata, "_FIRST_PAUSE", 0)
 
     def fetch_from(host, start, end, detector="L1"):
         monkeypatch.setenv("GWOSC_SERVER_URL", host)
-        return opendata.fetch_open_data(detector, T0 + start, T0 + end, tmp_path / "cache")
+        return opendata.find_open_data(detector, T0 + start, T0 + end, tmp_path / "cache").fetch()
 
     return fetch_from
 
@@ -72,3 +74,29 @@ def test_a_server_error_is_one_line(archive, fetch):
     (archive / f"L-L1_TEST-{T0 + 8}-4.hdf5").symlink_to(archive / "withdrawn")
     with serve_open_data(archive) as (host, _), pytest.raises(GlitchclustError, match="cannot fetch open data.*404"):
         fetch(host, 9, 10)
+
+
+def test_a_busy_server_is_asked_again_but_not_for_ever(archive, fetch):
+    with serve_open_data(archive, refusals=[429, 503]) as (host, _):
+        assert len(fetch(host, 1, 2)) == 1
+    with serve_open_data(archive, refusals=[429] * 99) as (host, _), pytest.raises(GlitchclustError, match="429"):
+        fetch(host, 5, 6)
+
+
+def test_only_the_newest_version_of_an_event_is_used_long_after_it(tmp_path, fetch):
+    for version, start, end in [(1, 0, 3000), (2, 0, 2990), (10, 0, 2980), (10, 2900, 2932)]:
+        write_gwosc(tmp_path / f"archive/GW1-v{version}", start, end, rate=1, tag=f"V{version}")
+    with serve_open_data(tmp_path / "archive", "event") as (host, _):
+        assert [path.name for path in fetch(host, 2910, 2920)] == [f"L-L1_V10-{T0 + 2900}-32.hdf5"]
+        assert [path.name for path in fetch(host, 2800, 2995)] == [f"L-L1_V10-{T0}-2980.hdf5"]
+
+
+def test_triggers_fetch_only_their_files_and_the_others_are_live(tmp_path, fetch, monkeypatch):
+    for start in (0, 1000, 2000):
+        write_gwosc(tmp_path / "archive", start, start + 16, RATE, samples=strain(16, [(8, 30)]))
+    with serve_open_data(tmp_path / "archive") as (host, requested):
+        monkeypatch.setenv("GWOSC_SERVER_URL", host)
+        result = observed(detector="L1", start=T0, end=T0 + 3000, triggers=[T0 + 1008], cache=tmp_path / "cache")
+    assert [path for path in requested if path.endswith(".hdf5")] == [f"/L-L1_TEST-{T0 + 1000}-16.hdf5"]
+    assert times(result).round(2).tolist() == [1008]
+    assert (result.live[[0, -1]] - T0).tolist() == [[0, 16], [2000, 2016]]

@@ -37,6 +37,17 @@ def test_files_are_united(tmp_path):
     assert read_segments([tmp_path]).tolist() == [[1.5, 4.25], [8, 9], [1126259462, 1126259463]]
 
 
+@pytest.mark.parametrize(("unit", "seconds"), [("(min)", 90), ("[h]", 5400), ("(ms)", 0.0015), ("(Seconds)", 1.5)])
+def test_a_duration_has_the_unit_of_its_header(tmp_path, unit, seconds):
+    (tmp_path / "s.csv").write_text(f"start (GPS),duration {unit}\n0,1.5")
+    assert read_segments(tmp_path).tolist() == [[0, pytest.approx(seconds)]]
+
+
+def test_json_gives_the_active_segments(tmp_path):
+    DataQualityFlag("L1:OK:1", active=[(1.5, 3), (8, 9)], known=[(0, 20)]).write(tmp_path / "a.json")
+    assert read_segments(tmp_path).tolist() == [[1.5, 3], [8, 9]]
+
+
 def test_different_flags_in_one_file_are_not_united(tmp_path):
     flags = {name: DataQualityFlag(name, active=[(1, 2)], known=[(0, 9)]) for name in ("L1:OK:1", "L1:VETO:1")}
     DataQualityDict(flags).write(tmp_path / "a.xml", format="ligolw")
@@ -49,6 +60,8 @@ def test_different_flags_in_one_file_are_not_united(tmp_path):
     [
         ("1 2\n5 4", "s.txt: line 2: the segment ends before"),
         ("1 2\n5", "line 2 has 1 cells"),
+        ("start,end\n#REF!,5\n7,9", "line 2: '#REF!' is neither"),
+        ("start,duration (samples)\n1,5", "unit of the column"),
         ("100 200 7", "add a header"),
         ("100\n200", "add a header"),
         (f"n,start,end\n0,{T0},{T0 + 1}\nTotal,{2 * T0},{2 * T0 + 2}", "line 3: .* too large"),

@@ -1,4 +1,5 @@
 import csv
+import gzip
 
 import h5py
 import numpy as np
@@ -63,6 +64,13 @@ def test_a_bare_list_of_times(read, text):
     [
         (f"time\n# note\n{A}\n11262594x0", "t.csv: line 4: '11262594x0' is neither"),
         (f"time,label\n{A},a\n,b", "line 3: the time is missing"),
+        (f"id,time\na,{A}\n#2,{B}", "line 3 begins with '#2', and may be a row or a comment"),
+        (f"time\n{A}\n#VALUE!", "line 3: '#VALUE!' is neither"),
+        (f"#N/A\n{A}", "line 1: '#N/A' is neither"),
+        ("Time (PDT),note\n2019-04-02 03:04:05,a", "names a unit or zone"),
+        ("time [UTC+2]\n2019-04-02 03:04:05", "names a unit or zone"),
+        ("time (MJD)\n58575.1", "names a unit or zone"),
+        ("time_cest\n2019-04-02 03:04:05", "line 1 says 'cest'"),
         ("time\nnan", "line 2: 'nan' is not a time"),
         ("time\n1.12626E+09", "line 2: .* was rounded"),
         ("time\n1126259462250000000", "line 2: .* too large"),
@@ -198,3 +206,56 @@ def test_a_huge_table_is_refused_by_its_header(tmp_path):
         file.create_dataset("triggers", (10**11,), [("time", "f8")], chunks=(1024,))
     with pytest.raises(GlitchclustError, match="limit of 10,000,000 rows"):
         read_triggers([tmp_path])
+
+
+def tiles_of(*rows):
+    """From (time, seconds, frequency, SNR)."""
+    time, seconds, frequency, snr = np.array(rows, float).T
+    bounds = {"tstart": T0 + time - seconds / 2, "tend": T0 + time + seconds / 2}
+    return pd.DataFrame({"time": T0 + time, **bounds, "fstart": 0.9 * frequency, "fend": 1.1 * frequency, "snr": snr})
+
+
+@pytest.mark.parametrize("long_snr", [8, 80])
+def test_a_long_tile_leaves_the_glitches_at_other_frequencies(long_snr):
+    blips = [(time + lag, 0.1, hertz, snr) for time in (7, 9, 12) for lag, hertz, snr in [(0, 200, 20), (0.15, 120, 9)]]
+    table = read_triggers(tiles_of((10, 8, 20, long_snr), (10.3, 4, 22, 7), *blips)).table
+    assert (table.gps_time - T0).tolist() == [7, 9, 10, 12]
+    assert table.merged_tiles.tolist() == [2, 2, 2, 2]
+
+
+def test_channels_are_never_merged_and_only_the_strain_s_count(tmp_path):
+    write_hdf5(tmp_path / f"L1-GDS_CALIB_STRAIN_OMICRON-{T0}-20", tiles_of((10, 0.1, 100, 9)))
+    write_hdf5(tmp_path / f"L1-ISI_GND_X_OMICRON-{T0}-60", tiles_of((10.01, 8, 100, 99)))
+    for channel in ("L1:GDS-CALIB_STRAIN", "L1:GWOSC-4KHZ_R1_STRAIN"):
+        result = read_triggers(tmp_path, "L1", channel)
+        assert (result.times.tolist(), result.analysed.tolist()) == ([T0 + 10], [[T0, T0 + 20]])
+        assert result.skipped.reason.tolist() == [f"a trigger of ISI_GND_X, not of {channel}"]
+    assert read_triggers(tmp_path, "L1", "L1:ISI-GND_X").times.tolist() == [T0 + 10.01]
+    assert len(read_triggers(tmp_path).times) == 2
+
+
+def test_the_times_analysed_are_those_that_the_files_state(tmp_path):
+    write_root(tmp_path / f"L1-X_OMICRON-{T0}-10", TILES)
+    with uproot.update(tmp_path / f"L1-X_OMICRON-{T0}-10.root") as file:
+        file.mktree("segments", {"start": "f8", "end": "f8"}).extend({"start": [T0 + 0.5], "end": [T0 + 9.5]})
+    write_ligolw(tmp_path / f"L1-X_OMICRON-{T0 + 20}-10", TILES[:0])
+    (tmp_path / "all.lcf").write_text("".join(f"L1 X - - {path.name}\n" for path in tmp_path.glob("L1*")))
+    assert (read_triggers(tmp_path / "all.lcf").analysed - T0).tolist() == [[0.5, 9.5], [20, 30]]
+    (tmp_path / "mine.csv").write_text(f"{T0 + 99}")
+    assert read_triggers(tmp_path).analysed is None
+
+
+def test_cells_that_look_like_comments_are_kept(read):
+    result = read(f'note,time\n#N/A,{A}\n# a,{A + 1}\n"#2\n\n# heading\nend",{B}')
+    assert result.table.to_numpy().tolist() == [[A, "#N/A"], [B, "#2\n\n# heading\nend"]]
+    assert read(f"time,note\n#{A},a\n{B},b").times.tolist() == [B]
+
+
+def test_a_packed_table_in_blocks_with_a_header_line_for_each_column(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_table, "_BLOCK_CELLS", 6)
+    rows = [[A + second, str(second), "8"] for second in (3, 0, 4, 1, 2)]
+    header = "# clustered in time\n# peak time [GPS]\n# frequency [Hz]\n# SNR [-]\n"
+    (tmp_path / "t.txt.gz").write_bytes(
+        gzip.compress((header + "".join("{} {} {} \n".format(*r) for r in rows)).encode())
+    )
+    assert read_triggers(tmp_path).table.to_numpy().tolist() == sorted(rows)

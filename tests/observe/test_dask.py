@@ -118,14 +118,21 @@ def submit_host(tmp_path, monkeypatch):
 
 
 def job_script(keys, config=None, **settings):
-    with batch_cluster(make_config(config, batch=settings).batch, keys) as cluster:
+    with batch_cluster(make_config(config, batch=settings).batch, keys, keys / "logs") as cluster:
         return cluster.job_script().splitlines()
 
 
 def test_the_slurm_script(submit_host):
     script = job_script(submit_host, system="slurm", cores=3, memory="4GiB", directives=("--comment='a; $(b) %s'",))
     directives = [line.removeprefix("#SBATCH ") for line in script if line.startswith("#SBATCH ")]
-    assert directives == ["-J glitchclust", "-n 1", "--cpus-per-task=3", "--mem=4G", "--comment='a; $(b) %s'"]
+    assert directives == [
+        "-J glitchclust",
+        "-n 1",
+        "--cpus-per-task=3",
+        "--mem=4G",
+        f"--output={submit_host}/logs/worker-%j.log",
+        "--comment='a; $(b) %s'",
+    ]
     (shell,) = [line for line in script if line and not line.startswith("#")]
     assert shell.startswith(f"{sys.executable} -m distributed.cli.dask_worker tls://127.0.0.1:")
     assert "--nthreads 3 " in shell and f"--tls-key {submit_host}/" in shell and "comment" not in shell
@@ -138,6 +145,26 @@ def test_the_htcondor_script(submit_host):
     assert "accounting_group = your.group" in job_script(submit_host, EXAMPLE)
     (shell,) = [line for line in script if line.startswith("Arguments")]
     assert f"{sys.executable} -m distributed.cli.dask_worker tls://127.0.0.1:" in shell and "Note" not in shell
+
+
+def test_an_htcondor_job_has_logs_and_needs_no_folder_of_the_submitter(submit_host):
+    script = job_script(
+        submit_host, system="htcondor", python="/cvmfs/python", directives=("transfer_input_files = a",)
+    )
+    values = dict(line.split(" = ", 1) for line in script if " = " in line)
+    assert all(Path(values[name]).parent == submit_host / "logs" for name in ("log", "output", "error"))
+    own, *keys = map(Path, values["transfer_input_files"].split(", "))
+    assert (own.name, [key.parent for key in keys]) == ("a", [submit_host] * 3)
+    assert all(f" {key.name}" in values["Arguments"] for key in keys)
+    assert "/cvmfs/python -m" in values["Arguments"] and str(submit_host) not in values["Arguments"]
+
+
+def test_workers_that_never_come(submit_host, files):
+    stand_in(submit_host / "sbatch", "echo 7")
+    stand_in(submit_host / "scancel", 'echo "$1" >cancelled')
+    with pytest.raises(GlitchclustError, match="no Dask worker for 0.3 s.*batch-logs"):
+        observed(strain=files, batch={"system": "slurm", "jobs": 1, "wait": 0.3})
+    assert (submit_host / "cancelled").read_text() == "7\n"
 
 
 @pytest.mark.parametrize(
