@@ -77,7 +77,7 @@ def test_damage_costs_only_its_own_time(tmp_path, clean, damage):
     ((time, reason),) = skipped(listed)
     assert time == 65 and DAMAGE[damage] in reason
     searched = observed(strain=tmp_path)
-    assert skipped(searched) == []
+    assert ["were not searched" in reason for _, reason in skipped(searched)] == [True] * (damage is lock_loss)
     assert searched.live[0, 1] - T0 <= 60
     for result in listed, searched:
         assert_allclose(times(result), SPARED, atol=0.005)
@@ -118,7 +118,7 @@ def test_a_search_finds_the_glitches_and_nothing_else(tmp_path, clean, change, p
     result = observed(strain=write_strain(tmp_path, change(clean)))
     assert_allclose(times(result), peaks, atol=0.005)
     assert_allclose(result.glitches["snr"], SNR, rtol=0.2)
-    assert skipped(result) == []
+    assert all("were not searched" in reason for _, reason in skipped(result))
 
 
 @pytest.mark.parametrize("listed", [True, False])

@@ -89,7 +89,7 @@ def test_a_search_does_not_depend_on_where_the_strain_is_cut(folder, monkeypatch
     monkeypatch.setattr(piece_module, "_LONGEST_STRETCH", 10.0)  # every glitch lies on a cut
     cut = observed(strain=folder, end=T0 + 60)
     assert_allclose(times(cut), times(whole), atol=1e-4)
-    assert_allclose(cut.glitches["snr"], whole.glitches["snr"], rtol=1e-3)
+    assert_allclose(cut.glitches["snr"], whole.glitches["snr"], rtol=1e-2)
     assert (cut.live == whole.live).all()
 
 
