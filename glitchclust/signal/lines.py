@@ -7,7 +7,7 @@ from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, chance_excess, conti
 from glitchclust.signal.periodogram import hann, spectrogram
 from glitchclust.signal.whitening import segment_length
 
-_PROBES = 32  # segments in which lines are sought
+_PROBES = 24  # segments in which lines are sought
 _MOST = 12  # lines; the lowest are tried, as that is where most glitches have their energy
 _LEFT = 2.0  # a line is steady if its fit leaves no more than this, in units of the continuum
 _ABSENT = 0.03  # share of the segments in which noise may cancel a line

@@ -29,55 +29,59 @@ def quiet_mean(power: np.ndarray) -> np.ndarray:
     # The quieter half of a few segments is a rough start, but one that loud transients cannot raise.
     few = np.sort(power[:: max(1, len(power) // 8)], axis=0)
     mean = 3 * few[: len(few) // 2 + 1].mean(axis=0) + np.float32(TINY)
-    for _ in range(3):
-        mean = _mean_of_quiet_cells(power, mean)
+    _refine_mean(power, mean, np.zeros((5, len(mean)), np.float32))
     return mean.astype(float)
 
 
+# The kernels are handed their scratch arrays: to allocate them would double the time to compile.
+
+
 @kernel
-def _mean_of_quiet_cells(power: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    segments, bins = power.shape
-    cells = bins // _CELL
-    inverse = np.float32(1) / guess
-    total, kept = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
-    ratio, quiet = np.empty(bins, np.float32), np.zeros(bins, np.float32)
-    for segment in range(segments):
-        row = power[segment]
+def _refine_mean(power: np.ndarray, mean: np.ndarray, scratch: np.ndarray) -> None:
+    inverse, total, kept, ratio, quiet = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    bins = len(mean)
+    for _ in range(3):
         for index in range(bins):
-            ratio[index] = row[index] * inverse[index]
-        for cell in range(cells):
-            excess = np.float32(0)
-            for offset in range(_CELL):
-                excess += ratio[cell * _CELL + offset]
-            for offset in range(_CELL):
-                quiet[cell * _CELL + offset] = excess < _LOUD * _CELL
+            inverse[index], total[index], kept[index] = np.float32(1) / mean[index], 0, 0
+        for segment in range(len(power)):
+            row = power[segment]
+            for index in range(bins):
+                ratio[index] = row[index] * inverse[index]
+            for cell in range(bins // _CELL):
+                excess = np.float32(0)
+                for offset in range(_CELL):
+                    excess += ratio[cell * _CELL + offset]
+                for offset in range(_CELL):
+                    quiet[cell * _CELL + offset] = excess < _LOUD * _CELL
+            for index in range(bins):
+                total[index] += quiet[index] * row[index]
+                kept[index] += quiet[index]
         for index in range(bins):
-            total[index] += quiet[index] * row[index]
-            kept[index] += quiet[index]
-    mean = guess.copy()
-    for index in range(bins):
-        if kept[index] > 0:
-            mean[index] = total[index] / (kept[index] * _KEPT) + TINY
-    return mean
+            if kept[index] > 0:
+                mean[index] = total[index] / (kept[index] * _KEPT) + TINY
 
 
 def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:
     """(S4): the smooth part (bins,) of a spectrum (bins,) that is a mean of `count` periodograms."""
     reach = smoothing_reach(len(mean), count, resolution)
-    smooth = np.exp(_smoothed(np.log(mean), reach))  # in logarithms, a steep slope does not bias the mean
-    _fit_between_lines(smooth, mean, float(chance_excess(count)), reach)
+    smooth, totals = np.log(mean), np.zeros(len(mean) + 1)  # in logarithms, a steep slope does not bias the mean
+    _smooth(smooth, reach, totals)
+    smooth = np.exp(smooth)
+    _fit_between_lines(smooth, mean, float(chance_excess(count)), reach, np.empty(len(mean)), totals)
     return smooth
 
 
 @kernel
-def _fit_between_lines(smooth: np.ndarray, mean: np.ndarray, line: float, reach: np.ndarray) -> None:
+def _fit_between_lines(
+    smooth: np.ndarray, mean: np.ndarray, line: float, reach: np.ndarray, ratio: np.ndarray, totals: np.ndarray
+) -> None:
     """Scale `smooth` in place to the bins of `mean` that stand less than `line` times above it."""
-    ratio = np.empty(len(mean))
     for _ in range(3):
         for index in range(len(mean)):
             ratio[index] = mean[index] / smooth[index] if mean[index] <= line * smooth[index] else 1.0
-        for index, factor in enumerate(_smoothed(ratio, reach)):
-            smooth[index] *= factor
+        _smooth(ratio, reach, totals)
+        for index in range(len(mean)):
+            smooth[index] *= ratio[index]
 
 
 @lru_cache(maxsize=64)
@@ -99,13 +103,14 @@ def chance_excess(count: float | np.ndarray) -> float | np.ndarray:
 
 
 @kernel
-def _smoothed(values: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """A running mean, taken twice: once would invert some ripples, which would then grow in every round of a fit."""
-    total, means = np.zeros(len(values) + 1), values.copy()
+def _smooth(values: np.ndarray, reach: np.ndarray, totals: np.ndarray) -> None:
+    """A running mean in place, taken twice: once would invert some ripples, which would grow in each round of a fit."""
     for _ in range(2):
+        total = 0.0
         for index in range(len(values)):
-            total[index + 1] = total[index] + means[index]
+            total += values[index]
+            totals[index + 1] = total
         for index in range(len(values)):
-            first, last = index - reach[index], min(index + reach[index] + 1, len(values))
-            means[index] = (total[last] - total[first]) / (last - first)
-    return means
+            first, last = index - reach[index], index + reach[index] + 1
+            last = last if last < len(values) else len(values)
+            values[index] = (totals[last] - totals[first]) / (last - first)

@@ -45,10 +45,15 @@ class Tiling:
     def _by_length(self) -> dict[int, slice]:
         return _runs(self.rows.tiles)
 
+    @cached_property
+    def _taps(self) -> np.ndarray:
+        """Each tap twice, for the real and the imaginary part."""
+        return np.repeat(self.rows.taps, 2)
+
     def analyse(self, spectra: np.ndarray) -> np.ndarray:
         """Tiles (n, tiles) of orthonormal real FFTs (n, bins). White noise has a mean |tile|^2 of 1."""
-        tiles = np.zeros((len(spectra), self.tiles), np.complex64)
-        _window_rows(spectra, self.rows, tiles)
+        tiles = np.empty((len(spectra), self.tiles), np.complex64)
+        _window_rows(_floats(spectra), self.rows, self._taps, _floats(tiles))
         for size, place in self._by_length.items():
             block = tiles[:, place].reshape(len(spectra), -1, size)
             _keep(block, fft.ifft(block, norm="forward", overwrite_x=True))
@@ -60,12 +65,17 @@ class Tiling:
         item, row = np.nonzero(used)
         by_length = np.argsort(self.rows.tiles[row], kind="stable")
         item, row = item[by_length], row[by_length]
-        chosen = _gather_rows(tiles, item, row, self.rows)
+        chosen = np.empty(self.rows.tiles[row].sum(), np.complex64)
+        _gather_rows(tiles, item, row, self.rows, chosen)
         for size, place in _runs(self.rows.tiles[row]).items():
             block = chosen[place].reshape(-1, size)
             _keep(block, fft.fft(block, norm="forward", overwrite_x=True))
-        _add_rows(chosen, item, row, self.rows, spectra)
+        _add_rows(_floats(chosen), item, row, self.rows, self._taps, _floats(spectra))
         return spectra
+
+
+def _floats(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.complex64).view(np.float32)
 
 
 def _runs(lengths: np.ndarray) -> dict[int, slice]:
@@ -124,38 +134,44 @@ def _plane_rows(bins: np.ndarray, step: float) -> list[tuple[int, np.ndarray]]:
     return rows
 
 
+# Complex numbers pass as pairs of floats, and indices are unsigned: both compile sooner, and to vector code.
+
+
 @kernel
-def _window_rows(spectra: np.ndarray, rows: Rows, tiles: np.ndarray) -> None:
+def _window_rows(spectra: np.ndarray, rows: Rows, taps: np.ndarray, tiles: np.ndarray) -> None:
     for item in range(len(spectra)):
         for row in range(len(rows.bins)):
-            source = spectra[item, rows.first_bin[row] :]
-            taps = rows.taps[rows.first_tap[row] :]
-            target = tiles[item, rows.first_tile[row] :]
+            source, tap = np.uint64(2 * rows.first_bin[row]), np.uint64(2 * rows.first_tap[row])
+            target, filled = np.uint64(2 * rows.first_tile[row]), np.uint64(2 * rows.bins[row])
             scale = np.float32(1) / rows.norm[row]
-            for k in range(rows.bins[row]):
-                tap = taps[k] * scale
-                target[k] = complex(source[k].real * tap, source[k].imag * tap)
+            for k in range(filled):
+                tiles[item, target + k] = spectra[item, source + k] * (taps[tap + k] * scale)
+            for k in range(filled, np.uint64(2 * rows.tiles[row])):
+                tiles[item, target + k] = 0
 
 
 @kernel
-def _gather_rows(tiles: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows) -> np.ndarray:
-    total = 0
-    for row in which:
-        total += rows.tiles[row]
-    rest = chosen = np.empty(total, np.complex64)
-    for entry, row in enumerate(which):
-        source = tiles[items[entry], rows.first_tile[row] :]
-        for k in range(rows.tiles[row]):
-            rest[k] = source[k]
-        rest = rest[rows.tiles[row] :]
-    return chosen
+def _gather_rows(tiles: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, chosen: np.ndarray) -> None:
+    target = np.uint64(0)
+    for entry in range(len(which)):
+        item, source, count = (
+            items[entry],
+            np.uint64(rows.first_tile[which[entry]]),
+            np.uint64(rows.tiles[which[entry]]),
+        )
+        for k in range(count):
+            chosen[target + k] = tiles[item, source + k]
+        target += count
 
 
 @kernel
-def _add_rows(chosen: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, spectra: np.ndarray) -> None:
-    for entry, row in enumerate(which):
-        taps = rows.taps[rows.first_tap[row] :]
-        target = spectra[items[entry], rows.first_bin[row] :]
-        for k in range(rows.bins[row]):
-            target[k] += chosen[k] * (taps[k] * rows.norm[row])
-        chosen = chosen[rows.tiles[row] :]
+def _add_rows(
+    chosen: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, taps: np.ndarray, spectra: np.ndarray
+) -> None:
+    source = np.uint64(0)
+    for entry in range(len(which)):
+        item, row = items[entry], which[entry]
+        target, tap, scale = np.uint64(2 * rows.first_bin[row]), np.uint64(2 * rows.first_tap[row]), rows.norm[row]
+        for k in range(np.uint64(2 * rows.bins[row])):
+            spectra[item, target + k] += chosen[source + k] * (taps[tap + k] * scale)
+        source += np.uint64(2 * rows.tiles[row])

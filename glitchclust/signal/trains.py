@@ -54,7 +54,9 @@ def _elements(blocks: list[Block]) -> Tiles:
         found.append(np.array([column / width, row * width / 3, np.full(len(loud), width), energy[loud]]))
     tiles = np.concatenate(found, axis=1)
     tiles = np.ascontiguousarray(tiles[:, np.argsort(tiles[0], kind="stable")])
-    time, *others = tiles[:, _unrivalled(*tiles)]
+    alone = np.ones(tiles.shape[1], bool)
+    _strike_rivalled(tiles, alone)
+    time, *others = tiles[:, alone]
     return Tiles(blocks[0].survey.times[0] + time, *others)
 
 
@@ -70,10 +72,9 @@ def _low_band(blocks: list[Block]) -> np.ndarray:
 
 
 @kernel
-def _unrivalled(time: np.ndarray, frequency: np.ndarray, width: np.ndarray, energy: np.ndarray) -> np.ndarray:
-    alone = np.empty(len(time), np.bool_)
+def _strike_rivalled(tiles: np.ndarray, alone: np.ndarray) -> None:
+    time, frequency, width, energy = tiles[0], tiles[1], tiles[2], tiles[3]
     for tile in range(len(time)):
-        alone[tile] = True
         for step in -1, 1:
             other = tile + step
             while alone[tile] and 0 <= other < len(time):
@@ -83,7 +84,6 @@ def _unrivalled(time: np.ndarray, frequency: np.ndarray, width: np.ndarray, ener
                 beside = abs(frequency[other] - frequency[tile]) < (width[tile] + width[other]) / 3
                 alone[tile] = not (beside and beyond < 1 / width[other] and energy[other] > energy[tile])
                 other += step
-    return alone
 
 
 def _train_spans(elements: Tiles) -> np.ndarray:

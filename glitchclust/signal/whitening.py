@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -46,16 +47,23 @@ def full_band(native_rate: float, config: SignalConfig) -> tuple[float, float]:
 
 def design(noise: np.ndarray, native_rate: float, precision: np.dtype, config: SignalConfig) -> Whitener:
     """(S6): the filter for a noise spectrum (bins,) of data stored as `precision`."""
-    frequency = np.linspace(0, native_rate / 2, len(noise))
     low, high = full_band(native_rate, config)
-    wanted = (frequency > low) & (frequency < high - 1 / SEGMENT_SECONDS)
+    frequency, wanted, probed = _grids(len(noise), native_rate, low, high)
     rounding = (_ROUNDING * float(np.finfo(precision).eps)) ** 2 * noise.mean()
-    probes = np.interp(np.geomspace(low, high, 65), frequency, noise)
-    floor = max(rounding, _EMPTY * np.median(probes[probes >= min(rounding, probes.max())]))
+    probes = np.sort(np.interp(probed, frequency, noise))
+    probes = probes[probes >= min(rounding, probes[-1])]
+    floor = max(rounding, _EMPTY * probes[len(probes) // 2])
     filled = frequency[wanted & (noise >= min(floor, noise[wanted].max()))]
     step = frequency[1]
     band = (max(low, float(filled[0] - step)), float(filled[-1]))
     return Whitener(native_rate, wanted * np.sqrt(noise) / np.maximum(noise, floor), band)
+
+
+@lru_cache(maxsize=16)
+def _grids(bins: int, native_rate: float, low: float, high: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The frequency of each bin, whether it is in the band, and frequencies spread evenly over its octaves."""
+    frequency = np.linspace(0, native_rate / 2, bins)
+    return frequency, (frequency > low) & (frequency < high - 1 / SEGMENT_SECONDS), np.geomspace(low, high, 65)
 
 
 def response(whitener: Whitener, length: int) -> np.ndarray:
@@ -81,6 +89,7 @@ def inverse_response(whitener: Whitener, length: int) -> np.ndarray:
     return in_band * gain / np.maximum(np.abs(gain), least) ** 2
 
 
+@lru_cache(maxsize=64)
 def fft_lengths(seconds: float, native_rate: float, sample_rate: int) -> tuple[int, int]:
     """Native and resampled lengths that span the same time, `seconds` or a little more."""
     ratio = Fraction(sample_rate / native_rate).limit_denominator(100_000)
