@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from glitchclust.runs.run import Run
     from glitchclust.runs.store import load
     from glitchclust.uses.exports import export
+    from glitchclust.uses.history.command import history
     from glitchclust.uses.subtraction import subtract
     from glitchclust.uses.witnesses.command import witness
 
@@ -28,6 +29,7 @@ _HOMES = {
     "classify": "pipeline",
     "evaluate": "evaluation",
     "export": "uses.exports",
+    "history": "uses.history.command",
     "label": "runs.editing",
     "load": "runs.store",
     "recut": "runs.editing",

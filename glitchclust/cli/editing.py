@@ -1,30 +1,37 @@
 """Commands that change a run's families."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 import glitchclust
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.folders import locked
 from glitchclust.cli.common import PATH, overwrite_flag, run_folder, show
 
 
 @click.command()
 @run_folder
-@click.argument("changes", metavar="OLD=NEW...", nargs=-1, required=True)
-def label(run_dir: Path, changes: tuple[str, ...]) -> None:
-    """Rename a run's families. Families given the same name are merged."""
-    result, names = glitchclust.load(run_dir), {}
-    for change in changes:
-        # A name may hold "=" itself.
-        old = max((name for name in result.prototypes if change.startswith(f"{name}=")), key=len, default=None)
-        if "=" not in change:
-            raise GlitchclustError(f"{change!r}: write each change as OLD=NEW, such as F1=blip")
-        old = old or change.partition("=")[0]
-        names[old] = change[len(old) + 1 :]
-    result = glitchclust.label(result, names)
-    glitchclust.save(result, run_dir, overwrite=True)
+@click.argument("changes", metavar="[OLD=NEW]...", nargs=-1)
+@click.option("--drop", metavar="NAME", multiple=True, help="Forget a family; its members become `unknown`.")
+def label(run_dir: Path, changes: tuple[str, ...], drop: tuple[str, ...]) -> None:
+    """Rename or drop a run's families. Families given the same name are merged."""
+    if not changes and not drop:
+        raise click.UsageError("give OLD=NEW, such as F1=blip, or --drop NAME")
+    with locked(run_dir):
+        result = glitchclust.load(run_dir)
+        result = glitchclust.label(result, dict(_renaming(change, result.prototypes) for change in changes), drop=drop)
+        glitchclust.save(result, run_dir, overwrite=True)
     show(result, run_dir)
+
+
+def _renaming(change: str, names: Iterable[str]) -> tuple[str, str]:
+    if "=" not in change:
+        raise GlitchclustError(f"{change!r}: write each change as OLD=NEW, such as F1=blip")
+    # A name may hold "=" itself.
+    old = max((name for name in names if change.startswith(f"{name}=")), key=len, default=change.partition("=")[0])
+    return old, change[len(old) + 1 :]
 
 
 @click.command()
@@ -35,14 +42,16 @@ def label(run_dir: Path, changes: tuple[str, ...]) -> None:
 @overwrite_flag
 def recut(run_dir: Path, families: int | None, valley: float | None, out: Path | None, overwrite: bool) -> None:
     """Look at a run's families finer or coarser. With no options, list the cuts that there are."""
-    result = glitchclust.load(run_dir)
+    from glitchclust.runs.editing import cuts
+
     if families is None and valley is None:
         click.echo("families  from valley depth")
-        for joins, depth in enumerate([0.0, *result.tree.depth]):
-            click.echo(f"{result.component.max(initial=-1) + 1 - joins:>8}  {depth:.3f}")
+        for count, depth in cuts(glitchclust.load(run_dir)).itertuples(index=False):
+            click.echo(f"{count:>8}  {depth:.3f}")
         return
     if out is None:
         raise GlitchclustError("no folder for the recut run: give --out DIR")
-    result = glitchclust.recut(result, families=families, valley=valley)
-    glitchclust.save(result, out, overwrite=overwrite)
+    with locked(out):
+        result = glitchclust.recut(glitchclust.load(run_dir), families=families, valley=valley)
+        glitchclust.save(result, out, overwrite=overwrite)
     show(result, out)

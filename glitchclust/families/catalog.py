@@ -1,61 +1,115 @@
-"""What one run hands to the next: each family's name, prototype and a sample of its members."""
+"""What one run hands to the next: each family's name, prototype, past, and a sample of the members of each part."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
+import pandas as pd
 
+from glitchclust.families.lineage import Lineage
+from glitchclust.families.parts import is_one_off, parts_table
+from glitchclust.families.recent import Recent, nothing_recent
 from glitchclust.grouping.known import REFERENCES
 from glitchclust.grouping.points import thin
 from glitchclust.waveform.measure import Glitches, concatenate_glitches
 from glitchclust.waveform.prototypes import Prototype
 
+LAPSE = 7  # runs without a member, after which an unnamed one-off is forgotten
+_ANCHORS = 40  # the first references of a merged family's part, which stay so that it cannot drift into another
+
 
 @dataclass(frozen=True)
 class Catalog:
     prototypes: dict[str, Prototype]  # in the order of the families
-    sizes: np.ndarray  # (families,) members over all the runs so far
-    references: Glitches
-    family: np.ndarray  # (references,) index of the family of each
+    parts: pd.DataFrame  # see parts.COLUMNS
+    references: Glitches  # the latest first, within each part
+    part: np.ndarray  # (references,) the row of `parts` of each; every part has some
     retired: np.ndarray  # names that were once in use
+    chain: np.ndarray  # the identities of the runs so far, oldest first
+    recent: Recent
 
     @property
     def names(self) -> list[str]:
         return list(self.prototypes)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """(parts,) index of the family of each."""
+        return pd.Index(self.names).get_indexer(pd.Index(self.parts["family"]))
+
+    @property
+    def family(self) -> np.ndarray:
+        """(references,) index of the family of each."""
+        return self.owners[self.part]
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """(families,) members over all the runs so far."""
+        return np.bincount(self.owners, self.parts["size"], len(self.prototypes)).astype(int)
 
     def fresh_names(self, taken: Iterable[str] = ()) -> Iterator[str]:
         """Names that no run in this catalogue's history has used."""
         used = {name.casefold() for name in (*self.names, *self.retired, *taken)}
         return (f"F{number}" for number in count(1) if f"f{number}" not in used)
 
-    def updated(self, glitches: Glitches, cluster: np.ndarray, prototypes: dict[str, Prototype]) -> "Catalog":
+    def updated(
+        self, glitches: Glitches, prototypes: dict[str, Prototype], lineage: Lineage, recent: Recent
+    ) -> "Catalog":
         """With a run's families. Its members go before older ones, so that a family follows a drifting detector."""
-        parts, sizes, place = [], [], {name: index for index, name in enumerate(self.prototypes)}
-        for name in prototypes:
-            members, older = np.flatnonzero(cluster == name), np.flatnonzero(self.family == place.get(name, -1))
-            today = thin(members, REFERENCES)
-            parts += [glitches.take(today), self.references.take(older[: REFERENCES - len(today)])]
-            sizes.append(len(members) + (self.sizes[place[name]] if name in place else 0))
-        family = np.repeat(np.arange(len(parts)) // 2, [len(part) for part in parts]).astype(int)
-        return Catalog(
-            prototypes, np.array(sizes), concatenate_glitches(parts, glitches.sample_rate), family, self.retired
-        )
+        parts, samples = lineage.parts, []
+        members = pd.Series(lineage.part).groupby(lineage.part).indices
+        older_ids = self.parts["id"].to_numpy()[self.part]
+        for part, merged in zip(parts["id"], parts["family"].duplicated(keep=False), strict=True):
+            older = np.flatnonzero(older_ids == part)
+            older, anchors = np.split(older, [max(len(older) - merged * _ANCHORS, 0)])
+            today = thin(members.get(part, np.zeros(0, int)), REFERENCES - len(anchors))
+            older = np.r_[older[: REFERENCES - len(anchors) - len(today)], anchors]
+            samples += [glitches.take(today), self.references.take(older)]
+        return replace(
+            self,
+            prototypes=prototypes,
+            parts=parts,
+            references=concatenate_glitches(samples, glitches.sample_rate),
+            part=np.repeat(np.arange(len(samples)) // 2, [len(sample) for sample in samples]).astype(int),
+            chain=np.r_[self.chain, lineage.identity],
+            recent=recent.latest(),
+        )._lapsed()
 
     def renamed(self, names: dict[str, str]) -> "Catalog":
         """With these old names replaced by new ones. Families that come to share a name become one."""
         after = [names.get(name, name) for name in self.names]
-        distinct = list(dict.fromkeys(after))
-        index = np.array([distinct.index(name) for name in after], int)
         by_size = {after[family]: self.names[family] for family in np.argsort(self.sizes, kind="stable")}
         return replace(
             self,
-            prototypes={name: self.prototypes[by_size[name]] for name in distinct},
-            sizes=np.bincount(index, self.sizes).astype(int),
-            family=index[self.family],
-            retired=np.array([*self.retired, *names], object),
+            prototypes={name: self.prototypes[by_size[name]] for name in dict.fromkeys(after)},
+            parts=self.parts.assign(family=pd.array([names.get(name, name) for name in self.parts["family"]], str)),
+            retired=self._retiring(names),
         )
+
+    def without(self, names: Collection[str]) -> "Catalog":
+        """With these families forgotten, but for their names, which no new family will get."""
+        kept = ~self.parts["family"].isin(names).to_numpy()
+        rows = np.flatnonzero(kept[self.part])
+        return replace(
+            self,
+            prototypes={name: prototype for name, prototype in self.prototypes.items() if name not in names},
+            parts=self.parts[kept].reset_index(drop=True),
+            references=concatenate_glitches([self.references.take(rows)], self.references.sample_rate),
+            part=(kept.cumsum() - 1)[self.part[rows]],
+            retired=self._retiring(names),
+        )
+
+    def _lapsed(self) -> "Catalog":
+        alone = self.parts.drop_duplicates("family", keep=False)
+        away = alone[alone["absences"] >= LAPSE]
+        names = [name for name, size in zip(away["family"], away["size"], strict=True) if is_one_off(name, size)]
+        return self.without(names) if names else self
+
+    def _retiring(self, names: Iterable[str]) -> np.ndarray:
+        return np.array(list(dict.fromkeys([*self.retired, *names])), object)
 
 
 def empty_catalog(sample_rate: int) -> Catalog:
-    return Catalog({}, np.zeros(0, int), concatenate_glitches([], sample_rate), np.zeros(0, int), np.zeros(0, object))
+    references, none = concatenate_glitches([], sample_rate), np.zeros(0, np.int64)
+    return Catalog({}, parts_table(), references, none, np.zeros(0, object), none, nothing_recent())

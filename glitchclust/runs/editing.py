@@ -1,5 +1,6 @@
-"""Rename, merge and recut a run's families, with no new sampling."""
+"""Rename, merge, drop and recut a run's families, with no new sampling."""
 
+from collections.abc import Iterable
 from dataclasses import fields, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.families.catalog import Catalog
+from glitchclust.families.lineage import retrace
 from glitchclust.families.outcome import Clustering
 from glitchclust.runs.assembly import assemble
 from glitchclust.runs.run import Run
@@ -15,8 +17,18 @@ from glitchclust.runs.run import Run
 _LONGEST_NAME = 64
 
 
-def label(run: Run, names: dict[str, str]) -> Run:
-    """Rename families, old name to new. Families that come to share a name are merged."""
+def label(run: Run, names: dict[str, str] | None = None, *, drop: str | Iterable[str] = ()) -> Run:
+    """Rename families, old name to new. Families that come to share a name are merged.
+
+    The families in `drop` are forgotten first: their members become `unknown`, and later runs do not know them.
+    """
+    names, dropped = names or {}, [drop] if isinstance(drop, str) else list(drop)
+    for name in dropped:
+        run.members(name)
+        if name in (NOISE, UNKNOWN):
+            raise GlitchclustError(f"cannot drop {name!r}: it is not a family")
+        if name in names:
+            raise GlitchclustError(f"cannot both rename and drop {name!r}")
     for old, new in names.items():
         run.members(old)
         if old in (NOISE, UNKNOWN) or new.casefold() in (NOISE, UNKNOWN):
@@ -25,8 +37,16 @@ def label(run: Run, names: dict[str, str]) -> Run:
             raise GlitchclustError(
                 f"{new!r} cannot be a name: use 1 to {_LONGEST_NAME} printable characters, with no space at either end"
             )
-    cluster = np.array([names.get(name, name) for name in run.cluster], object)
-    return _reassemble(run, cluster, run.inherited.renamed(names))
+    changes = names | dict.fromkeys(dropped, UNKNOWN)
+    cluster = np.array([changes.get(name, name) for name in run.cluster], object)
+    return rearranged(run, cluster, run.inherited.without(dropped).renamed(names))
+
+
+def cuts(run: Run) -> pd.DataFrame:
+    """After each step of the tree, from none: the `families` that it gives, and the `valley` depth that it needs."""
+    seated = np.unique(run.component[run.component >= 0])
+    families = [len(set(_groups(run, steps)[seated])) for steps in range(len(run.tree.depth) + 1)]
+    return pd.DataFrame({"families": families, "valley": [0.0, *run.tree.depth]}).drop_duplicates("families")
 
 
 def recut(run: Run, *, valley: float | None = None, families: int | None = None) -> Run:
@@ -34,17 +54,17 @@ def recut(run: Run, *, valley: float | None = None, families: int | None = None)
 
     Of a family that splits, the largest part keeps the name. Families that join take the name of the largest.
     """
-    leaves = int(run.component.max(initial=-1)) + 1
     if valley is not None and families is None:
         steps = run.tree.steps_within(valley)
     elif families is not None and valley is None:
-        if not 1 <= families <= leaves:
-            raise GlitchclustError(f"the run has {leaves} components, so it cannot be cut into {families} families")
-        steps = leaves - families
+        counts = cuts(run)["families"]
+        if families < 1 or families not in counts.to_numpy():
+            raise GlitchclustError(f"the run has {counts[0]} components, so it cannot be cut into {families} families")
+        steps = int(counts.index[counts == families][0])
     else:
         raise GlitchclustError("give either a valley depth or a number of families")
     seated = run.component >= 0
-    groups = run.tree.cut(leaves, steps)[run.component[seated]]
+    groups = _groups(run, steps)[run.component[seated]]
     shared = pd.DataFrame({"group": groups, "name": run.cluster[seated]}).value_counts()
     heirs: dict[int, str] = {}
     for group, name in shared.index:
@@ -55,10 +75,22 @@ def recut(run: Run, *, valley: float | None = None, families: int | None = None)
     cluster = run.cluster.copy()
     cluster[seated] = [heirs[group] for group in groups]
     absorbed = {name: heirs[group] for group, name in shared.index[::-1] if name not in heirs.values()}
-    return _reassemble(run, cluster, run.inherited.renamed(absorbed))
+    return rearranged(run, cluster, run.inherited.renamed(absorbed))
 
 
-def _reassemble(run: Run, cluster: np.ndarray, inherited: Catalog) -> Run:
+def rearranged(run: Run, cluster: np.ndarray, inherited: Catalog) -> Run:
+    """The run with its glitches in these clusters, and its catalogue renamed to match. Every edit ends here."""
     clustering = Clustering(**{field.name: getattr(run, field.name) for field in fields(Clustering)})
-    edited = assemble(run, replace(clustering, cluster=cluster, inherited=inherited), run.space.embed(run.glitches))
-    return replace(edited, witnesses=run.witnesses and run.witnesses.carried(run.cluster, cluster))
+    component = np.where(np.isin(cluster, [NOISE, UNKNOWN]), -1, run.component)
+    clustering = replace(clustering, cluster=cluster, component=component, inherited=inherited)
+    edited = assemble(run, clustering, run.space.embed(run.glitches))
+    return replace(
+        edited,
+        traced=retrace(run.lineage, inherited.parts, cluster, run.times, edited.nearest_parts),
+        witnesses=run.witnesses and run.witnesses.carried(run.cluster, cluster),
+    )
+
+
+def _groups(run: Run, steps: int) -> np.ndarray:
+    """Of each leaf of the tree. Those of dropped families have no members."""
+    return run.tree.cut(1 + np.r_[-1, run.component, run.tree.kept, run.tree.joined].max(), steps)

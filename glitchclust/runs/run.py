@@ -1,6 +1,7 @@
 """A finished run, as it is saved, loaded and drawn."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +10,14 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.families.catalog import Catalog
+from glitchclust.families.lineage import Lineage, trace
 from glitchclust.families.outcome import Clustering
+from glitchclust.families.parts import identity_of
+from glitchclust.families.recent import Recent
 from glitchclust.forecast import Forecast, forecast
 from glitchclust.observe.observed import Observed
+from glitchclust.runs.coverage import coverage
+from glitchclust.runs.notebook import titled_table
 from glitchclust.runs.witnesses import Witnesses
 from glitchclust.waveform.likelihood import Fit, aligned
 from glitchclust.waveform.prototypes import Prototype
@@ -31,9 +37,13 @@ class Run(Observed, Clustering):
     delay: np.ndarray  # (glitches,) samples by which each glitch's peak lags its prototype's
     typicality: np.ndarray  # (glitches,) log density of its features within its family; low for the oddest
     witnesses: Witnesses | None = None  # None until auxiliary channels are searched
+    traced: Lineage | None = None  # as edits or the store left it; read it as `lineage`
 
     def __repr__(self) -> str:
         return f"<Run: {len(self.assignments)} glitches in {len(self.family_sizes)} families>"
+
+    def _repr_html_(self) -> str:
+        return titled_table(repr(self).strip("<>"), self.clusters)
 
     @property
     def family_sizes(self) -> np.ndarray:
@@ -41,9 +51,54 @@ class Run(Observed, Clustering):
         sizes = self.clusters["size"].to_numpy()
         return sizes[(sizes > 0) & self.clusters["name"].isin(self.prototypes).to_numpy()]
 
+    @property
+    def times(self) -> np.ndarray:
+        """GPS times (glitches,); NaN for snippets that came without."""
+        return self.glitches["gps_time"] if self.has_times else np.full(len(self.glitches), np.nan)
+
+    @property
+    def coverage(self) -> np.ndarray:
+        """The segments (n, 2) over which rates are taken; none without times."""
+        return coverage(self.live, self.times)
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        if self.traced:
+            return self.traced
+        seating = pd.factorize(self.cluster)[0]
+        identity = identity_of(self.inherited.chain, self.live, self.times, self.glitches["snr"], seating)
+        return trace(identity, self.inherited.parts, self.cluster, self.times, self.nearest_parts)
+
+    @property
+    def past(self) -> pd.DataFrame:
+        """By name, each family's lasting `number`, and its `total`, `first_seen` and `last_seen` over the chain."""
+        past = self.lineage.parts.groupby("family").agg(
+            number=("number", "first"),
+            total=("size", "sum"),
+            first_seen=("first_seen", "min"),
+            last_seen=("last_seen", "max"),
+        )
+        return past.reindex(pd.Index(list(self.prototypes), dtype=str, name="name"))
+
+    def nearest_parts(self, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """For each of these glitches, which of these parts has the nearest reference; the first, if none has any."""
+        from scipy.spatial import KDTree
+
+        owners = self.inherited.parts["id"].to_numpy()[self.inherited.part]
+        if not len(candidates := np.flatnonzero(np.isin(owners, ids))):
+            return np.full(len(rows), ids[0])
+        references = KDTree(self.space.embed(self.inherited.references.take(candidates)).points)
+        return owners[candidates][references.query(self.space.embed(self.glitches.take(rows)).points)[1]]
+
+    def recent(self) -> Recent:
+        """The counts of the latest runs of the chain, ending with this one if it has times."""
+        parts, known = self.lineage.parts, self.inherited.parts
+        redrawn = known["id"][known["edition"] != known["id"].map(parts.set_index("id")["edition"])].to_numpy()
+        return self.inherited.recent.forgetting(redrawn).extended(parts, self.lineage.part, self.times, self.coverage)
+
     def catalog(self) -> Catalog:
         """What this run hands to the next."""
-        return self.inherited.updated(self.glitches, self.cluster, self.prototypes)
+        return self.inherited.updated(self.glitches, self.prototypes, self.lineage, self.recent())
 
     def members(self, name: str) -> np.ndarray:
         """The rows of `assignments` in one cluster."""

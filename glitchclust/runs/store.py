@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -20,9 +21,9 @@ RESULTS = "results.h5"
 
 
 def write_run(run: Run, folder: Path) -> None:
-    for name in ("assignments", "skipped", "clusters"):
-        write_csv(getattr(run, name), folder / f"{name}.csv")
-    for name, table in (run.witnesses.files if run.witnesses else {}).items():
+    run, dated = replace(run, traced=run.lineage), run.clusters.join(run.past[["first_seen", "last_seen"]], on="name")
+    tables = {"assignments.csv": run.assignments, "skipped.csv": run.skipped, "clusters.csv": dated}
+    for name, table in (tables | (run.witnesses.files if run.witnesses else {})).items():
         write_csv(table, folder / name)
     (folder / "config.yaml").write_text(config_to_yaml(run.config), encoding="utf-8")
     # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver can crash on it.

@@ -1,4 +1,4 @@
-"""Does a family recur with a period? Fisher's test on its arrival times; docs/report.md has the method."""
+"""Does a family recur, by a clock or at jittered intervals? docs/history.md has the method."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from scipy import fft
 
 from glitchclust.base.intervals import contains
 from glitchclust.signal.fisher import fisher_test
+from glitchclust.timing.rates import live_seconds
+from glitchclust.timing.spacing import fit_hump, hump, live_intervals
 
 SIGNIFICANT = 1e-3
 FEWEST = 16  # n glitches cannot give a p much below exp(-n)
@@ -23,7 +25,9 @@ _NEIGHBOURS = 32  # the fewest frequencies on each side that set the continuum
 @dataclass(frozen=True)
 class Recurrence:
     period: float  # seconds
-    p: float  # the chance of such a peak, anywhere in the range, from random arrivals
+    scatter: float  # the standard deviation of one interval, in seconds; NaN unless periodic
+    method: str  # "clock" if the glitches keep their phase, or else "intervals"
+    p: float  # the chance of either sign of recurrence, at any period, from random arrivals
     shortest: float  # the range of periods searched
     longest: float
 
@@ -32,18 +36,24 @@ class Recurrence:
         return self.p < SIGNIFICANT
 
 
-def live_seconds(live: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """How much of the segments (n, 2) lies in each bin."""
-    lengths = live[:, 1] - live[:, 0]
-    so_far = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
-    return np.diff(np.interp(edges, live.ravel(), so_far.ravel()))
-
-
 def recurrence(times: np.ndarray, live: np.ndarray) -> Recurrence | None:
     """Test sorted arrival times, seen during the segments `live` (n, 2). None if there are too few to test."""
     times = times[contains(live, times)]
-    if len(times) < FEWEST:
+    if len(times) < FEWEST or (clock := _clock(times, live)) is None:
         return None
+    (period, chance, *searched), intervals = clock, live_intervals(times, live)
+    usual, crowding = hump(intervals, _SHORTEST)
+    if 2 * crowding < SIGNIFICANT <= 2 * chance:
+        mean, deviation = fit_hump(intervals[np.abs(intervals / usual - 1) < 0.5] / usual - 1)
+        return Recurrence(usual * (1 + mean), usual * deviation, "intervals", 2 * crowding, *searched)
+    beats = np.diff(times) / period
+    beats = beats[beats > 0.5]
+    scatter = period * fit_hump(beats - beats.round())[1] if 2 * chance < SIGNIFICANT else np.nan
+    return Recurrence(period, scatter, "clock", min(1.0, 2 * min(chance, crowding)), *searched)
+
+
+def _clock(times: np.ndarray, live: np.ndarray) -> tuple[float, float, float, float] | None:
+    """By Fisher's test: the period, its chance, and the range searched."""
     times, live = times - live[0, 0], live - live[0, 0]
     span = live[-1, 1]
     # A family that keeps a period has few intervals below it.
@@ -55,7 +65,7 @@ def recurrence(times: np.ndarray, live: np.ndarray) -> Recurrence | None:
     # Regular pulses are as strong at each harmonic: the period is the longest that rivals the best.
     best = chances.argmin()
     rivals = (chances <= max(0.05, chances[best])) & (powers >= powers[best] / 2)
-    return Recurrence(periods[rivals].max(), min(1.0, octaves * chances[best]), shortest, shortest * 2**octaves)
+    return periods[rivals].max(), octaves * chances[best], shortest, shortest * 2**octaves
 
 
 def _peak(times: np.ndarray, live: np.ndarray, shortest: float) -> tuple[float, float, float]:

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glitchclust.base.intervals import coalesce, contains
-from glitchclust.timing.recurrence import live_seconds, recurrence
+from glitchclust.timing.rates import live_seconds
+from glitchclust.timing.recurrence import recurrence
 
 START, SPAN = 1.25e9, 20_000
 
@@ -84,6 +85,23 @@ def test_a_slow_clock_is_found(count):
     found = recurrence(START + (np.arange(count) + 0.4) * SPAN / count, LIVE["whole"])
     assert found.periodic
     assert found.period == pytest.approx(SPAN / count, rel=0.02)
+
+
+@pytest.mark.parametrize("live", ["whole", "far apart"])
+@pytest.mark.parametrize(("jitter", "kept", "strays"), [(0.1, 1, 0), (0.2, 1, 0), (0.1, 0.8, 20)])
+def test_jittered_intervals_give_their_mean_and_scatter(live, jitter, kept, strays):
+    rng = np.random.default_rng(4)
+    times = START + np.cumsum(rng.normal(20, 20 * jitter, SPAN // 20))
+    times = np.r_[times[rng.uniform(size=len(times)) < kept], arrivals(rng, RATES["steady"], LIVE[live], strays)]
+    found = recurrence(np.sort(times), LIVE[live])
+    assert found.periodic
+    assert found.period == pytest.approx(20, rel=0.06)
+    assert found.scatter == pytest.approx(20 * jitter, rel=0.35)
+
+
+def test_a_dead_time_after_each_glitch_is_no_recurrence():
+    times = START + np.cumsum(8 + np.random.default_rng(5).exponential(12, 900))
+    assert not recurrence(times, LIVE["whole"]).periodic
 
 
 def test_too_few_glitches_are_not_tested():

@@ -10,7 +10,9 @@ import numpy as np
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.parsing import config_from_yaml, config_to_yaml
 from glitchclust.families.catalog import Catalog
+from glitchclust.families.lineage import Lineage
 from glitchclust.families.outcome import Sampling
+from glitchclust.families.recent import Recent
 from glitchclust.families.space import Space
 from glitchclust.grouping.valleys import Tree
 from glitchclust.runs.run import Run
@@ -95,14 +97,18 @@ SAMPLING = record(
     components=ARRAY,
     families=ARRAY,
 )
+RECENT = record(Recent, spans=ARRAY, seconds=ARRAY, parts=ARRAY, counts=ARRAY)
 CATALOG = record(
     Catalog,
     prototypes=PROTOTYPES,
-    sizes=ARRAY,
+    parts=TABLE,
     references=GLITCHES,
-    family=ARRAY,
+    part=ARRAY,
     retired=ARRAY,
+    chain=ARRAY,
+    recent=RECENT,
 )
+LINEAGE = record(Lineage, identity=single(int), parts=TABLE, part=ARRAY)
 SIGHTING = record(
     Sighting,
     **dict.fromkeys(["verdict", "note"], single(str)),
@@ -137,4 +143,5 @@ RUN = record(
     delay=ARRAY,
     typicality=ARRAY,
     witnesses=optional(WITNESSES),
+    traced=LINEAGE,
 )

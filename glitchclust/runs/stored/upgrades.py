@@ -1,15 +1,22 @@
 """Each step makes a file of one format look, in memory, like one of the next. The file itself is never changed."""
 
 import json
+import re
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.runs.stored.forms import KEYS, keys_of
+from glitchclust.families.lineage import trace
+from glitchclust.families.parts import UNTRACED, identity_of, parts_table
+from glitchclust.runs.stored.forms import KEYS, TABLE, keys_of
 from glitchclust.runs.stored.nodes import Node
 from glitchclust.runs.stored.schema import FORMAT_VERSION
 
 _WINDOW_SECONDS_1 = 2
+_PLACEHOLDERS_1 = 1.0e9, 1.02e9  # the GPS times that snippets without any were given
+_BINS_2 = 24
 _VALUES_1 = "gps_time snr peak_frequency bandwidth duration fisher_p fisher_frequency log_evidence window_time"
 _DESCRIPTORS_1 = (
     "log_frequency log_bandwidth log_duration frequency_skew time_skew frequency_peakiness time_peakiness"
@@ -32,6 +39,8 @@ def _from_1(file: Node) -> None:
     for glitches in (file["glitches"], file["inherited"]["references"]):
         _glitches_from_1(glitches)
     _episodes_from_1(file["assignments"])
+    _catalog_from_1(file["inherited"])
+    file["traced"] = lambda: _lineage_from_1(file)
 
 
 def _glitches_from_1(glitches: Node) -> None:
@@ -58,6 +67,46 @@ def _episodes_from_1(assignments: Node) -> None:
     columns.insert(columns.index("component") + 1, "episode")
     assignments[KEYS] = json.dumps(columns)
     assignments["episode"] = np.arange(len(assignments["gps_time"]))
+
+
+def _catalog_from_1(catalog: Node) -> None:
+    """Each family is one part, and was seen when its references were. The runs before left no identity or counts."""
+    names, family = keys_of(catalog["prototypes"]), catalog["family"]
+    times, snr = catalog["references"]["values"][:, :2].T
+    seen = pd.Series(times).mask(lambda time: (time + 2).between(*_PLACEHOLDERS_1)).groupby(family)
+    parts = parts_table(
+        id=[identity_of(snr[family == index]) for index in range(len(names))],
+        family=names,
+        number=range(len(names)),
+        founder=UNTRACED,
+        size=catalog["sizes"],
+        first_seen=seen.min().to_numpy(),
+        last_seen=seen.max().to_numpy(),
+    )
+    catalog["parts"], catalog["part"] = TABLE.stored(parts), family
+    catalog["chain"] = np.full(min(len(names), 1), UNTRACED)
+    none = {"spans": np.zeros((0, 2)), "seconds": np.zeros(0), "parts": np.zeros(0, int)}
+    catalog["recent"] = none | {"counts": np.zeros((0, 0, _BINS_2))}
+
+
+def _lineage_from_1(file: Node) -> dict[str, Any]:
+    """Merges left no record, but the tree, cut where the run cut it, still shows what they merged."""
+    cluster, component, tree = file["cluster"], file["component"], file["tree"]
+    valley = float(re.findall(r"^  valley: (.*)$", file["config"], re.MULTILINE)[0])
+    groups = np.arange(component.max(initial=-1) + 1)
+    for kept, joined in zip(tree["kept"], tree["joined"][tree["depth"] <= valley], strict=False):
+        groups[groups == joined] = kept
+    group, origin = np.r_[groups, -1][component], cluster.copy()
+    pieces = pd.DataFrame({"name": cluster, "group": group}).value_counts().reset_index()
+    for name, lesser in pieces.loc[pieces["name"].duplicated(), ["name", "group"]].to_numpy():
+        origin[(cluster == name) & (group == lesser)] = f"{name}\n{lesser}"  # no name holds a line break
+    times, snr = file["glitches"]["values"][:, :2].T
+    identity = identity_of(file["live"], times, snr, pd.factorize(cluster)[0])
+    times = times if file["has_times"] else np.full(len(times), np.nan)
+    lineage = trace(identity, TABLE.restored(file["inherited"]["parts"]), origin, times, lambda rows, ids: ids[0])
+    parts = lineage.parts.assign(family=[name.partition("\n")[0] for name in lineage.parts["family"]])
+    parts = parts.assign(number=parts.groupby("family")["number"].transform("first")).astype({"family": str})
+    return {"identity": identity, "parts": TABLE.stored(parts), "part": lineage.part}
 
 
 _STEPS = {1: _from_1}

@@ -1,0 +1,54 @@
+"""A part is what one run found as one family. A merged family has several, and each keeps its identity."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from itertools import count
+
+import numpy as np
+import pandas as pd
+
+NO_PART = 0
+UNTRACED = 0  # stands for the runs of a chain that recorded no identity
+
+COLUMNS = {
+    "id": np.int64,
+    "family": str,  # the name that it goes by
+    "number": np.int64,  # of its family: small, and the same through any renaming
+    "founder": np.int64,  # the identity of the run that found it
+    "edition": np.int64,  # how often edits have moved its borders
+    "size": np.int64,  # members over the chain of runs
+    "first_seen": float,  # GPS times; NaN if no run had any
+    "last_seen": float,
+    "absences": np.int64,  # runs since its last member
+}
+_ONE_OFF = 2  # members at the most
+
+
+def parts_table(**columns: object) -> pd.DataFrame:
+    """Parts with these columns, and otherwise with no past."""
+    blank = dict.fromkeys(COLUMNS, 0) | {"first_seen": np.nan, "last_seen": np.nan}
+    return pd.DataFrame(blank | {"id": [], "family": []} | columns).astype(COLUMNS)
+
+
+def identity_of(*arrays: np.ndarray) -> int:
+    """A positive number that the same contents always give, so that a repeated run has the same identities."""
+    contents = hashlib.sha256()
+    for array in arrays:
+        contents.update(np.ascontiguousarray(array).tobytes() + b"|")
+    return int.from_bytes(contents.digest()[:8]) >> 1 | 1
+
+
+def free_numbers(taken: Iterable[int], wanted: int) -> list[int]:
+    used = set(taken)
+    free = (number for number in count() if number not in used)
+    return [next(free) for _ in range(wanted)]
+
+
+def is_named(name: str) -> bool:
+    """Whether a person chose this name."""
+    return not re.fullmatch(r"F[0-9]+", name)
+
+
+def is_one_off(name: str, size: int) -> bool:
+    return size <= _ONE_OFF and not is_named(name)
