@@ -1,12 +1,12 @@
 """Which families are shown in full, and the colour of each."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.families.parts import is_named
 from glitchclust.runs.run import Run
 
 # Okabe and Ito's six and two of Tol's; each later one is far from those before it in all three dichromacies.
@@ -21,7 +21,6 @@ HANDFUL = 5
 OTHERS = "#777777"
 _NOT_FAMILIES = {NOISE: "#cccccc", UNKNOWN: "#000000"}
 _ALWAYS = 6  # families are shown in full even if they are no more than a handful
-_UNNAMED = re.compile(r"F\d+")
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,6 @@ class Group:
     name: str
     colour: str
     rows: np.ndarray
-
-
-def is_named(name: str) -> bool:
-    return not _UNNAMED.fullmatch(name)
 
 
 def new_families(run: Run) -> list[str]:
@@ -49,7 +44,8 @@ def featured(run: Run) -> dict[str, str]:
     worthy = [name for rank, name in enumerate(present) if sizes[name] > HANDFUL or rank < _ALWAYS]
     first = sorted(worthy, key=lambda name: name not in new)[:MOST_FEATURED]
     chosen = list(dict.fromkeys([*first, *filter(is_named, present)]))[: len(PALETTE)]
-    colour = _lasting_colours(chosen, _seniority(run))
+    parts = run.lineage.parts
+    colour = _lasting_colours(chosen, dict(zip(parts["family"].tolist(), parts["number"].tolist(), strict=True)))
     return {name: colour[name] for name in present if name in colour}
 
 
@@ -68,10 +64,6 @@ def groups(run: Run) -> list[Group]:
 
 def legend(shown: list[Group]) -> dict[str, str]:
     return {group.colour: group.name for group in shown}
-
-
-def _seniority(run: Run) -> dict[str, int]:
-    return {name: number for number, name in enumerate(dict.fromkeys([*run.inherited.names, *run.prototypes]))}
 
 
 def _lasting_colours(names: list[str], number: dict[str, int]) -> dict[str, str]:

@@ -12,11 +12,12 @@ import numpy as np
 from glitchclust import __version__
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.config.parsing import config_to_yaml
+from glitchclust.families.parts import is_named
 from glitchclust.report import wording
 from glitchclust.report.axis import duration_text, utc_text
 from glitchclust.report.chart import Chart, size_key
 from glitchclust.report.family_charts import FamilyCharts
-from glitchclust.report.overview import HANDFUL, MOST_FEATURED, OTHERS, colours, is_named, new_families
+from glitchclust.report.overview import HANDFUL, MOST_FEATURED, OTHERS, colours, new_families
 from glitchclust.report.page_data import page_data
 from glitchclust.report.picks import Picks
 from glitchclust.report.run_charts import forecast_chart
@@ -24,6 +25,7 @@ from glitchclust.report.scan_charts import has_scan, scan_charts, scans_of
 from glitchclust.report.svg import svg
 from glitchclust.report.timeline import has_timeline, hours_observed, time_span
 from glitchclust.report.witnesses import witness_context
+from glitchclust.runs.news import rate_news
 from glitchclust.runs.run import Run
 from glitchclust.timing.recurrence import recurrence
 
@@ -78,6 +80,7 @@ def render_page(run: Run, charts: Charts) -> str:
             others=OTHERS,
             recorded=has_scan(run).all(),
             traces=charts.traces,
+            changes=rate_news(run),
             witnesses=witness_context(run.witnesses, [row["name"] for row in clusters if row["size"]]),
             forecast=forecast,
             forecast_chart=forecast_chart(forecast),
@@ -99,7 +102,13 @@ def _clusters(run: Run, families: list[FamilyCharts], picks: Picks) -> list[dict
     seen = run.assignments.groupby("cluster").agg(
         first=("gps_time", "first"), last=("gps_time", "last"), episodes=("episode", "nunique")
     )
-    rows, hours = run.clusters.join(seen, on="name").fillna({"episodes": 0}).to_dict("records"), hours_observed(run)
+    rows, hours = (
+        run.clusters.join(seen, on="name")
+        .join(run.past[["total", "first_seen", "last_seen"]], on="name")
+        .fillna({"episodes": 0})
+        .to_dict("records"),
+        hours_observed(run),
+    )
     for index, row in enumerate(rows):
         name, family = row["name"], drawn.get(row["name"])
         members = family.group.rows if family else run.members(name) if name in (NOISE, UNKNOWN) else None

@@ -9,7 +9,7 @@ from glitchclust.report.axis import Axis, axis_from_zero, duration_text, round_s
 from glitchclust.report.chart import GRID, INK, Chart, Lines, Mark, bars
 from glitchclust.report.overview import Group, legend
 from glitchclust.runs.run import Run
-from glitchclust.timing.recurrence import live_seconds
+from glitchclust.timing.rates import live_seconds
 
 _MOST_BINS = 48
 _SLIVER = 0.1  # of the usual bin's live time; less gives a rate that is mostly chance
@@ -68,6 +68,4 @@ def episode_starts(run: Run, rows: np.ndarray) -> np.ndarray:
 
 def hours_observed(run: Run) -> float:
     """Live hours, or else those on the clock; NaN if there are none."""
-    if len(run.live):
-        return float(np.diff(run.live).sum()) / 3600 or np.nan
-    return float(np.ptp(time_span(run))) / 3600 or np.nan if has_timeline(run) else np.nan
+    return float(np.diff(run.coverage).sum()) / 3600 or np.nan

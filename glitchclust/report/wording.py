@@ -19,9 +19,11 @@ def moment(gps: float) -> str:
     return f"{utc_text(gps)} UTC (GPS {int(gps)})"
 
 
-def figures(value: float) -> str:
-    """To three figures, or the nearest whole number."""
-    return f"{value:,.0f}" if value >= 99.95 else np.format_float_positional(value, 3, False, False, "-")
+def figures(value: float, count: int = 3) -> str:
+    """To so many figures, or the nearest whole number."""
+    return (
+        f"{value:,.0f}" if value >= 10 ** (count - 1) else np.format_float_positional(value, count, False, False, "-")
+    )
 
 
 def headline(run: Run) -> str:
@@ -50,9 +52,15 @@ def recurrence_text(run: Run, found: Recurrence | None) -> str:
         return f"Not tested for a period: that takes {FEWEST} glitches and a span of many cycles."
     chance = "p < 1e-300" if found.p < 1e-300 else f"p = {found.p:.2g}"
     if found.periodic:
-        return f"Recurs every {found.period:,.5g} s (Fisher's test on the arrival times, {chance})."
-    searched = f"{duration_text(found.shortest)} and {duration_text(found.longest)}"
-    return f"No period found between {searched} (Fisher's test on the arrival times, {chance})."
+        sign = "keeps a clock's time" if found.method == "clock" else "wanders from a clock's time"
+        return f"Recurs {interval(found)}, and {sign} ({chance})."
+    return f"No period found between {duration_text(found.shortest)} and {duration_text(found.longest)} ({chance})."
+
+
+def interval(found: Recurrence) -> str:
+    """With its scatter, unless that is under a part in a thousand."""
+    period = f"{found.period:,.5g}" if found.method == "clock" else figures(found.period)
+    return f"every {period} s" + f" ± {figures(found.scatter, 2)} s" * bool(found.scatter > 1e-3 * found.period)
 
 
 def convergence(run: Run) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from chained_runs import days
 from PIL import Image
 from report_runs import (
     AWKWARD_NAMES,
@@ -19,10 +20,12 @@ from report_runs import (
 )
 
 from glitchclust.base.gpstime import to_gps
+from glitchclust.report.axis import utc_text
 from glitchclust.report.chart import colour_table
 from glitchclust.report.overview import colours
 from glitchclust.report.run_charts import feature_map, glitchgram
 from glitchclust.report.writing import write_page
+from glitchclust.runs.editing import label
 from glitchclust.waveform.scans import COLUMNS, ROWS, scan_levels
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -288,6 +291,22 @@ def test_a_period_is_news(visit):
     page = visit(with_times(run, START + 20.0 + 40 * np.arange(90), [START, START + 3600]))
     findings = page.locator("#findings").inner_text()
     assert float(findings.split("Periodic: clock every ")[1].split()[0]) == pytest.approx(40, rel=0.005)
+
+
+def test_a_day_of_a_chain_says_what_changed_and_keeps_its_colours(visit):
+    steady = {"F1": 96, "F2": 48, "F3": 72, "whistle": 4}
+    jittered = np.cumsum(np.random.default_rng(0).normal(600, 60, 130))
+    first, *_, today = days(steady, steady, steady, {"F4": jittered, "F2": 144, "F1": 96, "F3": 72})
+    page = visit(label(today, {"F2": "scattering"}))
+    findings = page.locator("#findings").inner_text()
+    assert "scattering ×3: 6 an hour, against 2 in the 3 runs before." in findings
+    assert f"Not seen: whistle (last on {utc_text(today.live[0, 0] - 10800)[:10]})." in findings
+    period, _, _, scatter = findings.split("F4 every ")[1].split()[:4]
+    assert (float(period.replace(",", "")), float(scatter)) == pytest.approx((600, 60), abs=30)
+    born = first.glitches["gps_time"][first.members("F2")[0]]
+    assert f"(GPS {int(born)}); 288 glitches" in page.locator("#family-scattering").inner_text()
+    for now, then in [("scattering", "F2"), ("F1", "F1"), ("F3", "F3")]:
+        assert colours(first)[then] in page.locator(f".card[href='#family-{now}']").get_attribute("style")
 
 
 def test_snippets_without_times_show_none_and_a_run_without_scans_says_that_it_shows_fits(visit):
