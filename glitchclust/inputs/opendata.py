@@ -173,10 +173,10 @@ def _may_pass(error: BaseException) -> bool:
     return isinstance(error, exceptions.ConnectionError | exceptions.Timeout | exceptions.ChunkedEncodingError)
 
 
-def _pause(attempt: Any) -> float:
+def _pause(retry_state: Any) -> float:
     """The seconds that the server asked for, or else twice those of the last attempt."""
-    asked = getattr(getattr(attempt.outcome.exception(), "response", None), "headers", {}).get("Retry-After", "")
-    return min(int(asked) if asked.isdecimal() else _FIRST_PAUSE * 2 ** (attempt.attempt_number - 1), _LONGEST_PAUSE)
+    asked = getattr(getattr(retry_state.outcome.exception(), "response", None), "headers", {}).get("Retry-After", "")
+    return min(int(asked) if asked.isdecimal() else _FIRST_PAUSE * 2 ** (retry_state.attempt_number - 1), _LONGEST_PAUSE)
 
 
 def _save(url: str, path: Path) -> None:

@@ -237,7 +237,7 @@ def test_channels_are_never_merged_and_only_the_strain_s_count(tmp_path):
 def test_the_times_analysed_are_those_that_the_files_state(tmp_path):
     write_root(tmp_path / f"L1-X_OMICRON-{T0}-10", TILES)
     with uproot.update(tmp_path / f"L1-X_OMICRON-{T0}-10.root") as file:
-        file.mktree("segments", {"start": "f8", "end": "f8"}).extend({"start": [T0 + 0.5], "end": [T0 + 9.5]})
+        file.mktree("segments", {"start": "f8", "end": "f8"}).extend({"start": np.r_[T0 + 0.5], "end": np.r_[T0 + 9.5]})
     write_ligolw(tmp_path / f"L1-X_OMICRON-{T0 + 20}-10", TILES[:0])
     (tmp_path / "all.lcf").write_text("".join(f"L1 X - - {path.name}\n" for path in tmp_path.glob("L1*")))
     assert (read_triggers(tmp_path / "all.lcf").analysed - T0).tolist() == [[0.5, 9.5], [20, 30]]

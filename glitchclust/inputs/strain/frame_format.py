@@ -104,7 +104,7 @@ class Contents:
             for passed_over in ("H s", "s Q", "s s I", "I I I Q")[: 4 if version == 8 else 2]:
                 cursor.table(passed_over)
             for kind in _KINDS:
-                names = cursor.table("s I I" if kind == "adc" else "s")[0]
+                names = cursor.table("s I I" if (kind, version) == ("adc", 8) else "s")[0]
                 positions = cursor.column("Q", len(names) * len(spans)).reshape(len(names), len(spans))
                 self.places |= {name: (kind, row) for name, row in zip(names, positions, strict=True) if row.any()}
         self.names = list(self.places)
@@ -138,7 +138,10 @@ class Contents:
         little = code & _LITTLE_ENDIAN[self.version]
         packing = {0: "raw", _GZIP[self.version]: "gzip"}.get(code - little)
         if packing is None and self.version == 9:
-            raise GlitchclustError(f"{name} has a compression of frame version 9 other than gzip: {REMEDY}")
+            raise GlitchclustError(
+                f"in frame version 9, {name} must be raw or gzip: "
+                "convert the file with framecpp_compressor --compression-mode gzip"
+            )
         dtype = np.dtype((self.order if packing == "raw" else "<" if little else ">") + DTYPES[number_type])
         start = float(self.frames[frame, 0] + offset + origins[0])
         return Vector(start, rate_of(float(spacings[0])), unit, dtype, count, packing, record, data)
