@@ -21,6 +21,7 @@ from glitchclust.signal.whitening import (
 
 __all__ = ["Reference", "reference_spectrum", "whiten_snippets"]
 
+_SHORTEST_RAW = 0.5  # seconds; less holds too few seismic swings to continue them
 _LONG_SECONDS = 8  # from here on, a snippet holds enough noise to whiten itself
 _LONGEST_SECONDS = 80  # data further out says little about the noise at the glitch
 _LEVEL_SECONDS = 1 / 8
@@ -44,6 +45,9 @@ def whiten_snippets(
     skipped = snippet_faults(samples, native_rate)
     if length < SHORTEST:
         skipped = dict.fromkeys(range(len(samples)), "too short to whiten")
+    elif reference.raw and length + 1 < _SHORTEST_RAW * native_rate:
+        reason = f"raw data under {_SHORTEST_RAW:g} s cannot be whitened: cut longer snippets, or whiten before cutting"
+        skipped = dict.fromkeys(range(len(samples)), reason)
     index = np.delete(np.arange(len(samples)), list(skipped))
     white = np.empty((len(index), WINDOW_SECONDS * config.sample_rate), np.float32)
     for first in range(0, len(index), 16):  # a few rows at a time stay in the processor's cache
@@ -80,7 +84,7 @@ def _by_reference(
         spectra, first = fft.rfft(rows, lengths[0]), (rows.shape[1] - length) // 2
         for _ in range(2):  # a loud line hides its faint neighbours at first
             flat = fft.irfft(spectra * gain, lengths[0])[:, first : first + length]
-            gain = gain / np.sqrt(_steady_excess(flat, native_rate, frequency))
+            gain = gain / np.sqrt(_steady_excess(flat, native_rate, frequency, whitener.band[1]))
     else:  # white data stays as it is, right up to the edges of the band
         passed = whitener.gain > 0
         gain = np.interp(frequency, grid[passed], whitener.gain[passed]) * (frequency >= config.low_frequency)
@@ -91,13 +95,15 @@ def _by_reference(
     return white / np.sqrt(_noise_level(white[:, first:stop], rate, whitener.band))[:, None]
 
 
-def _steady_excess(flat: np.ndarray, native_rate: float, frequency: np.ndarray) -> np.ndarray:
+def _steady_excess(flat: np.ndarray, native_rate: float, frequency: np.ndarray, top: float) -> np.ndarray:
     """(S16): the power (n, frequencies) of the lines that are left in whitened rows (n, length); 1 elsewhere."""
     third = flat.shape[1] // 6 * 2
     start, middle, end = periodogram(np.stack([flat[:, :third], _middle(flat, third), flat[:, -third:]]), hann(third))
     quieter, louder = np.minimum(start, end) + TINY, np.maximum(start, end)
     grid = fft.rfftfreq(third, 1 / native_rate)
-    fast = ~slow_bins(grid, native_rate)
+    fast = ~slow_bins(grid, native_rate) & (grid <= top)
+    if not fast.any():
+        return np.ones(len(frequency))
     excess = np.empty((len(flat), len(frequency)))
     for row in range(len(flat)):
         floor = np.median(quieter[row, fast]) * 2 / np.log(2)

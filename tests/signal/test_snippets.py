@@ -2,7 +2,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from coloured_strain import RATE, arch, blip, coloured, overlap, recovered, sine_gaussian, template, white
+from coloured_strain import RATE, arch, blip, coloured, overlap, recovered, sine_gaussian, strain, template, white
 from scipy import signal
 from shared_files import shared
 
@@ -92,6 +92,14 @@ def test_a_seismic_swing_and_a_snippets_own_line_leave_no_trace(seconds):
     middle = slice(round((1 - seconds / 2) * RATE), round((1 + seconds / 2) * RATE))
     left = windows - np.outer([recovered(window, ring) for window in windows], template(ring))
     assert periodogram(left[:, middle]).max() < 60  # noise alone reaches 11, and the line a million
+
+
+@pytest.mark.parametrize("rate", [512, 16384])
+def test_short_raw_snippets_at_any_rate_are_whitened_or_refused_with_the_remedy(rate):
+    samples = np.array([strain(4, [(2, blip(50))], rate, seed).samples for seed in range(6)])
+    windows = whiten(samples[:, 3 * rate // 2 : 5 * rate // 2], rate, whitened=False).samples
+    assert recovered(windows.mean(axis=0), blip(50)) == pytest.approx(1, abs=0.25)
+    assert "cut longer snippets" in whiten(samples[:, : rate // 4], rate, whitened=False).skipped[5]
 
 
 def test_real_raw_blips_of_one_second_are_measured_as_when_whitened_beforehand():
