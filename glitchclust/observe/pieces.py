@@ -27,7 +27,7 @@ _MOST_TRIGGERS = 512  # in one piece
 _BATCH_SAMPLES = 2**20
 _REFERENCE_SAMPLES = 2**21
 _NEIGHBOURHOOD = 2.0  # seconds within which another trigger may share a window
-_TRAIN = [MEASURES.index("train_start"), MEASURES.index("train_end")]
+_TRAIN = np.array([MEASURES.index("train_start"), MEASURES.index("train_end")])
 
 
 @dataclass(frozen=True)
