@@ -33,16 +33,26 @@ def export(run_dir: Path, out: Path, **options: Any) -> None:
 @click.command()
 @run_folder
 @_out_folder
-@click.option("--family", "families", multiple=True, required=True, metavar="NAME", help="Remove it; may be repeated.")
+@click.option("--family", "families", multiple=True, metavar="NAME", help="Remove its glitches; may be repeated.")
+@click.option("--time", multiple=True, metavar="T", help="Remove the glitch at this time; may be repeated.")
+@click.option("--protect", nargs=2, multiple=True, metavar="START END", help="Leave this untouched; may be repeated.")
 @click.option("--strain", multiple=True, type=PATH, help="Where the run's strain is now, if it has moved.")
 @overwrite_flag
-def subtract(run_dir: Path, out: Path, **options: Any) -> None:
-    """Write the run's strain without some families' glitches."""
-    from glitchclust.uses import subtraction
+def subtract(run_dir: Path, out: Path, strain: tuple[Path, ...], **options: Any) -> None:
+    """Write the run's strain without some glitches. What else lies beside them stays."""
+    from glitchclust.base.folder_kinds import SUBTRACTION
+    from glitchclust.uses import residuals, subtraction
 
-    _show(subtraction.summary(subtraction.subtract(run_dir, out, **options)), "{:.1f}")
-    click.echo("Noise alone measures an SNR near 5; still_seen counts the glitches whose residual is not noise.")
-    click.echo(f"The strain is in {out / subtraction.STRAIN}, and each glitch's SNR in {out / subtraction.RESIDUALS}.")
+    table = subtraction.subtract(run_dir, out, strain=strain or None, **options)
+    _show(residuals.summary(table), "{:.1f}")
+    click.echo("Noise alone measures an SNR near 5; still_seen counts the windows that hold more than noise.")
+    if len(beside := table.dropna(subset="other_snr").sort_values("other_snr")):
+        loudest = beside.iloc[-1]
+        click.echo(
+            f"Something else lies in the window of {len(beside)} of the glitches, and was left there. "
+            f"The loudest has SNR {loudest.other_snr:.0f}, at GPS {loudest.other_time:.3f}."
+        )
+    click.echo(f"In {out}: the strain in {subtraction.STRAIN}/, {SUBTRACTION}, and Q-scans in {subtraction.SCANS}/.")
 
 
 @click.command()

@@ -1,18 +1,17 @@
 import os
-import resource
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import tracemalloc
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from full_disk import no_room
 from injected_strain import QUICK, RATE, assert_same, command, observed, refusal, strain, write_strain, write_triggers
 from numpy.testing import assert_allclose
 from strain_files import T0, write_gwosc
@@ -85,17 +84,6 @@ def test_a_killed_run_resumes_to_the_same_result(job, reads, call, unfinished):
     resumed, unbroken = glitchclust.load(job.parent / "run"), glitchclust.run(job, out=None)
     assert_same(resumed, unbroken)
     assert resumed.assignments.equals(unbroken.assignments)
-
-
-@contextmanager
-def no_room():
-    """As on a full disk, files can be made but not filled."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_out_of_disk_loses_neither_work_nor_the_earlier_run(job, reads):

@@ -6,13 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from exported_runs import GLITCHES, HIGH, LOW, MASKS, SECONDS, two_family_run
+from full_disk import no_room
 from gwpy.timeseries import TimeSeries
 from injected_strain import RATE, command, observed, refusal, strain, times, write_strain, write_triggers
 from shared_files import shared
 from strain_files import T0, write_frames, write_gwosc
 
 from glitchclust import GlitchclustError
-from glitchclust.uses.subtraction import own_share, subtract
+from glitchclust.uses.residuals import summary
+from glitchclust.uses.subtraction import subtract
+
+HALVES = (0, 40), (40, SECONDS)
 
 
 def read_gwosc(folder):
@@ -64,12 +68,6 @@ def test_overlapping_files_of_one_name_still_agree(run, samples, tmp_path):
         path.rename(path.with_name("data.h5"))
     subtract(run, tmp_path / "out", "low", strain=[tmp_path / "a", tmp_path / "b"])
     np.testing.assert_allclose(times(observed(strain=tmp_path / "out/strain")), np.array(HIGH)[:, 0], atol=0.01)
-
-
-def test_what_two_fits_share_is_removed_once(run):
-    twice = run.glitches.take(np.array([0, 0, 1]))
-    whole = twice.waveforms.unpack(np.arange(3))
-    np.testing.assert_allclose([own_share(twice, row) for row in range(3)], whole * [[0.5], [0.5], [1]], atol=1e-6)
 
 
 def test_close_glitches_both_go(tmp_path):
@@ -137,6 +135,7 @@ def test_loud_real_glitches_vanish_under_gwpys_whitening(tmp_path, name, options
     loudest = subtract(real, tmp_path, list(real.prototypes)).nlargest(1, "snr").iloc[0]
     assert loudest.snr > 250
     assert loudest.residual_snr < 12
+    assert np.isnan(loudest.other_snr), "no chirp is carved out of the glitch"
     before, after = (TimeSeries.read(one, **options) for one in (path, tmp_path / "strain" / name))
     asd, span = before.asd(2, method="median"), loudest.gps_time + np.array([-1, 1])
     peaks = [np.abs(one.whiten(asd=asd, highpass=15).crop(*span).value).max() for one in (before, after)]
@@ -150,3 +149,69 @@ def test_a_real_frame_file_keeps_its_quality_flags(tmp_path):
     before, after = (TimeSeries.read(one, "H1:GWOSC-4KHZ_R1_DQMASK") for one in (path, tmp_path / "strain" / path.name))
     np.testing.assert_array_equal(after.value, before.value)
     assert not len(observed(strain=tmp_path / "strain", quality=["BURST_CAT3"]).glitches)
+
+
+def test_a_time_picks_one_glitch_and_a_protected_span_stays(run_dir, samples, tmp_path):
+    (first, *_), (second, *_), (third, *_) = LOW[:3]
+    spans = [(first + 0.25, first + 0.9), (second - 0.5, second + 0.5)]
+    words = [word for span in spans for word in ("--protect", *(T0 + np.array(span)))]
+    words += ["--time", T0 + first + 0.2, "--time", T0 + second]
+    command("subtract", run_dir, "--out", tmp_path, *words)
+    cleaned, table = read_gwosc(tmp_path / "strain"), pd.read_csv(tmp_path / "residuals.csv")
+    for start, end in [*spans, (third - 3, SECONDS)]:
+        untouched = slice(int(np.ceil(start * RATE)), int(end * RATE) + 1)
+        assert cleaned[untouched].tobytes() == samples[untouched].tobytes()
+    assert table.residual_snr[0] < 7.5 and table.residual_snr[1] == pytest.approx(table.snr[1], rel=0.02)
+    assert table.note.fillna("").tolist() == ["", "partly protected"]
+    assert len(list(tmp_path.glob("qscans/*.png"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"time": T0 + 5}, "no glitch within 0.5 s of GPS 1250000005.000; the nearest is at 1250000010.3"),
+        ({"families": "low", "protect": (T0 + 2, T0 + 1)}, "does not end after it starts"),
+        ({"families": "low", "protect": (1, 2)}, "outside the strain"),
+        ({"families": "low", "protect": T0}, "its start and its end"),
+    ],
+)
+def test_senseless_times_are_refused(run, tmp_path, options, message):
+    with pytest.raises(GlitchclustError, match=message):
+        subtract(run, tmp_path, **options)
+
+
+def test_a_glitch_unlike_its_family_is_noted(run, tmp_path):
+    stranger = run.members("high")[0]
+    cluster = np.where(np.arange(len(run.cluster)) == stranger, "low", run.cluster)
+    mixed = replace(run, cluster=cluster, assignments=run.assignments.assign(cluster=cluster))
+    table = subtract(mixed, tmp_path, "low")
+    assert table.note.tolist() == ["", "unlike its family", "", "", ""]
+    assert summary(table).unlike_family.tolist() == [1]
+
+
+def test_strain_in_memory_and_in_several_stretches(run, samples, tmp_path):
+    parts = [TimeSeries(samples[a * RATE : b * RATE], t0=T0 + a, sample_rate=RATE, name=run.channel) for a, b in HALVES]
+    subtract(run, tmp_path / "first", "high", strain=parts)
+    subtract(run, tmp_path / "second", "low", strain=tmp_path / "first/strain")
+    assert not len(observed(strain=tmp_path / "second/strain").glitches)
+    np.testing.assert_array_equal(np.concatenate([part.value for part in parts]), strain(SECONDS, GLITCHES))
+
+
+def test_frames_without_the_channel_are_copied_too(run, samples, tmp_path):
+    frames = [(a, b, {run.channel: samples[a * RATE : b * RATE], "L1:AUX": np.ones(b - a)}) for a, b in HALVES]
+    write_frames(tmp_path / "a.gwf", [(-8, 0, {"L1:AUX": np.ones(8)}), *frames])
+    subtract(run, tmp_path / "out", "low", strain=tmp_path / "a.gwf")
+    left = observed(strain=tmp_path / "out/strain", channel=run.channel)
+    np.testing.assert_allclose(times(left), np.array(HIGH)[:, 0], atol=0.01)
+    assert len(TimeSeries.read(tmp_path / "out/strain/a.gwf", "L1:AUX")) == SECONDS + 8
+
+
+@pytest.mark.parametrize("short_by", [100, 1_000_000])
+def test_a_full_disk_is_blamed_on_the_output(run, samples, tmp_path, capfd, short_by):
+    write_frames(tmp_path / "a.gwf", [(0, SECONDS, {run.channel: samples})])
+    options = {"time": T0 + LOW[0][0], "strain": tmp_path / "a.gwf"}
+    subtract(run, tmp_path / "roomy", **options)
+    with no_room((tmp_path / "roomy/strain/a.gwf").stat().st_size - short_by), pytest.raises(GlitchclustError) as error:
+        subtract(run, tmp_path / "out", **options)
+    assert str(error.value) == f"{tmp_path / 'out'}: cannot be written: File too large"
+    assert not (tmp_path / "out").exists() and "XLAL" not in capfd.readouterr().err

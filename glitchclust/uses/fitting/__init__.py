@@ -1,0 +1,1 @@
+"""What belongs to a glitch in whitened data, and what is something else."""

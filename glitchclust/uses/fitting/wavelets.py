@@ -1,0 +1,146 @@
+"""Whitened data as a sum of sine-Gaussian wavelets, found one by one, the loudest first (matching pursuit)."""
+
+import cmath
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from glitchclust.base.jit import kernel
+
+# A wavelet is sqrt(2) Re(amplitude g(t - time) exp(2 pi i frequency (t - time))), with g a Gaussian of unit norm and
+# standard deviation `width`. All is in samples, and |amplitude| is the SNR.
+WAVELET = np.dtype([("time", float), ("frequency", float), ("width", float), ("amplitude", complex)])
+
+REACH = 4  # widths on each side, beyond which a wavelet is zero
+
+_LEAST_CYCLES = 2 / (2 * np.pi)  # in a width: with fewer, a wavelet overlaps its mirror image at negative frequency
+_MOST_PAIRS = 2**16  # at a time
+_UNRELATED = 40.0  # squared distance at which two wavelets' overlap is negligible
+
+
+def energy(wavelets: np.ndarray) -> np.ndarray:
+    """Squared SNR."""
+    return np.abs(wavelets["amplitude"]) ** 2
+
+
+def transform(samples: np.ndarray, width: int) -> np.ndarray:
+    """The amplitudes (times, frequencies), but for their signs, of a fine grid of wavelets, each fitted alone."""
+    length = 2 * REACH * width
+    frames = sliding_window_view(np.pad(samples.astype(np.float32), length // 2), length)[:-1:width]
+    return fft.rfft(frames * (np.sqrt(2) * _envelope(np.arange(length) - length // 2, width)).astype(np.float32))
+
+
+def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float) -> np.ndarray:
+    """Those wavelets of `transform` that have an energy above `least`."""
+    found = []
+    for width in widths:
+        length, edge = 2 * REACH * width, math.ceil(2 * REACH * _LEAST_CYCLES)
+        spectra = transform(samples, width)[:, edge:-edge]
+        frame, column = np.divmod(np.flatnonzero(spectra.real**2 + spectra.imag**2 > least), spectra.shape[1])
+        part = np.empty(len(frame), WAVELET)
+        part["time"], part["frequency"], part["width"] = frame * width, (column + edge) / length, width
+        part["amplitude"] = spectra[frame, column] * (-1) ** (column + edge)
+        found.append(part)
+    return together(found)
+
+
+def pursue(candidates: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """Take out the candidate that most exceeds its `least` energy, refit the others to what is left, and so on."""
+    order = np.argsort(candidates["time"], kind="stable")
+    candidates = candidates[order]
+    taken = _pursue(*(candidates[name].copy() for name in ("time", "frequency", "width", "amplitude")), least[order])
+    candidates["amplitude"] = taken
+    return candidates[taken != 0]
+
+
+def waveform(wavelets: np.ndarray, length: int, start: int = 0) -> np.ndarray:
+    """The sum (length,) of the wavelets, from the sample `start` on."""
+    total = np.zeros(length)
+    for time, frequency, width, amplitude in wavelets.tolist():
+        low, high = max(int(time - REACH * width), start), min(int(time + REACH * width), start + length)
+        if low < high:
+            lag = np.arange(low, high) - time
+            carrier = np.cos(2 * np.pi * frequency * lag + cmath.phase(amplitude))
+            total[low - start : high - start] += math.sqrt(2) * abs(amplitude) * _envelope(lag, width) * carrier
+    return total
+
+
+def project(wavelets: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """The amplitude (n,) that each wavelet would have, fitted alone to the samples."""
+    amplitudes = np.zeros(len(wavelets), complex)
+    for row, (time, frequency, width, _) in enumerate(wavelets.tolist()):
+        where = np.arange(max(int(time - REACH * width), 0), min(int(time + REACH * width), len(samples)))
+        shape = _envelope(where - time, width) * np.exp(-2j * np.pi * frequency * (where - time))
+        amplitudes[row] = math.sqrt(2) * shape @ samples[where]
+    return amplitudes
+
+
+def extent(wavelets: np.ndarray, widths: float = REACH) -> tuple[int, int]:
+    """The range of samples within so many widths of some wavelet."""
+    reach = widths * wavelets["width"]
+    return int((wavelets["time"] - reach).min()), int((wavelets["time"] + reach).max()) + 1
+
+
+def together(groups: Iterable[np.ndarray]) -> np.ndarray:
+    """The wavelets of any number of groups."""
+    return np.concatenate([np.zeros(0, WAVELET), *groups])
+
+
+def later(wavelets: np.ndarray, samples: float) -> np.ndarray:
+    moved = wavelets.copy()
+    moved["time"] += samples
+    return moved
+
+
+def distance(first: np.ndarray, second: np.ndarray, *, in_time: bool = True) -> np.ndarray:
+    """Squared distance (first, second): in time and frequency, in units of their own spread; in width, in octaves."""
+    one, other = first["width"][:, None], second["width"]
+    spread = one**2 + other**2
+    apart = (2 * np.pi * (first["frequency"][:, None] - second["frequency"]) * one * other) ** 2
+    if in_time:
+        apart += (first["time"][:, None] - second["time"]) ** 2
+    octaves = np.abs(np.log2(one) - np.log2(other))
+    # Only in proportion beyond two octaves, or a loud pulse would lose the long ringing that whitening gives it.
+    return apart / spread + octaves * np.minimum(octaves, 2)
+
+
+def least_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """From each of the first to the nearest of the second."""
+    blocks = np.array_split(first, len(first) * len(second) // _MOST_PAIRS + 1)
+    return np.concatenate([distance(block, second).min(axis=1, initial=np.inf) for block in blocks])
+
+
+def _envelope(lag: np.ndarray, width: float) -> np.ndarray:
+    return np.exp(-0.5 * (lag / width) ** 2) / math.sqrt(width * math.sqrt(math.pi))
+
+
+@kernel
+def _pursue(
+    time: np.ndarray, frequency: np.ndarray, width: np.ndarray, left: np.ndarray, least: np.ndarray
+) -> np.ndarray:
+    taken = np.zeros(len(left), np.complex128)
+    while True:
+        best, most = -1, 0.0
+        for row in range(len(left)):
+            excess = left[row].real ** 2 + left[row].imag ** 2 - least[row]
+            if excess > most:
+                best, most = row, excess
+        if best < 0:
+            return taken
+        amplitude = left[best]
+        taken[best] += amplitude
+        for row in range(len(left)):
+            lag, spread = time[row] - time[best], width[row] ** 2 + width[best] ** 2
+            if lag * lag > _UNRELATED * spread:
+                continue
+            for side in (1.0, -1.0):  # the wavelet, and its mirror image
+                own, theirs = 2 * math.pi * side * frequency[best], 2 * math.pi * frequency[row]
+                apart = (lag * lag + ((own - theirs) * width[row] * width[best]) ** 2) / spread
+                if apart < _UNRELATED:
+                    turn = lag * (own * width[best] ** 2 + theirs * width[row] ** 2) / spread
+                    size = math.sqrt(2 * width[row] * width[best] / spread) * math.exp(-apart / 2)
+                    phase = complex(math.cos(turn), math.sin(turn))
+                    left[row] -= complex(amplitude.real, side * amplitude.imag) * size * phase
