@@ -4,12 +4,11 @@ import numpy as np
 
 from glitchclust.families.recent import BINS
 from glitchclust.runs.run import Run
-from glitchclust.timing.changes import FEWEST, chance_of_change, find_changes
-from glitchclust.timing.rates import tally
+from glitchclust.timing.changes import FEWEST, chance_of_change, find_changes, without_bursts
 
 LEVEL = 0.03  # the share of steady runs that may have any news
 _LEVEL_BEFORE = 0.01  # for a change among the earlier runs, after which the comparison begins
-_WORTH_SAYING = 1.2  # the least ratio of two rates
+_WORTH_SAYING = 1.4  # the least ratio of two rates
 
 
 def rate_news(run: Run) -> list[tuple[str, str]]:
@@ -33,14 +32,15 @@ def rate_news(run: Run) -> list[tuple[str, str]]:
 def last_run_against_earlier(counts: np.ndarray, seconds: np.ndarray, level: float) -> tuple[float, str] | None:
     """The chance of the last run's rate and the words for it, if it is news. Each run has BINS bins."""
     today = len(counts) - BINS
-    start = max(find_changes(tally(counts[:today], seconds[:today]), today // BINS, _LEVEL_BEFORE)[0], default=0)
-    chance = chance_of_change(tally(counts, seconds), len(counts) // BINS, start, today)
+    days = today // BINS
+    start = max(find_changes(without_bursts(counts[:today], seconds[:today]), days, _LEVEL_BEFORE)[0], default=0)
+    runs = -((start - today) // BINS)
+    chance = chance_of_change(without_bursts(counts[start:], seconds[start:]), runs + 1, today - start)
     before, now = (
         3600 * counts[bins].sum() / seconds[bins].sum() for bins in (slice(start, today), slice(today, None))
     )
     if chance >= level or max(before, now) < _WORTH_SAYING * min(before, now):
         return None
-    runs = -((start - today) // BINS)
     earlier = "the run before" if runs == 1 else f"the {runs} runs before"
     rates = f"{rate_text(now)} an hour, against {rate_text(before)} in {earlier}"
     return chance, f"{change_text(before, now)}: {rates}"

@@ -7,19 +7,26 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from glitchclust.timing.rates import Tally
+from glitchclust.timing.rates import Tally, tally
 
 FEWEST = 8  # glitches; fewer cannot show a change
 
 _FINE, _COARSE = 24, 6  # blocks of a steady stretch, among which its scatter is measured
 _BORROWED = 6  # degrees of freedom that the fine blocks lend to the coarse ones
 _SPELLS = 7  # the fewest in a series; otherwise a spell is a run
-_WANDER = np.array([0.0, 0.1, 0.2, 0.3, 0.5])  # shares by which a steady rate may differ from spell to spell
+_WANDER = np.linspace(0, 0.5, 5)  # shares by which a steady rate may differ from spell to spell
 _PLACES = 6  # independent places for a change, for each e-fold of the span over the shortest stretch
 _NEGLIGIBLE = 9.0  # a gain in deviance that chance gives at Poisson's scatter
 _RUNS_A_CHANGE = 4
 _ALWAYS_SOUGHT = 3  # changes, however few the runs
 _SHORTEST_SHARE = 1 / 12
+_CLIPPED = 3  # times the median of the bins that are not empty
+
+
+def without_bursts(counts: np.ndarray, seconds: np.ndarray) -> Tally:
+    """Each bin counts for no more than a few usual ones, or bursts would drown the rate between them."""
+    usual = np.median((counts / seconds)[counts > 0]) if counts.any() else 0
+    return tally(np.minimum(counts, _CLIPPED * np.maximum(usual * seconds, 1)), seconds)
 
 
 def find_changes(tally: Tally, runs: int, level: float) -> tuple[list[int], list[float]]:
@@ -40,9 +47,9 @@ def find_changes(tally: Tally, runs: int, level: float) -> tuple[list[int], list
     return [], []
 
 
-def chance_of_change(tally: Tally, runs: int, start: int, split: int) -> float:
-    """Of so great a difference between the bins from `start` to `split` and those after, if the rate is steady."""
-    return float(np.max(_Judge(tally, runs).chances([start, split, len(tally.counts) - 1])))
+def chance_of_change(tally: Tally, runs: int, split: int) -> float:
+    """Of so great a difference between the bins before `split` and the rest, if the rate is steady."""
+    return float(np.max(_Judge(tally, runs).chances([0, split, len(tally.counts) - 1])))
 
 
 def exact_place(events: np.ndarray, start: float, end: float, near: np.ndarray, favoured: np.ndarray) -> float:

@@ -54,3 +54,17 @@ def test_classify_gives_a_run_s_own_glitches_their_names(saved, tmp_path):
     assert "--catalog" in refusal(*arguments)
     command(*arguments, "--catalog", saved)
     assert (by_snippet(glitchclust.load(tmp_path / "today")) == by_snippet(demo_run())).mean() >= 0.98
+
+
+def test_a_dropped_family_stays_unknown_through_a_recut(folder, tmp_path):
+    before = sizes(folder)
+    command("label", folder, "--drop", "F1", "--drop", "F2", "F3=F1")
+    assert sizes(folder)[["unknown", "F1"]].tolist() == [before["F1"] + before["F2"], before["F3"]]
+    command("recut", folder, "--families", 2, "--out", tmp_path / "two")
+    assert sizes(tmp_path / "two")["unknown"] == before["F1"] + before["F2"]
+    assert len(sizes(tmp_path / "two").drop(["noise", "unknown"])) == 2
+
+
+def test_a_notebook_shows_names_as_text():
+    table = glitchclust.label(demo_run(), {"F1": "<b>&"})._repr_html_()
+    assert "<td>&lt;b&gt;&amp;</td>" in table and "<b>&" not in table

@@ -1,7 +1,7 @@
 """What is stored opens whole. tests/stored holds a run of each released format, which must never be regenerated."""
 
 import shutil
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
 import h5py
@@ -11,7 +11,9 @@ import pytest
 from simulated_runs import by_snippet, cluster, demo_run, simulated
 
 import glitchclust
+from glitchclust.config.former import FORMER
 from glitchclust.config.parsing import make_config
+from glitchclust.runs.store import write_run
 
 STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
 
@@ -31,8 +33,41 @@ def assert_same(first, second):
 
 def test_a_saved_run_loads_as_it_was(tmp_path):
     run = glitchclust.label(demo_run(), {"F1": "a/b.%", "F2": "."})
-    glitchclust.save(run, tmp_path / "run")
-    assert_same(run, glitchclust.load(tmp_path / "run"))
+    write_run(run, tmp_path)
+    assert_same(run, glitchclust.load(tmp_path))
+
+
+def test_glitches_of_other_features_are_described_again_and_the_tables_stay(tmp_path):
+    run = glitchclust.load(STORED[0])
+    write_run(run, tmp_path)
+    with h5py.File(tmp_path / "results.h5", "r+") as file:
+        for group in file["glitches"], file["inherited/references"]:
+            group.attrs["feature_version"] = 0
+            group["descriptors"][:] = 99
+    again = glitchclust.load(tmp_path)
+    for old, new in (run.glitches, again.glitches), (run.inherited.references, again.inherited.references):
+        assert np.median(np.abs(old.descriptors - new.descriptors), axis=0).max() < 0.05
+    assert_same(run, replace(again, glitches=run.glitches, inherited=run.inherited))
+
+
+def test_former_settings_open_in_a_run_and_in_its_config(tmp_path, monkeypatch):
+    monkeypatch.setitem(FORMER, "model.dice", "seed")
+    monkeypatch.setitem(FORMER, "model.gone", None)
+    text = (STORED[0] / "config.yaml").read_text().replace("seed: 0", "")
+    (tmp_path / "config.yaml").write_text(text := text.replace("\nmodel:", "\nmodel:\n  dice: 7\n  gone: 1"))
+    with h5py.File(shutil.copy(STORED[0] / "results.h5", tmp_path), "r+") as file:
+        file["config"][()] = text
+    expected = replace(make_config(STORED[0] / "config.yaml"), seed=7)
+    assert make_config(tmp_path / "config.yaml") == glitchclust.load(tmp_path).config == expected
+
+
+def test_format_1_keeps_a_user_s_column_named_episode(tmp_path):
+    with h5py.File(shutil.copy(STORED[0] / "results.h5", tmp_path), "r+") as file:
+        table = file["assignments"]
+        table["%keys"][()] = table["%keys"].asstr()[()].replace("snippet", "episode")
+        table.move("snippet", "episode")
+    expected = glitchclust.load(STORED[0]).assignments.rename(columns={"snippet": "trigger_episode"})
+    assert_same(glitchclust.load(tmp_path).assignments, expected)
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
@@ -52,8 +87,9 @@ def test_a_stored_run_serves_as_a_catalogue(folder):
     assert np.mean(by_snippet(run) == truth) >= 0.95
 
 
-def test_a_newer_format_is_refused(tmp_path):
+@pytest.mark.parametrize(("version", "cause"), [(99, "version 99, is newer"), (0, "version 0, is none")])
+def test_an_unknown_format_is_refused(tmp_path, version, cause):
     with h5py.File(shutil.copy(STORED[0] / "results.h5", tmp_path), "r+") as file:
-        file.attrs["format_version"] = 99
-    with pytest.raises(glitchclust.GlitchclustError, match="version 99, is newer"):
+        file.attrs["format_version"] = version
+    with pytest.raises(glitchclust.GlitchclustError, match=cause):
         glitchclust.load(tmp_path)

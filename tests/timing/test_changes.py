@@ -9,7 +9,9 @@ from glitchclust.uses.history.series import follow
 WEEK = list(DAY * (np.arange(7.0)[:, None, None] + [0, 1]))
 
 
-@pytest.mark.parametrize("kind", ["Poisson", "trains of 5", "heavy-tailed bursts", "cascades", "day and night"])
+@pytest.mark.parametrize(
+    "kind", ["Poisson", "trains of 5", "heavy-tailed bursts", "cascades", "storms", "day and night"]
+)
 def test_steady_bursts_seldom_show_a_change(kind):
     rng = np.random.default_rng(0)
     assert sum(len(follow(steady(kind, rng, daily, 7), WEEK, 0.01).chances) > 0 for daily in [10, 100, 1000] * 20) <= 4

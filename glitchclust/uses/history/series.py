@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from glitchclust.base.intervals import contains
-from glitchclust.timing.changes import FEWEST, exact_place, find_changes
+from glitchclust.timing.changes import FEWEST, exact_place, find_changes, without_bursts
 from glitchclust.timing.rates import live_clock, tally, wall_clock
 
 _BINS, _BINS_A_RUN = 480, 24  # the fewest
@@ -30,8 +30,10 @@ def follow(times: np.ndarray, coverage: list[np.ndarray], level: float) -> Serie
     if len(events) >= FEWEST:
         lengths = np.diff(ends, prepend=0)
         bins = np.ceil(lengths / ends[-1] * max(_BINS, _BINS_A_RUN * len(ends))).astype(int)
-        binned = tally(np.histogram(events, np.r_[0, (widths := np.repeat(lengths / bins, bins)).cumsum()])[0], widths)
-        splits, chances = find_changes(binned, len(ends), level)
+        widths = np.repeat(lengths / bins, bins)
+        counts = np.histogram(events, np.r_[0, widths.cumsum()])[0]
+        binned = tally(counts, widths)
+        splits, chances = find_changes(without_bursts(counts, widths), len(ends), level)
         edges = [0, *splits, len(widths)]
         for start, split, stop in zip(edges, splits, edges[2:], strict=False):
             near = binned.seconds[[max(split - _NEAR, (start + split) // 2), min(split + _NEAR, (split + stop) // 2)]]
