@@ -26,7 +26,8 @@ def follow(times: np.ndarray, coverage: list[np.ndarray], level: float) -> Serie
     """Of sorted times, seen in each run's segments. The runs are in order, and do not overlap."""
     live = np.vstack(coverage)
     ends = live_clock(live, np.array([segments[-1, 1] for segments in coverage]))
-    events, places, chances, scatter = live_clock(live, times[contains(live, times)]), [0.0, ends[-1]], [], 1.0
+    events, places, scatter = live_clock(live, times[contains(live, times)]), [0.0, ends[-1]], 1.0
+    chances: list[float] = []
     if len(events) >= FEWEST:
         lengths = np.diff(ends, prepend=0)
         bins = np.ceil(lengths / ends[-1] * max(_BINS, _BINS_A_RUN * len(ends))).astype(int)
@@ -36,7 +37,8 @@ def follow(times: np.ndarray, coverage: list[np.ndarray], level: float) -> Serie
         splits, chances = find_changes(without_bursts(counts, widths), len(ends), level)
         edges = [0, *splits, len(widths)]
         for start, split, stop in zip(edges, splits, edges[2:], strict=False):
-            near = binned.seconds[[max(split - _NEAR, (start + split) // 2), min(split + _NEAR, (split + stop) // 2)]]
+            back, ahead = (min(_NEAR, (room - 1) // 2) for room in (split - start, stop - split))
+            near = binned.seconds[[split - back, split + ahead]]
             places.insert(-1, exact_place(events, binned.seconds[start], binned.seconds[stop], near, ends))
         scatters, freedom = np.transpose(
             [binned.scatter(a, b, max(_BLOCKS, (b - a) * len(ends) // len(widths))) for a, b in pairwise(edges)]

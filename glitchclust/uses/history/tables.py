@@ -22,7 +22,7 @@ def tabulate(chain: Chain) -> History:
     runs, glitches, fresh = _runs(chain), _glitches(chain), _fresh_coverage(chain)
     count = np.bincount(glitches["family"], minlength=len(chain.families))
     families = chain.families.assign(count=count).sort_values("count", ascending=False, kind="stable")
-    members, tested = glitches.groupby("family").indices, max(np.count_nonzero(count >= FEWEST), 1)
+    members, tested = glitches.groupby("family").indices, int(np.sum(count >= FEWEST))
     counted_once = np.concatenate(
         [contains(fresh[at], times) for at, times in enumerate(_times_by_run(glitches, runs))]
     )
