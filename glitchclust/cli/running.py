@@ -108,11 +108,15 @@ def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
 @click.option("--count", type=click.IntRange(1, 10**6), default=300, show_default=True, help="Triggers.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--strain/--snippets", default=True, help="Raw strain and triggers (the default), or whitened snippets.")
-def simulate(set_name: str, out: Path, count: int, seed: int, strain: bool) -> None:
-    """Simulate glitches, with answers in truth.csv. SET: demo, detector, oddities, lookalikes or odd_pairs."""
+@overwrite_flag
+def simulate(set_name: str, out: Path, count: int, seed: int, strain: bool, overwrite: bool) -> None:
+    """Simulate glitches, with answers in truth.csv.
+
+    SET: demo, detector, oddities, lookalikes, odd_pairs, trains, mains or shallow.
+    """
     from glitchclust.simulate.files import write_simulation
 
-    write_simulation(out, set_name, count, seed, strain)
+    write_simulation(out, set_name, count, seed, strain, overwrite)
     click.echo(f"Simulated {count} triggers in {out}.")
 
 

@@ -50,3 +50,7 @@ def test_numbers_as_labels_and_gaps():
 def test_faults_are_named(source, cause):
     with pytest.raises(GlitchclustError, match=cause):
         read_labels(source)
+
+
+def test_the_apostrophe_that_guards_a_spreadsheet_is_not_part_of_the_label():
+    assert read_labels({A: "'-blip", B: "'tis"}).label.tolist() == ["-blip", "'tis"]

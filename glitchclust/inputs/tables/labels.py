@@ -58,10 +58,12 @@ def _label_column(table: pd.DataFrame, column: str | None) -> str:
 
 def _labelled(table: pd.DataFrame, name: str) -> pd.DataFrame:
     labels = table[name].convert_dtypes().astype(object)  # whole numbers beside gaps would otherwise read 1.0
+    # Our own CSV files put an apostrophe before text that a spreadsheet would run as a formula.
+    text = labels.where(labels.notna(), "").astype(str).str.replace(r"^\s*'(?=\s*[=+\-@])|\x00", "", regex=True)
     return pd.DataFrame(
         {
             "gps_time": gps_column(table, time_column(table)),
-            "label": labels.where(labels.notna(), "").astype(str).str.strip().to_numpy(),
+            "label": text.str.strip().to_numpy(),
             "confidence": _confidence(table, name),
         }
     )
