@@ -52,8 +52,8 @@ def measure(family: str, seed: int, count: int, alone: bool, folder: Path) -> pd
     ideal, left = white[1:-1] - glitches, white[1:-1] - taken
     cases["kept"] = np.nan if alone else np.vecdot(left, mergers) / np.vecdot(ideal, mergers)
     cases["left"] = np.abs(np.vecdot(left - mergers * (not alone), glitches) / np.vecdot(white[1:-1], glitches))
-    flagged = table.gps_time[table.other_snr.notna()].to_numpy()
-    cases["flagged"] = (np.abs(cases.time.to_numpy()[:, None] - flagged) < SECONDS / 2).any(axis=1)
+    own = np.abs(cases.time.to_numpy()[:, None] - table.gps_time.to_numpy()) < SECONDS / 2
+    cases["flagged"], cases["chirp"] = own @ table.other_snr.notna().to_numpy(), own @ table.chirp.to_numpy()
     return cases
 
 
@@ -61,7 +61,7 @@ def shares(cases: pd.DataFrame) -> pd.Series:
     merger_kept, glitch_gone = cases.kept >= 0.85, cases.left <= 0.1
     columns = {"merger keeps 85%": merger_kept, "glitch loses 90%": glitch_gone, "both": merger_kept & glitch_gone}
     medians = {"median kept": cases.kept.median(), "median left": cases.left.median()}
-    return pd.Series({"cases": len(cases), **pd.DataFrame(columns).mean(), **medians, "flagged": cases.flagged.mean()})
+    return pd.Series({"cases": len(cases), **pd.DataFrame(columns).mean(), **medians, **cases[["flagged", "chirp"]].mean()})
 
 
 if __name__ == "__main__":
@@ -73,7 +73,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         cases = pd.concat(measure(family, args.seed, args.cases, args.alone, Path(scratch)) for family in FAMILIES)
-    cases.to_csv(args.save, index=False)
+    if args.save:
+        cases.to_csv(args.save, index=False)
     sides = np.where(cases.lag < 0, "merger first", "glitch first")
     for groups in ["all"] * len(cases), cases.family, cases.loudness, pd.cut(cases.mass, [15, 30, 70, 150]), sides:
         print(cases.groupby(np.asarray(groups, str), sort=False).apply(shares).round(3).to_string(), end="\n\n")

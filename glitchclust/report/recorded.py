@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FULL_SCALE = 25.0  # normalised energy of the brightest colour; that of noise has a mean of 1
 
 _QS = 4 * 2 ** np.arange(0.5, 4)
-_ROWS, _COLUMNS = 160, 320
+_FEWEST_ROWS, _COLUMNS = 48, 320
 _MARGIN = 1.0  # seconds on each side that long tiles reach into
 
 
@@ -46,8 +46,9 @@ def qscan(whitened: Series, time: float, duration: float, band: tuple[float, flo
     first = round((time - whitened.start - duration * (0.5 + margin / _COLUMNS)) * rate)
     stretch = np.pad(whitened.samples.astype(np.float32), length)[first + length :][:length]
     spectrum = fft.rfft(stretch, norm="ortho")
-    energy = np.empty((_ROWS, _COLUMNS), np.float32)
-    for row, centre in enumerate(np.geomspace(*band, 2 * _ROWS + 1)[1::2] * length / rate):
+    rows = max(_FEWEST_ROWS, round(0.7 * q * np.log(band[1] / band[0])))  # so that no line falls between two
+    energy = np.empty((rows, _COLUMNS), np.float32)
+    for row, centre in enumerate(np.geomspace(*band, 2 * rows + 1)[1::2] * length / rate):
         reach = max(np.sqrt(11) * centre / q, 2)  # of a bisquare window with this Q, in bins
         bins = np.arange(max(int(centre - reach) + 1, 1), min(int(centre + reach) + 1, len(spectrum)))
         window = ((1 - ((bins - centre) / reach) ** 2) ** 2).astype(np.float32)

@@ -19,7 +19,7 @@ from glitchclust.uses.fitting.separation import Finding, Target, family_wavelets
 from glitchclust.uses.scenes import Scene, core_weights, gate, plan_scenes, whiten_scene
 from glitchclust.waveform.likelihood import fit, spectra_of
 
-FINDINGS = ("removed_snr", "repeats", "match", "other_snr", "other_time")
+FINDINGS = ("removed_snr", "repeats", "match", "other_snr", "other_time", "chirp")
 
 _REACH, _FADE = 3.0, 1.5  # seconds beyond a train at which the strain is as it was, and over which the fit fades
 _SHARPEST, _GENTLEST = 1 / 32, 1 / 4  # seconds over which it fades beside a protected span
@@ -99,6 +99,7 @@ class Removal:
                     self._match(row, finding, (time - scene.start) * rate),
                     finding.other_snr,
                     scene.start + finding.other_time / rate,
+                    finding.chirp,
                 )
         return list(whitened.cut((total * core_weights(series, scene)).astype(np.float32)))
 

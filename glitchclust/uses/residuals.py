@@ -24,6 +24,7 @@ _SEEN = 5.0  # log evidence that noise alone hardly ever reaches
 _LEAST_GAP, _DEVIATIONS = 0.2, 3  # by which a match falls short of its family's usual one before it is unlike
 _LONGEST_PICTURE = 16.0
 _OTHER, _UNLIKE, _PROTECTED = "something else in the window", "unlike its family", "partly protected"
+_CHIRP = "a chirp was fitted and left"
 
 
 def measure_again(written: StrainSource, times: np.ndarray, rows: np.ndarray, config: Config) -> pd.DataFrame:
@@ -42,7 +43,8 @@ def notes(table: pd.DataFrame, run: Run, protected: np.ndarray) -> list[str]:
     usual = matches.median()
     deviation = 1.48 * (run.assignments["match"] - matches.transform("median")).abs().groupby(run.cluster).median()
     least = table["cluster"].map(usual - np.maximum(_DEVIATIONS * deviation, _LEAST_GAP))
-    flags = pd.DataFrame({_OTHER: table["other_snr"].notna(), _UNLIKE: table["match"] < least, _PROTECTED: protected})
+    other, unlike = table["other_snr"].notna(), table["match"] < least
+    flags = pd.DataFrame({_OTHER: other, _CHIRP: table["chirp"], _UNLIKE: unlike, _PROTECTED: protected})
     return ["; ".join(flags.columns[row]) for row in flags.to_numpy()]
 
 
@@ -79,4 +81,8 @@ def write_scans(table: pd.DataFrame, run: Run, rows: np.ndarray, strain: dict[st
             whitened = whiten_scene(noise, scene)
             charts.append(qscan_chart(whitened.series, time, duration, whitened.band, title))
         heading = f"{table['cluster'][place]} at GPS {time:.3f}"
-        write_panels(charts, folder / f"{time:.3f}.png", ": ".join(filter(None, [heading, table["note"][place]])))
+        write_panels(
+            charts,
+            folder / f"{time:.3f}.png",
+            ": ".join(filter(None, [heading, table["note"][place].partition(";")[0]])),
+        )

@@ -96,8 +96,9 @@ def _choose(run: Run, families: str | Iterable[str], time: Any) -> np.ndarray:
 
 
 def _open_input(config: Config, run: Run, rows: np.ndarray, out: Path) -> StrainSource:
+    times = np.concatenate([run.glitches[name][rows] for name in ("window_time", "train_start", "train_end")])
     try:
-        source = open_source(config)
+        source = open_source(config, near=times)
     except GlitchclustError as error:
         raise GlitchclustError(f"{error}; if the run's strain has moved, give its place with --strain") from error
     for file in source.files:

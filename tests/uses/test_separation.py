@@ -130,7 +130,7 @@ def test_a_qscan_has_the_energy_of_noise_and_of_a_tile(duration):
     energy = qscan(loud, T0, duration, band, q)
     row, column = np.unravel_index(energy.argmax(), energy.shape)
     assert energy.max() == pytest.approx(30**2 / 2, rel=0.06)
-    assert 20 * 40 ** ((row + 0.5) / len(energy)) == pytest.approx(200, rel=0.03)
+    assert 20 * 40 ** ((row + 0.5) / len(energy)) == pytest.approx(200, rel=0.05)
     assert ((column + 0.5) / energy.shape[1] - 0.5) * duration == pytest.approx(0.1, abs=duration / 200)
     assert 0.7 < qscan(replace(loud, samples=noise()), T0, duration, band, q).mean() < 1.5
     ax = plot_qscan(loud, T0, duration, band, new_axes(4, 3))

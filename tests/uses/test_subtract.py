@@ -215,3 +215,8 @@ def test_a_full_disk_is_blamed_on_the_output(run, samples, tmp_path, capfd, shor
         subtract(run, tmp_path / "out", **options)
     assert str(error.value) == f"{tmp_path / 'out'}: cannot be written: File too large"
     assert not (tmp_path / "out").exists() and "XLAL" not in capfd.readouterr().err
+
+
+def test_with_everything_protected_nothing_changes(run, samples, tmp_path):
+    assert (subtract(run, tmp_path, "low", protect=(T0, T0 + SECONDS)).removed_snr == 0).all()
+    assert read_gwosc(tmp_path / "strain").tobytes() == samples.tobytes()

@@ -9,7 +9,7 @@ from glitchclust.uses.fitting import chirps, wavelets
 _WIDTHS = 2.0 ** np.arange(-11, -1)  # seconds
 _WAVELET_PRICE = 14.0  # at 30 Hz and below; higher up there are more wavelets, so noise reaches further
 _CANDIDATE = 10.0  # energy with which a wavelet may still pay, once a neighbour is out
-_CHIRP_PRICE = 45.0
+_CHIRP_PRICE = 35.0
 _CLIP = 7.0  # SNR of a wavelet while chirps are sought: a chirp adds many wavelets up, and a glitch's do not add up
 _WORTH_TRYING = 6.5  # SNR of a chirp in the clipped data
 _TRIES_PER_SECOND = 0.75
@@ -17,7 +17,7 @@ _SAME_END = 0.06  # seconds
 _OWN_END = 0.1  # seconds from a glitch within which a chirp is the glitch itself
 _OFF_TRACK = 6.0  # a wavelet this much louder than a chirp's part in it is not the chirp's
 # A chirp can be carved out of any loud glitch. So this SNR, and this share of it, must be clear of the rest.
-_CLEAR_SNR, _CLEAR_SHARE = 8.0, 0.7
+_CLEAR_SNR, _CLEAR_SHARE = 9.0, 0.6
 _CLEAR_WIDTHS = np.array([1 / 128, 1 / 32])  # seconds: to see between pulses, and between tones
 
 

@@ -37,6 +37,7 @@ class Finding(NamedTuple):
     repeats: int  # further transients that went with the glitch
     other_snr: float  # of the loudest thing that stays within its span; NaN if there is none
     other_time: float
+    chirp: bool  # whether one that ends within its span was fitted, and so stays in the shape of a template
     wavelets: np.ndarray  # all that went with it
 
 
@@ -74,7 +75,9 @@ def separate(samples: np.ndarray, rate: int, targets: list[Target]) -> list[Find
         fringes = [_take_fringe(left, seed, kept) for seed in seeds if len(seed)]
         beside = (other for other in others if other[0] > _NOTABLE and target.span[0] <= other[1] <= target.span[1])
         repeats = np.count_nonzero((owners == number) & ~claimed & (snrs > _NOTABLE))
-        findings.append(Finding(int(repeats), *max(beside, default=(np.nan, np.nan)), wavelets.together(own + fringes)))
+        chirp = any(target.span[0] <= end <= target.span[1] for end, _ in chirps)
+        other_snr, other_time = max(beside, default=(np.nan, np.nan))
+        findings.append(Finding(int(repeats), other_snr, other_time, chirp, wavelets.together(own + fringes)))
     return findings
 
 
@@ -126,7 +129,7 @@ def _own_transients(
 
 def _is_repeat(transient: np.ndarray, body: np.ndarray, family: np.ndarray) -> bool:
     models = [model for model in (body, family) if len(model)]
-    if not models or transients.is_pulse(models[0]):
+    if all(map(transients.is_pulse, models)):
         return any(transients.repeats_pulse(transient, model) for model in models)
     return transients.is_made_of(transient, wavelets.together([transients.main_part(body), family]))
 

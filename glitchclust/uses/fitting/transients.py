@@ -9,9 +9,10 @@ from glitchclust.uses.fitting import wavelets
 
 _TOUCHING = 7.0  # squared distances
 _ALIKE = 4.0
-_FLANK = 1.5  # a loud wavelet's flanks reach further: by so much for each factor e in energy
+_FLANK = 1.5  # more for each factor e in energy
+_SHORTER = -1  # octaves of width
 _BLOCK = 256
-_HARMONICS = (0.5, 1.5, 2, 3)
+_PITCHES, _HARMONICS = (0.8, 0.9, 1.0, 1.1, 1.2), (0.5, 1.5, 2.0, 3.0)
 _MAIN = 0.02  # of the loudest wavelet's energy
 _MOSTLY = 0.6  # share of the energy
 _PULSE_CYCLES = 1.3  # within the spread in time
@@ -24,7 +25,10 @@ def number_transients(found: np.ndarray) -> np.ndarray:
     pairs, loudness = [np.zeros((2, 0), int)], np.log(wavelets.energy(found))
     for first in range(0, len(found), _BLOCK):
         block = slice(first, first + _BLOCK)
-        touching = wavelets.distance(found[block], found) < _TOUCHING + _FLANK * (loudness[block, None] - loudness)
+        louder, longer = loudness[block, None] - loudness, np.log2(found["width"] / found["width"][block, None])
+        # A loud wavelet's flanks reach far, and whitening makes it ring, but it explains nothing much shorter.
+        reach = _TOUCHING + _FLANK * louder * (longer >= _SHORTER) + np.maximum(longer - 2, 0) * longer * (louder > 0)
+        touching = wavelets.distance(found[block], found) < reach
         pairs.append(np.array(touching.nonzero()) + [[first], [0]])
     one, other = np.hstack(pairs)
     return connected_components(coo_array((np.ones(len(one)), (one, other)), (len(found),) * 2), directed=False)[1]
@@ -69,11 +73,12 @@ def repeats_pulse(transient: np.ndarray, pulse: np.ndarray) -> bool:
 
 def is_made_of(transient: np.ndarray, known: np.ndarray) -> bool:
     """Whether it mostly has the `known` wavelets at other times, or their harmonics at the same times."""
-    alike = (wavelets.distance(transient, known, in_time=False) < _ALIKE).any(axis=1)
-    for ratio in _HARMONICS:
-        harmonic = known.copy()
-        harmonic["frequency"] *= ratio
-        alike |= (wavelets.distance(transient, harmonic) < _ALIKE).any(axis=1)
+    alike = np.zeros(len(transient), bool)
+    for ratios, in_time in (_PITCHES, False), (_HARMONICS, True):
+        for ratio in ratios:
+            shifted = known.copy()
+            shifted["frequency"] *= ratio
+            alike |= (wavelets.distance(transient, shifted, in_time=in_time) < _ALIKE).any(axis=1)
     return bool(np.average(alike, weights=wavelets.energy(transient)) > _MOSTLY)
 
 

@@ -1,6 +1,5 @@
 """Whitened data as a sum of sine-Gaussian wavelets, found one by one, the loudest first (matching pursuit)."""
 
-import cmath
 import math
 from collections.abc import Iterable
 
@@ -18,7 +17,7 @@ REACH = 4  # widths on each side, beyond which a wavelet is zero
 
 _LEAST_CYCLES = 2 / (2 * np.pi)  # in a width: with fewer, a wavelet overlaps its mirror image at negative frequency
 _MOST_PAIRS = 2**16  # at a time
-_UNRELATED = 40.0  # squared distance at which two wavelets' overlap is negligible
+_NEGLIGIBLE = 0.01  # SNR
 
 
 def energy(wavelets: np.ndarray) -> np.ndarray:
@@ -59,12 +58,7 @@ def pursue(candidates: np.ndarray, least: np.ndarray) -> np.ndarray:
 def waveform(wavelets: np.ndarray, length: int, start: int = 0) -> np.ndarray:
     """The sum (length,) of the wavelets, from the sample `start` on."""
     total = np.zeros(length)
-    for time, frequency, width, amplitude in wavelets.tolist():
-        low, high = max(int(time - REACH * width), start), min(int(time + REACH * width), start + length)
-        if low < high:
-            lag = np.arange(low, high) - time
-            carrier = np.cos(2 * np.pi * frequency * lag + cmath.phase(amplitude))
-            total[low - start : high - start] += math.sqrt(2) * abs(amplitude) * _envelope(lag, width) * carrier
+    _add(wavelets, start, total)
     return total
 
 
@@ -97,14 +91,7 @@ def later(wavelets: np.ndarray, samples: float) -> np.ndarray:
 
 def distance(first: np.ndarray, second: np.ndarray, *, in_time: bool = True) -> np.ndarray:
     """Squared distance (first, second): in time and frequency, in units of their own spread; in width, in octaves."""
-    one, other = first["width"][:, None], second["width"]
-    spread = one**2 + other**2
-    apart = (2 * np.pi * (first["frequency"][:, None] - second["frequency"]) * one * other) ** 2
-    if in_time:
-        apart += (first["time"][:, None] - second["time"]) ** 2
-    octaves = np.abs(np.log2(one) - np.log2(other))
-    # Only in proportion beyond two octaves, or a loud pulse would lose the long ringing that whitening gives it.
-    return apart / spread + octaves * np.minimum(octaves, 2)
+    return _distances(first, second, float(in_time))
 
 
 def least_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -115,6 +102,37 @@ def least_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _envelope(lag: np.ndarray, width: float) -> np.ndarray:
     return np.exp(-0.5 * (lag / width) ** 2) / math.sqrt(width * math.sqrt(math.pi))
+
+
+@kernel
+def _add(wavelets: np.ndarray, start: int, total: np.ndarray) -> None:
+    """From sample to sample, a wavelet changes by a factor that itself changes by a constant one."""
+    for one in wavelets:
+        low, high = (
+            max(int(one.time - REACH * one.width), start),
+            min(int(one.time + REACH * one.width), start + len(total)),
+        )
+        lag, bend, turn = low - one.time, -0.5 / one.width**2, 2j * math.pi * one.frequency
+        if low < high:
+            value = one.amplitude * np.exp(bend * lag**2 + turn * lag) * math.sqrt(2 / (one.width * math.sqrt(math.pi)))
+            step, change = np.exp(bend * (2 * lag + 1) + turn), math.exp(2 * bend)
+            for sample in range(low - start, high - start):
+                total[sample] += value.real
+                value, step = value * step, step * change
+
+
+@kernel
+def _distances(first: np.ndarray, second: np.ndarray, time_weight: float) -> np.ndarray:
+    apart, octaves = np.empty((len(first), len(second))), np.empty(len(second))
+    for column, other in enumerate(second):
+        octaves[column] = math.log2(other.width)
+    for row, one in enumerate(first):
+        octave = math.log2(one.width)
+        for column, other in enumerate(second):
+            in_frequency = (2 * math.pi * (one.frequency - other.frequency) * one.width * other.width) ** 2
+            in_both = (in_frequency + time_weight * (one.time - other.time) ** 2) / (one.width**2 + other.width**2)
+            apart[row, column] = in_both + (octave - octaves[column]) ** 2
+    return apart
 
 
 @kernel
@@ -132,14 +150,15 @@ def _pursue(
             return taken
         amplitude = left[best]
         taken[best] += amplitude
+        unrelated = 2 * math.log(abs(amplitude) / _NEGLIGIBLE)  # squared distance
         for row in range(len(left)):
             lag, spread = time[row] - time[best], width[row] ** 2 + width[best] ** 2
-            if lag * lag > _UNRELATED * spread:
+            if lag * lag > unrelated * spread:
                 continue
             for side in (1.0, -1.0):  # the wavelet, and its mirror image
                 own, theirs = 2 * math.pi * side * frequency[best], 2 * math.pi * frequency[row]
                 apart = (lag * lag + ((own - theirs) * width[row] * width[best]) ** 2) / spread
-                if apart < _UNRELATED:
+                if apart < unrelated:
                     turn = lag * (own * width[best] ** 2 + theirs * width[row] ** 2) / spread
                     size = math.sqrt(2 * width[row] * width[best] / spread) * math.exp(-apart / 2)
                     phase = complex(math.cos(turn), math.sin(turn))
