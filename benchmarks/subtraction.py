@@ -61,7 +61,8 @@ def shares(cases: pd.DataFrame) -> pd.Series:
     merger_kept, glitch_gone = cases.kept >= 0.85, cases.left <= 0.1
     columns = {"merger keeps 85%": merger_kept, "glitch loses 90%": glitch_gone, "both": merger_kept & glitch_gone}
     medians = {"median kept": cases.kept.median(), "median left": cases.left.median()}
-    return pd.Series({"cases": len(cases), **pd.DataFrame(columns).mean(), **medians, **cases[["flagged", "chirp"]].mean()})
+    told = cases[["flagged", "chirp"]].mean()
+    return pd.Series({"cases": len(cases), **pd.DataFrame(columns).mean(), **medians, **told})
 
 
 if __name__ == "__main__":

@@ -91,8 +91,8 @@ def _export_files(folder: Path, _: Collection[str]) -> Iterator[Path]:
 
 
 def _subtraction_files(folder: Path, coming: Collection[str]) -> Iterator[Path]:
-    """A copy of strain has no mark of ours but its name."""
-    return _as_old_as(folder / SUBTRACTION, [glob.escape(name) for name in coming if name.startswith("strain/")])
+    """Strain and pictures have no mark of ours but their names."""
+    return _as_old_as(folder / SUBTRACTION, [glob.escape(name) for name in coming if "/" in name])
 
 
 def _evaluation_files(folder: Path, _: Collection[str]) -> Iterator[Path]:

@@ -30,7 +30,8 @@ def test_no_command_touches_the_users_files_or_leaves_a_stale_one(tmp_path):
             mine[-1].write_text("mine")
         folder.chmod(0o700)
         before = set(folder.rglob("*"))
-        (folder / RECORD).unlink()  # as in a folder of format 1
+        if not (folder / "results.h5").exists():
+            (folder / RECORD).unlink()  # as in format 1
         assert command(*words, "--out", folder, "--overwrite").exit_code == 0
         assert set(folder.rglob("*")) == before and stat.S_IMODE(folder.stat().st_mode) == 0o700, name
 
