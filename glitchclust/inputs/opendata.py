@@ -168,7 +168,7 @@ def _may_pass(error: BaseException) -> bool:
     """Whether the fault is of a busy server or a broken connection."""
     from requests import exceptions
 
-    if isinstance(error, exceptions.HTTPError):
+    if isinstance(error, exceptions.HTTPError) and error.response is not None:
         return error.response.status_code in (408, 429, 500, 502, 503, 504)
     return isinstance(error, exceptions.ConnectionError | exceptions.Timeout | exceptions.ChunkedEncodingError)
 
@@ -176,7 +176,8 @@ def _may_pass(error: BaseException) -> bool:
 def _pause(retry_state: Any) -> float:
     """The seconds that the server asked for, or else twice those of the last attempt."""
     asked = getattr(getattr(retry_state.outcome.exception(), "response", None), "headers", {}).get("Retry-After", "")
-    return min(int(asked) if asked.isdecimal() else _FIRST_PAUSE * 2 ** (retry_state.attempt_number - 1), _LONGEST_PAUSE)
+    doubled = _FIRST_PAUSE * 2 ** (retry_state.attempt_number - 1)
+    return min(int(asked) if asked.isdecimal() else doubled, _LONGEST_PAUSE)
 
 
 def _save(url: str, path: Path) -> None:

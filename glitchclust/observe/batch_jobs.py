@@ -88,7 +88,7 @@ def batch_cluster(batch: BatchConfig, keys: Path, logs: Path) -> Any:
     )
 
 
-def _carrying_keys(base: Any) -> type:
+def _carrying_keys(base: Any) -> Any:
     """HTCondor copies the keys to the folder in which the job starts, so that nodes need not see this one."""
 
     class Job(base):
@@ -104,7 +104,7 @@ def _carrying_keys(base: Any) -> type:
     return Job
 
 
-def _noting_refusal(base: Any) -> type:
+def _noting_refusal(base: Any) -> Any:
     """Dask would only log a job that the batch system refuses, and wait for it for ever."""
     from distributed import Status
 

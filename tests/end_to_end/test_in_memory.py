@@ -120,3 +120,10 @@ def test_faults_are_named(options, cause):
 
 def test_no_triggers_is_not_a_search():
     assert len(observed(strain=series(), triggers=np.empty(0)).glitches) == 0
+
+
+def test_bad_examples_are_refused_before_anything_is_measured(tmp_path):
+    (tmp_path / "examples.csv").write_text(f"gps_time,note\n{T0 + 8},a")
+    words = "--strain", *write_strain(tmp_path, SAMPLES), "--examples", tmp_path / "examples.csv"
+    assert "examples.csv: it has no label column" in refusal("run", *words, "--out", tmp_path / "run")
+    assert not (tmp_path / ".glitchclust-cache").exists()

@@ -47,8 +47,8 @@ def _plain(column: Any) -> np.ndarray:
     """Without astropy's wrappings: times are in seconds, and masked cells are missing."""
     if hasattr(column, "gps") and hasattr(column, "jd1"):
         return np.asarray(column.gps)
-    if getattr(unit := getattr(column, "unit", None), "physical_type", None) == "time":
-        return np.asarray(column) * unit.to("s")
+    if getattr(getattr(column, "unit", None), "physical_type", None) == "time":
+        return np.asarray(column) * column.unit.to("s")
     if isinstance(column, list | tuple):
         return pd.Series(column).to_numpy()
     if np.ma.is_masked(column):
