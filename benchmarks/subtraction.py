@@ -68,7 +68,7 @@ def shares(cases: pd.DataFrame) -> pd.Series:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=101)
-    parser.add_argument("--cases", type=int, default=30, help="of each family")
+    parser.add_argument("--cases", type=int, default=45, help="of each family")
     parser.add_argument("--alone", action="store_true", help="leave the mergers out")
     parser.add_argument("--save", type=Path, help="a CSV file for the cases")
     args = parser.parse_args()

@@ -62,8 +62,10 @@ def subtract(
             table = run.assignments.iloc[rows][["gps_time", "cluster", "snr"]].reset_index(drop=True)
             table = table.join(residuals.measure_again(written, run.glitches["window_time"], rows, config))
             table = table.join(findings)
-            starts, ends = run.glitches["train_start"][rows, None], run.glitches["train_end"][rows, None]
-            table["note"] = residuals.notes(table, run, ((starts < protected[:, 1]) & (ends > protected[:, 0])).any(1))
+            # A train touches a span if more spans have begun by its end than are over by its start.
+            begun = np.searchsorted(protected[:, 0], run.glitches["train_end"][rows])
+            over = np.searchsorted(protected[:, 1], run.glitches["train_start"][rows])
+            table["note"] = residuals.notes(table, run, begun > over)
             write_csv(table, scratch / SUBTRACTION)
             residuals.write_scans(table, run, rows, {"Before": source, "After": written}, scratch / SCANS)
     return table
@@ -77,7 +79,7 @@ def _spans(protect: Any) -> np.ndarray:
     spans = np.array([[to_gps(edge) for edge in pair] for pair in pairs]).reshape(-1, 2)
     for start, end in spans[spans[:, 0] >= spans[:, 1]]:
         raise GlitchclustError(f"the span to protect, GPS {start:.3f} to {end:.3f}, does not end after it starts")
-    return spans
+    return intervals.coalesce(spans)
 
 
 def _choose(run: Run, families: str | Iterable[str], time: Any) -> np.ndarray:

@@ -50,7 +50,8 @@ def pursue(candidates: np.ndarray, least: np.ndarray) -> np.ndarray:
     """Take out the candidate that most exceeds its `least` energy, refit the others to what is left, and so on."""
     order = np.argsort(candidates["time"], kind="stable")
     candidates = candidates[order]
-    taken = _pursue(*(candidates[name].copy() for name in ("time", "frequency", "width", "amplitude")), least[order])
+    time, frequency, width, left = (candidates[name].copy() for name in ("time", "frequency", "width", "amplitude"))
+    taken = _pursue(time, frequency, width, left, least[order])
     candidates["amplitude"] = taken
     return candidates[taken != 0]
 
