@@ -11,11 +11,14 @@ from glitchclust import pipeline
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.jit import start_compiler
 from glitchclust.base.records import NOISE
+from glitchclust.base.rows import thin
 from glitchclust.config.parsing import make_config
 from glitchclust.families.space import unit_prior
-from glitchclust.grouping.discover import classify, discover
-from glitchclust.grouping.known import k_means, learn_families
-from glitchclust.grouping.points import Points, thin
+from glitchclust.grouping.cutting import cells
+from glitchclust.grouping.discover import classify, discover, no_references
+from glitchclust.grouping.known import learn_families
+from glitchclust.grouping.labels import known_label
+from glitchclust.mixture.points import Points
 from glitchclust.runs.run import Run
 
 MAX_FEATURES = 100
@@ -76,8 +79,8 @@ class FeatureClusterer:
         data, self._likelihood = self._points(array), unit_prior(np.zeros(array.shape[1]))
         start_compiler()
         with threadpool_limits(1):
-            found = discover(data, self._likelihood, data.take(slice(0)), np.zeros(0, int), self.config)
-            self._known = learn_families(self._likelihood, data, found.family)
+            found = discover(data, self._likelihood, no_references(data), self.config)
+            self._known = learn_families(data, found.family)
         self.labels_, self.probabilities_ = found.family, found.probability
         return self
 
@@ -90,10 +93,10 @@ class FeatureClusterer:
         if array.shape[1] != len(self._centre):
             raise GlitchclustError(f"the vectors have {array.shape[1]} features, but were {len(self._centre)} in `fit`")
         family, _ = classify(self._points(array), self._likelihood, self._known, np.bincount(self.labels_), 0)
-        return np.maximum(family, -1)
+        return np.maximum(known_label(family), -1)
 
     def _points(self, array: np.ndarray) -> Points:
-        return Points((array - self._centre) / self._scale, np.ones(len(array)), np.full(len(array), -np.inf))
+        return Points((array - self._centre) / self._scale, np.ones(len(array)), np.full((len(array), 1), -np.inf))
 
 
 def _require_fitted(estimator: object) -> None:
@@ -114,6 +117,6 @@ def _local_spread(array: np.ndarray) -> np.ndarray:
     """How much each feature (d,) varies within small cells of the data: the unit that the prior expects."""
     some = array[thin(np.arange(len(array)), _SCALE_ROWS)]
     overall = np.where(np.ptp(array, axis=0) > 0, array.std(axis=0), 1)
-    cells = k_means((some - some.mean(axis=0)) / overall, max(len(some) // _SCALE_CELL, round(np.sqrt(len(some) / 2))))
-    spreads = [some[cells == cell].std(axis=0) for cell in range(cells.max() + 1)]
-    return np.maximum(np.average(spreads, axis=0, weights=np.bincount(cells)), overall / 100)
+    labels = cells((some - some.mean(axis=0)) / overall, max(len(some) // _SCALE_CELL, round(np.sqrt(len(some) / 2))))
+    spreads = [some[labels == cell].std(axis=0) for cell in range(labels.max() + 1)]
+    return np.maximum(np.average(spreads, axis=0, weights=np.bincount(labels)), overall / 100)

@@ -46,8 +46,10 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
         observed = observe(config)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
         with progress_bar("sampling", config.sampler.chains * config.sampler.sweeps) as bar:
-            clustering, data = cluster_glitches(observed.glitches, space, catalog, config, bar.update)
-        return _finish(assemble(observed, clustering, data), overwrite)
+            clustering, points = cluster_glitches(
+                observed.glitches, observed.episode, space, catalog, config, bar.update
+            )
+        return _finish(assemble(observed, clustering, points), overwrite)
 
 
 def classify(config: Config | str | Path | None = None, *, overwrite: bool = False, **options: Any) -> Run:
@@ -59,8 +61,10 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
     space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
         observed = observe(config)
-        clustering, data = classify_glitches(observed.glitches, space, catalog, len(earlier.members(NOISE)), config)
-        return _finish(assemble(observed, clustering, data), overwrite)
+        clustering, points = classify_glitches(
+            observed.glitches, observed.episode, space, catalog, len(earlier.members(NOISE))
+        )
+        return _finish(assemble(observed, clustering, points), overwrite)
 
 
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 from scipy import special, stats
 
-from glitchclust.mixture.data import Data
 from glitchclust.mixture.likelihoods import KnownVariance, NormalInverseWishart
+from glitchclust.mixture.points import Points
 
 LIKELIHOODS = {
     "families": NormalInverseWishart(np.array([0.3, -0.2]), 0.4, 4.5, np.array([[2.0, 0.6], [0.6, 1.4]])),
@@ -20,7 +20,7 @@ WEIGHTS = np.array([0.4, 1.0, 3.0, 1.7])
 def with_atoms(points, atoms):
     """Data whose atoms are unit Gaussians at ATOM_MEANS."""
     distances = np.square(points[:, None] - ATOM_MEANS[:atoms]).sum(axis=2)
-    return Data(points, WEIGHTS, np.log(WEIGHTS / (2 * np.pi))[:, None] - WEIGHTS[:, None] * distances / 2)
+    return Points(points, WEIGHTS, np.log(WEIGHTS / (2 * np.pi))[:, None] - WEIGHTS[:, None] * distances / 2)
 
 
 def tiny_data(atoms):
@@ -45,7 +45,7 @@ def log_marginal(likelihood, points, weights):
 
 
 def partitions(n):
-    """Every partition of n items, with clusters numbered by first appearance."""
+    """Every partition of n points, with clusters numbered by first appearance."""
     if n == 0:
         return [()]
     return [(*head, k) for head in partitions(n - 1) for k in range(max(head, default=-1) + 2)]
@@ -68,13 +68,13 @@ def restaurant_probability(seats, concentration, discount):
 def exact_posterior(data, likelihood, seat_probability, dish_probability):
     """The probability of every (seats, dishes), given the prior probability of each of the two."""
     posterior = {}
-    for seats in partitions(len(data.points)):
+    for seats in partitions(len(data.coordinates)):
         tables = [np.equal(seats, t) for t in range(max(seats) + 1)]
         evidence = [
-            [log_marginal(likelihood, data.points[t], data.weights[t]), *data.atom_log_density[t].sum(axis=0)]
+            [log_marginal(likelihood, data.coordinates[t], data.weights[t]), *data.atom_log_density[t].sum(axis=0)]
             for t in tables
         ]
-        for dishes in product(range(1 + data.atoms), repeat=len(tables)):
+        for dishes in product(range(1 + data.atom_log_density.shape[1]), repeat=len(tables)):
             density = math.exp(sum(row[dish] for row, dish in zip(evidence, dishes, strict=True)))
             if density:
                 posterior[seats, dishes] = density * seat_probability(seats) * dish_probability(dishes)

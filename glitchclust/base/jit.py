@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from glitchclust import __version__
 from glitchclust.base.user_cache import stand_in_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,6 +16,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code wherever a folder is writable."""
+    # The cache's files take this name. Another release's may mention classes that are gone, which numba cannot load.
+    function.__qualname__ += "_" + __version__.replace(".", "_")
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install and home leave numba nowhere to cache

@@ -34,7 +34,7 @@ class ModelConfig:
     discount: float | None = _setting(None, "Pitman-Yor discount; null infers it.", 0, 0.999)
     noise_mass: float | None = _setting(None, "Prior mass of the noise atom; null infers it.", 0, 0.999)
     catalog_mass: float | None = _setting(None, "Prior mass of all catalogue atoms; null infers it.", 1e-6, 0.999)
-    valley: float = _setting(1.0, "Depth (log density ratio) of the valley that parts two families.", 0, 1e6)
+    valley: float = _setting(1.0, "Depth of the valley that parts two families; 1 is the level of the test.", 0, 1e6)
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class SamplerConfig:
     """The Gibbs sampler."""
 
     chains: int = _setting(4, "Independent chains.", 2, 64)
-    sweeps: int = _setting(80, "Sweeps of each chain; the first half is burn-in.", 8, 1_000_000)
-    max_sweeps: int = _setting(320, "Chains that disagree sample on, up to this many sweeps.", 8, 1_000_000)
+    sweeps: int = _setting(40, "Sweeps of each chain; the first half is burn-in.", 8, 1_000_000)
+    max_sweeps: int = _setting(80, "Chains that disagree sample on, up to this many sweeps.", 8, 1_000_000)
     max_glitches: int = _setting(3000, "Glitches seated by the sampler; the rest by its predictive.", 50, 1_000_000)
 
 

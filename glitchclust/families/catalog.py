@@ -7,11 +7,11 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from glitchclust.base.rows import thin
 from glitchclust.families.lineage import Lineage
 from glitchclust.families.parts import is_one_off, parts_table
 from glitchclust.families.recent import Recent, nothing_recent
 from glitchclust.grouping.known import REFERENCES
-from glitchclust.grouping.points import thin
 from glitchclust.waveform.measure import Glitches, concatenate_glitches
 from glitchclust.waveform.prototypes import Prototype
 

@@ -5,77 +5,106 @@ from collections.abc import Callable
 import numpy as np
 
 from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.base.rows import rows_by_label
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.space import Space
-from glitchclust.grouping.discover import NO_FAMILY, Discovery, classify, discover
-from glitchclust.grouping.known import learn_families
-from glitchclust.grouping.points import Dimmed, Points
-from glitchclust.grouping.structure import inner_structure
+from glitchclust.grouping.discover import Discovery, References, classify, discover
+from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known
+from glitchclust.grouping.standing import standings
+from glitchclust.grouping.tree import grow_tree
+from glitchclust.mixture.points import Points
 from glitchclust.waveform.measure import Glitches
 
 
 def cluster_glitches(
-    glitches: Glitches, space: Space, catalog: Catalog, config: Config, progress: Callable[[int], object] | None = None
-) -> tuple[Clustering, Points]:
-    """Families of the catalogue keep their names, and new ones are numbered from the largest down."""
-    space = space.extended(glitches)
-    data = space.embed(glitches)
-    if not len(glitches):
-        return _clustering(
-            data, space, catalog, config, [], np.zeros(0, int), np.zeros(0), np.zeros(0, int), None
-        ), data
-    # In order of loudness, so that the order and the times of the input do not matter.
-    order = np.argsort(-glitches["log_evidence"], kind="stable")
-    references = space.embed(catalog.references)
-
-    def dim(rows: np.ndarray) -> Dimmed:
-        return space.dimmed(glitches.take(order[rows]), config.signal.low_frequency, config.seed)
-
-    found = discover(data.take(order), space.likelihood, references, catalog.family, config, dim, progress)
-    back, known = np.argsort(order), len(catalog.names)
-    sizes = np.bincount(found.family[found.family >= known] - known)
-    fresh = dict(zip(np.argsort(-sizes, kind="stable"), catalog.fresh_names(), strict=False))
-    names = [*catalog.names, *(fresh[family] for family in range(len(sizes)))]
-    per_glitch = found.family[back], found.probability[back], found.component[back]
-    return _clustering(data, space, catalog, config, names, *per_glitch, _sampling(found, order)), data
-
-
-def classify_glitches(
-    glitches: Glitches, space: Space, catalog: Catalog, noise_count: int, config: Config
-) -> tuple[Clustering, Points]:
-    """Each glitch goes to a family of the catalogue, to noise, or to `unknown`."""
-    data, references = space.embed(glitches), space.embed(catalog.references)
-    known = learn_families(space.likelihood, references, catalog.family)
-    family, probability = classify(data, space.likelihood, known, catalog.sizes, noise_count)
-    return _clustering(data, space, catalog, config, catalog.names, family, probability, family, None), data
-
-
-def _clustering(
-    data: Points,
+    glitches: Glitches,
+    episode: np.ndarray,
     space: Space,
     catalog: Catalog,
     config: Config,
+    progress: Callable[[int], object] | None = None,
+) -> tuple[Clustering, Points]:
+    """Families of the catalogue keep their names, and new ones are numbered from the largest down."""
+    space, older = space.extended(glitches), len(catalog.names)
+    points = space.embed(glitches)
+    if not len(glitches):
+        return classify_glitches(glitches, episode, space, catalog, 0)
+    leaders, leader_of = _leaders(glitches, episode)
+    leading = points.take(leaders)
+    found = discover(leading, space.likelihood, references_of(space, catalog), config, progress)
+    probability = found.probability * _certainty(leading, found.family, config.model.valley)
+    family = found.family[leader_of]
+    by_size = np.argsort(-np.bincount(family[family >= NEW]), kind="stable")
+    fresh = dict(zip(by_size.tolist(), catalog.fresh_names(), strict=False))
+    names = [*catalog.names, *(fresh[number] for number in range(len(fresh)))]
+    sampling = _sampling(found, leaders)
+    return _clustering(points, space, catalog, names, as_known(family, older), probability[leader_of], sampling), points
+
+
+def classify_glitches(
+    glitches: Glitches, episode: np.ndarray, space: Space, catalog: Catalog, noise_count: int
+) -> tuple[Clustering, Points]:
+    """Each glitch goes to a family of the catalogue, to noise, or to `unknown`."""
+    points, (leaders, leader_of) = space.embed(glitches), _leaders(glitches, episode)
+    known = references_of(space, catalog).learnt()
+    label, probability = classify(points.take(leaders), space.likelihood, known, catalog.sizes, noise_count)
+    return _clustering(points, space, catalog, catalog.names, label[leader_of], probability[leader_of], None), points
+
+
+def references_of(space: Space, catalog: Catalog) -> References:
+    return References(space.embed(catalog.references), catalog.family, catalog.part)
+
+
+def _leaders(glitches: Glitches, episode: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row that stands for each episode, and each row's place among those.
+
+    They are in order of loudness, so that the order and the times of the input do not matter.
+    """
+    order = np.argsort(-glitches["log_evidence"], kind="stable")
+    leaders = order[np.sort(np.unique(episode[order], return_index=True)[1])]
+    return leaders, np.argsort(episode[leaders])[episode]
+
+
+def _certainty(points: Points, label: np.ndarray, level: float) -> np.ndarray:
+    """The probability (n,) that each point is in no part of a family that is wrongly merged or split."""
+    families = sorted(((rows, name) for name, rows in rows_by_label(label).items() if name != NO_SIGNAL), key=_rank)
+    certainty = np.ones(len(points))
+    for number, standing in enumerate(standings(points, [rows for rows, _ in families])):
+        if families[number][1] >= NEW:  # a known family stands as it was handed on
+            is_lesser = standing.neighbour is not None and standing.neighbour < number
+            certainty[standing.halves[0]], certainty[standing.halves[1]] = standing.certainty(level, is_lesser)
+    return certainty
+
+
+def _rank(family: tuple[np.ndarray, int]) -> int:
+    return -len(family[0])
+
+
+def _clustering(
+    points: Points,
+    space: Space,
+    catalog: Catalog,
     names: list[str],
-    family: np.ndarray,
+    label: np.ndarray,
     probability: np.ndarray,
-    component: np.ndarray,
     sampling: Sampling | None,
 ) -> Clustering:
-    leaf, tree = inner_structure(data, space.likelihood, family, component, config.model.valley)
-    cluster = np.array([UNKNOWN, NOISE, *names], object)[family - NO_FAMILY]
+    """`label` counts all the named families as known."""
+    families = [rows for name, rows in rows_by_label(label).items() if name < NO_SIGNAL]
+    leaf, tree = grow_tree(points, sorted(families, key=len, reverse=True))
+    cluster = np.array([UNKNOWN, NOISE, *names], object)[-label]
     return Clustering(cluster, probability, leaf, tree, space, catalog, sampling)
 
 
-def _sampling(found: Discovery, order: np.ndarray) -> Sampling:
+def _sampling(found: Discovery, leaders: np.ndarray) -> Sampling:
     posterior = found.posterior
-    counts = np.array([len(set(draw.tolist()) - {-1}) for chain in posterior.summaries for draw in chain])
+    counts = np.array([len(set(draw.tolist()) - {NO_SIGNAL}) for chain in posterior.summaries for draw in chain])
     return Sampling(
-        **{name: getattr(posterior, name) for name in ("traces", "burn_in", "rhat", "ess", "agreement", "converged")},
-        outcome=posterior.outcome,
+        **vars(posterior.convergence),
         family_counts=counts,
-        rows=order[found.sampled],
+        rows=leaders[found.sampled],
         components=posterior.labels.astype(np.int32),
         families=posterior.summaries.astype(np.int32),
     )

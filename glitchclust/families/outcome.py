@@ -6,20 +6,14 @@ import numpy as np
 
 from glitchclust.families.catalog import Catalog
 from glitchclust.families.space import Space
-from glitchclust.grouping.valleys import Tree
+from glitchclust.grouping.tree import Tree
+from glitchclust.mixture.posterior import Convergence
 
 
 @dataclass(frozen=True)
-class Sampling:
-    """What the chains did."""
+class Sampling(Convergence):
+    """What the chains did, and what they drew."""
 
-    traces: dict[str, np.ndarray]  # name -> (chains, sweeps), burn-in included
-    burn_in: int
-    rhat: dict[str, float]
-    ess: dict[str, float]
-    agreement: float  # lowest adjusted Rand index between two chains' partitions
-    converged: bool
-    outcome: str  # the above, in plain words
     family_counts: np.ndarray  # (draws,) number of families in each posterior draw
     rows: np.ndarray  # (sampled,) the rows of `assignments` that the sampler seated
     components: np.ndarray  # (chains, draws, sampled) -1 is noise, and lower numbers are catalogue families

@@ -1,87 +1,66 @@
-"""The decision rule that turns one draw's components into families: cut, join, and settle borders (F3 to F6)."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""Join neighbouring groups that no valley parts, and move the borders of the others to their valleys (G4)."""
 
 import numpy as np
 
-from glitchclust.grouping.borders import settle_borders
-from glitchclust.grouping.gaps import cut_at_gaps
-from glitchclust.grouping.known import Known
-from glitchclust.grouping.points import Dimmed, Points
-from glitchclust.grouping.valleys import FREE, clouds_of, concatenate_clouds, group_clouds
-from glitchclust.mixture.likelihoods import Likelihood
+from glitchclust.grouping import constants
+from glitchclust.grouping.valleys import between
+from glitchclust.mixture.points import Points
 
-_FEWEST_COPIES = 3
-_LANDING = 0.3  # share of a family's fainter copies that must land in a satellite
-_LOUD_RATIO = 0.25  # a satellite's share of loud members is at most this part of its family's
+FREE = 0  # the owner of a group that belongs to no known family
 
 
-@dataclass(frozen=True)
-class Joiner:
-    """Labels are the sampler's: components or new families count from 0, noise is -1, and known family j is -2 - j."""
+class Neighbourhood:
+    """Groups of points and how far apart they are, kept up as they join."""
 
-    data: Points
-    likelihood: Likelihood
-    known: Known
-    valley: float
-    dimmed: Dimmed | None
+    def __init__(self, points: Points, groups: list[np.ndarray]) -> None:
+        self._points, self.groups = points, dict(enumerate(groups))
+        self._centres, self._widths = np.zeros((2, len(groups), points.coordinates.shape[1]))
+        self.distances = np.full((len(groups), len(groups)), np.inf)
+        self._present = np.zeros(len(groups), bool)
+        for number in self.groups:
+            self._place(number)
 
-    def components(self, labels: np.ndarray) -> np.ndarray:
-        """The sampler's components (n,), cut at gaps."""
-        return self._cut_and_join(labels)[0]
+    def join(self, kept: int, joined: int) -> None:
+        self.groups[kept] = np.concatenate([self.groups[kept], self.groups.pop(joined)])
+        self._present[[kept, joined]] = False
+        self.distances[joined] = self.distances[:, joined] = np.inf
+        self._place(kept)
 
-    def families(self, labels: np.ndarray) -> np.ndarray:
-        labels, groups = self._cut_and_join(labels)
-        cells, owners = len(self.known.owners), np.r_[self.known.owners, np.full(len(groups), FREE)]
-        of_component = np.where(groups < cells, -2 - owners[groups], groups - cells)
-        families = _mapped(labels, of_component)
-        if self.dimmed and len(of_component):
-            fitted, copies = self.likelihood.fit(self.data.points, self.data.weights, labels), self.dimmed.copies
-            landings = (fitted.log_density(copies.points, copies.weights) + np.log(fitted.size)).argmax(axis=1)
-            _absorb_satellites(families, of_component[landings], self.dimmed)
-        return settle_borders(self.data, self.likelihood, families)
+    def nearest(self, number: int) -> np.ndarray:
+        """The groups (at most NEIGHBOURS,) that this one is tested against."""
+        return np.argsort(self.distances[number], kind="stable")[: min(constants.NEIGHBOURS, len(self.groups) - 1)]
 
-    def _cut_and_join(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The components (n,) and the group (K,) of each."""
-        labels = cut_at_gaps(self.data.points, self._order, labels)
-        groups = self._groups(labels, np.arange(labels.max(initial=-1) + 1))
-        # A component that straddles a valley hides it, so whole groups are searched for gaps too, and joined again.
-        parts, seated = cut_at_gaps(self.data.points, self._order, _mapped(labels, groups)), labels >= 0
-        pairs, labels[seated] = np.unique(parts[seated] * len(labels) + labels[seated], return_inverse=True)
-        return labels, self._groups(labels, pairs // len(labels))
+    def are_neighbours(self, first: int, second: int) -> bool:
+        nearer = (self.distances[[first, second]] < self.distances[first, second]).sum(axis=1)
+        return nearer.min() < constants.NEIGHBOURS
 
-    def _groups(self, labels: np.ndarray, bundles: np.ndarray) -> np.ndarray:
-        """The group (K,) of each component. The lowest numbers are the cells of the known families."""
-        known, clouds = self.known, clouds_of(self.likelihood, self.data.points, self.data.weights, labels)
-        cells, owners = len(known.owners), np.r_[known.owners, np.full(len(bundles), FREE)]
-        # Where precision varies, as between loud and faint glitches, so do the shapes within one family.
-        by_shape = bool(np.ptp(self.data.weights) == 0)
-        together = concatenate_clouds(known.clouds, clouds)
-        return group_clouds(together, owners, np.r_[-cells:0, bundles], self.valley, by_shape)[cells:]
-
-    @cached_property
-    def _order(self) -> np.ndarray:
-        return np.argsort(self.data.points.T.copy(), axis=1, kind="stable")
+    def _place(self, number: int) -> None:
+        own = self._points.coordinates[self.groups[number]]
+        self._centres[number] = centre = own.mean(axis=0)
+        self._widths[number] = width = own.var(axis=0) / 2 + self._points.variances[self.groups[number]].mean(axis=0)
+        distances = ((self._centres - centre) ** 2 / (self._widths + width)).sum(axis=1)
+        self.distances[number] = self.distances[:, number] = np.where(self._present, distances, np.inf)
+        self._present[number] = True
 
 
-def _mapped(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each label from 0 replaced by its value; the atoms' negative labels stay."""
-    mapped = labels.copy()
-    mapped[labels >= 0] = values[labels[labels >= 0]]
-    return mapped
-
-
-def _absorb_satellites(families: np.ndarray, landings: np.ndarray, dimmed: Dimmed) -> None:
-    """A group with next to no loud members, where another's loud members land when dimmed, is its faint end (F5)."""
-    origins = families[dimmed.sources]
-    for satellite in np.unique(landings[(landings != origins) & (landings >= 0)]):
-        strays = origins[(landings == satellite) & (origins != satellite)]
-        if len(strays) < _FEWEST_COPIES:
+def joined(points: Points, groups: list[np.ndarray], owners: list[int], level: float) -> list[tuple[np.ndarray, int]]:
+    """The groups that remain, with their owners. The nearest are tried first; those of two owners never join."""
+    near, owners, apart = Neighbourhood(points, groups), list(owners), set()
+    untried = near.distances.copy()
+    while untried.size and np.isfinite(untried.flat[place := int(untried.argmin())]):
+        a, b = divmod(place, len(untried))
+        untried[a, b] = untried[b, a] = np.inf
+        if len({owners[a], owners[b], FREE}) > 2 or not near.are_neighbours(a, b):
             continue
-        names, counts = np.unique(strays, return_counts=True)
-        parent, landed = names[counts.argmax()], counts.max()
-        members, siblings = families == satellite, families == parent
-        faint = dimmed.loud[members].mean() <= _LOUD_RATIO * dimmed.loud[siblings].mean()
-        if faint and landed >= max(_FEWEST_COPIES, _LANDING * np.sum(origins == parent)):
-            families[members] = origins[origins == satellite] = parent
+        if between(points, near.groups[a], near.groups[b], level).depth > level:
+            apart.add((a, b))
+            continue
+        near.join(a, b)
+        owners[a], apart = owners[a] or owners[b], {pair for pair in apart if a not in pair and b not in pair}
+        untried[[a, b]], untried[:, [a, b]] = near.distances[[a, b]], near.distances[:, [a, b]]
+    for a, b in sorted(apart, key=lambda pair: (near.distances[pair], pair)):
+        valley = between(points, near.groups[a], near.groups[b], level)
+        sides = valley.sides(points, np.concatenate([near.groups[a], near.groups[b]]))
+        if valley.depth > level and min(map(len, sides)):
+            near.groups[a], near.groups[b] = sides
+    return [(rows, owners[number]) for number, rows in near.groups.items()]

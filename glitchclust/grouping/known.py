@@ -1,17 +1,18 @@
-"""Families that are known before sampling starts: atoms of the base measure (F7)."""
+"""The density of each of some families, learnt from members. Known families are atoms of the base measure (G6)."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logsumexp
 
-from glitchclust.grouping.points import Points, thin
-from glitchclust.grouping.valleys import Clouds, clouds_of
-from glitchclust.mixture.likelihoods import Components, Likelihood
+from glitchclust.base.rows import rows_by_label, thin
+from glitchclust.grouping.cutting import cells
+from glitchclust.mixture.likelihoods import Components
+from glitchclust.mixture.points import Points
 
 REFERENCES = 400  # members that are enough to define a family's density
 _CELL = 80  # members for each Gaussian of a family's density
-_LLOYD_STEPS = 8
+_PRIOR_MEMBERS = 6.0  # imagined in each cell, scattered by noise alone
+_TAILS = 8.0  # degrees of freedom: real families have strays
 _OUTSKIRTS = 2.5  # how many times as wide as a cell the region is in which a related family would lie
 
 
@@ -19,45 +20,61 @@ _OUTSKIRTS = 2.5  # how many times as wide as a cell the region is in which a re
 class Known:
     """Each family's density is a small mixture, whose components are called cells here."""
 
-    owners: np.ndarray  # (cells,) the family of each, in order
+    members: Points
+    rows: list[np.ndarray]  # the members of each cell
+    owners: np.ndarray  # (cells,) the family of each, from 0, in order
+    shares: np.ndarray  # (cells,) within the family
     cells: Components
-    clouds: Clouds
 
     @property
     def families(self) -> int:
         return int(self.owners.max(initial=-1)) + 1
 
-    def log_density(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Log density (n, families) of points (n, d) with weights (n,)."""
-        shares = self.cells.size / np.bincount(self.owners, self.cells.size)[self.owners]
-        by_cell = self.cells.log_density(points, weights) + np.log(shares)
-        by_family = [logsumexp(by_cell[:, self.owners == family], axis=1) for family in range(self.families)]
-        return np.array(by_family).reshape(self.families, len(points)).T
+    def log_density(self, points: Points) -> np.ndarray:
+        """(n, families)."""
+        return self._by_family(self.cells, points)
 
-    def log_outskirts(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def log_outskirts(self, points: Points) -> np.ndarray:
         """Log density (n,) of a new family that is related to a known one."""
-        widened = replace(self.cells, scale=self.cells.scale * _OUTSKIRTS**2).log_density(points, weights)
-        return np.logaddexp.reduce(widened - np.log(np.bincount(self.owners)[self.owners] * self.families), axis=1)
+        widened = self._by_family(replace(self.cells, scale=self.cells.scale * _OUTSKIRTS**2), points)
+        return np.logaddexp.reduce(widened, axis=1) - np.log(max(self.families, 1))
+
+    def _by_family(self, cells: Components, points: Points) -> np.ndarray:
+        by_cell = cells.log_density(points.coordinates, points.weights) + np.log(self.shares)
+        if not by_cell.size:
+            return np.zeros((len(points), self.families))
+        firsts = np.searchsorted(self.owners, np.arange(self.families))
+        top = np.maximum.reduceat(by_cell, firsts, axis=1)
+        return top + np.log(np.add.reduceat(np.exp(by_cell - top[:, self.owners]), firsts, axis=1))
 
 
-def learn_families(likelihood: Likelihood, members: Points, families: np.ndarray) -> Known:
-    """The densities of the families 0..max(families), each from a sample of its members."""
-    rows, cells, owners = np.zeros(0, int), np.zeros(0, int), np.zeros(0, int)
-    for family in range(families.max(initial=-1) + 1):
-        own_rows = thin(np.flatnonzero(families == family), REFERENCES)
-        own_cells = k_means(members.points[own_rows], -(-len(own_rows) // _CELL))
-        rows, cells = np.r_[rows, own_rows], np.r_[cells, len(owners) + own_cells]
-        owners = np.r_[owners, np.full(own_cells.max() + 1, family)]
-    points, weights = members.points[rows], members.weights[rows]
-    return Known(owners, likelihood.fit(points, weights, cells), clouds_of(likelihood, points, weights, cells))
+def learn_families(members: Points, family: np.ndarray, part: np.ndarray | None = None) -> Known:
+    """The families 0..max(family), from members (n,) of each; negative labels are ignored.
+
+    A family's `part`s (n,) are learnt apart and count equally, so that a rare one is not lost in a common one.
+    """
+    part = np.zeros(len(family), int) if part is None else part
+    rows, owners, shares = [], [], []
+    for owner, own in rows_by_label(family).items():
+        parts = rows_by_label(part[own]).values() if owner >= 0 else ()
+        for one in parts:
+            some = thin(own[one], REFERENCES)
+            scaled = members.coordinates[some] / np.sqrt(members.variances[some].mean(axis=0))
+            for cell in rows_by_label(cells(scaled, -(-len(some) // _CELL))).values():
+                rows.append(some[cell])
+                owners.append(owner)
+                shares.append(len(cell) / len(some) / len(parts))
+    return Known(members, rows, np.array(owners, int), np.array(shares), _fitted(members, rows))
 
 
-def k_means(points: np.ndarray, count: int) -> np.ndarray:
-    """Labels (n,) from 0 of at most `count` compact cells. The same points give the same cells."""
-    centres = points[np.linspace(0, len(points) - 1, count).astype(int)]
-    for _ in range(_LLOYD_STEPS):
-        nearest = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
-        labels = np.unique(nearest, return_inverse=True)[1]
-        members = labels == np.arange(labels.max() + 1)[:, None]
-        centres = members @ points / members.sum(axis=1, keepdims=True)
-    return labels
+def _fitted(members: Points, rows: list[np.ndarray]) -> Components:
+    count, d = len(rows), members.coordinates.shape[1]
+    means, scales, strengths = np.zeros((count, d)), np.zeros((count, d, d)), np.zeros((count, 1))
+    for cell, own in enumerate(rows):
+        coordinates, weights = members.coordinates[own], members.weights[own]
+        strengths[cell] = weights.sum()
+        means[cell] = weights @ coordinates / strengths[cell]
+        residuals, noise = coordinates - means[cell], weights @ members.variances[own] / len(own)
+        scatter = (residuals.T * weights) @ residuals + _PRIOR_MEMBERS * np.diag(noise)
+        scales[cell] = scatter / (len(own) - 1 + _PRIOR_MEMBERS)
+    return Components(np.array([len(own) for own in rows]), means, scales, 1 / strengths, np.full(count, _TAILS))

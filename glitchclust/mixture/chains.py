@@ -8,17 +8,16 @@ from itertools import combinations
 import numpy as np
 
 from glitchclust.config.sections import ModelConfig, SamplerConfig
-from glitchclust.mixture.data import Data
 from glitchclust.mixture.diagnostics import effective_size, rhat
-from glitchclust.mixture.estimate import adjusted_rand_index, minimise_vi
+from glitchclust.mixture.estimate import adjusted_rand_index
 from glitchclust.mixture.finite import select_by_bic
 from glitchclust.mixture.likelihoods import Likelihood
-from glitchclust.mixture.posterior import Posterior, Seating
+from glitchclust.mixture.points import Points
+from glitchclust.mixture.posterior import Convergence, Posterior
 from glitchclust.mixture.state import State, start, sweep
 from glitchclust.mixture.tables import SLAB, encode
 from glitchclust.partitions import PitmanYor
 
-DRAWS = 12  # kept from each chain
 AGREEMENT = 0.97  # adjusted Rand index at which two chains tell the same story
 
 
@@ -28,11 +27,10 @@ class _Chain:
 
     state: State
     trace: list[dict[str, float]] = field(default_factory=list)
-    draws: list[State] = field(default_factory=list)
 
 
 def sample(
-    data: Data,
+    data: Points,
     likelihood: Likelihood,
     model: ModelConfig,
     config: SamplerConfig,
@@ -41,7 +39,7 @@ def sample(
     summarise: Callable[[np.ndarray], np.ndarray] | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Posterior:
-    """Sample the posterior, doubling the sweeps within `max_sweeps` while the chains disagree.
+    """Sample the posterior, doubling the sweeps within `max_sweeps` while the chains disagree. Each gives one draw.
 
     `summarise` turns a draw's labels (n,) into the clusters that the user sees, on which agreement is judged.
     `progress` is called with 1 after each sweep of each chain. Both are called from the worker threads.
@@ -49,35 +47,28 @@ def sample(
     summary = summarise or np.asarray
     if model.prior == "bic":
         return select_by_bic(data, likelihood, seed, summary)
-    items = encode(data, likelihood)
+    encoded = encode(data, likelihood)
 
     def extend(chain: _Chain, sweeps: int) -> _Chain:
-        state, trace, draws, kept = chain.state, list(chain.trace), [], set(_draw_sweeps(sweeps))
-        for index in range(len(trace), sweeps):
-            state = sweep(state, items, model)
+        state, trace = chain.state, list(chain.trace)
+        for _ in range(len(trace), sweeps):
+            state = sweep(state, encoded, model)
             trace.append(_observe(state))
-            if index in kept:
-                draws.append(state)
             if progress:
                 progress(1)
-        return _Chain(state, trace, draws)
+        return _Chain(state, trace)
 
     with ThreadPoolExecutor(workers) as pool:
         generators = np.random.default_rng(seed).spawn(config.chains)
-        chains = list(pool.map(lambda rng: _Chain(start(items, model, rng)), generators))
+        chains = list(pool.map(lambda rng: _Chain(start(encoded, model, rng)), generators))
         sweeps = config.sweeps
         while True:
             chains = list(pool.map(extend, chains, [sweeps] * len(chains)))
-            summaries = np.array(list(pool.map(lambda c: [summary(draw.labels) for draw in c.draws], chains)))
-            estimates = pool.map(minimise_vi, summaries)
-            agreement = min(adjusted_rand_index(*pair) for pair in combinations(estimates, 2))
+            summaries = np.array(list(pool.map(lambda chain: summary(chain.state.labels), chains)))
+            agreement = min(adjusted_rand_index(*pair) for pair in combinations(summaries, 2))
             if agreement >= AGREEMENT or 2 * sweeps > config.max_sweeps:
                 return _gather(chains, summaries, agreement)
             sweeps *= 2
-
-
-def _draw_sweeps(sweeps: int) -> np.ndarray:
-    return np.unique(np.linspace(sweeps // 2, sweeps - 1, DRAWS).round().astype(int))
 
 
 def _observe(state: State) -> dict[str, float]:
@@ -92,29 +83,12 @@ def _observe(state: State) -> dict[str, float]:
     return values
 
 
-def _seating(state: State) -> Seating:
-    """The weights (M7) of one more item, summed over the tables of each dish."""
-    rules = state.rules(len(state.seats) + 1)
-    opening = np.exp(rules.log_opening[len(state.dishes)]) * state.masses
-    joining = state.sizes - rules.discount
-    atoms = (opening + np.bincount(state.dishes, joining, len(opening)))[1:]
-    total = opening.sum() + joining.sum()
-    with np.errstate(divide="ignore"):
-        return Seating(
-            np.log(joining[state.dishes == SLAB] / total), np.log(atoms / total), np.log(opening[SLAB] / total)
-        )
-
-
 def _gather(chains: list[_Chain], summaries: np.ndarray, agreement: float) -> Posterior:
     sweeps, converged = len(chains[0].trace), agreement >= AGREEMENT
     traces = {name: np.array([[row[name] for row in c.trace] for c in chains], float) for name in chains[0].trace[0]}
     verdict = "agree" if converged else "still disagree"
     outcome = f"The {len(chains)} chains {verdict} after {sweeps} sweeps (adjusted Rand index {agreement:.3f})."
-    return Posterior(
-        labels=np.array([[draw.labels for draw in chain.draws] for chain in chains]),
-        summaries=summaries,
-        seatings=[[_seating(draw) for draw in chain.draws] for chain in chains],
-        draw_sweeps=_draw_sweeps(sweeps),
+    convergence = Convergence(
         traces=traces,
         burn_in=sweeps // 2,
         rhat={name: rhat(trace[:, sweeps // 2 :]) for name, trace in traces.items()},
@@ -123,3 +97,4 @@ def _gather(chains: list[_Chain], summaries: np.ndarray, agreement: float) -> Po
         converged=converged,
         outcome=outcome if converged else f"{outcome} Some clusters are uncertain; sampler.max_sweeps allows more.",
     )
+    return Posterior(np.array([[chain.state.labels] for chain in chains]), summaries[:, None], convergence)

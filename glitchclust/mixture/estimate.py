@@ -33,7 +33,7 @@ def x_log_x_table(most: int) -> np.ndarray:
 def minimise_vi(draws: np.ndarray) -> np.ndarray:
     """Labels (n,) with a locally least mean variation of information (M11) to the draws (S, n).
 
-    The search starts at the best draw, then moves items and merges clusters while that helps. A cluster that the
+    The search starts at the best draw, then moves points and merges clusters while that helps. A cluster that the
     draws mostly give one negative label keeps it; the others are numbered from 0, largest first.
     """
     n = draws.shape[1]
@@ -46,9 +46,9 @@ def minimise_vi(draws: np.ndarray) -> np.ndarray:
     labels = min(partitions, key=lambda p: _loss(p, np.argsort(p), cells, widths.sum(), x_log_x))
     while True:
         labels = _compact(labels)
-        table = np.zeros((widths.sum(), labels.max() + 2), np.int32)  # the last cluster is empty, for items to open
+        table = np.zeros((widths.sum(), labels.max() + 2), np.int32)  # the last cluster is empty, for points to open
         sizes = np.bincount(labels, minlength=table.shape[1]).astype(np.int32)
-        if _move_items(labels, sizes, cells, table, x_log_x):
+        if _move_points(labels, sizes, cells, table, x_log_x):
             continue
         gains = 2 / len(draws) * _pooling(table, x_log_x) - _pooling(sizes[None], x_log_x)
         if gains.max() <= _TOLERANCE:
@@ -89,10 +89,10 @@ def _loss(labels: np.ndarray, order: np.ndarray, cells: np.ndarray, width: int, 
 
 
 @kernel
-def _move_items(
+def _move_points(
     labels: np.ndarray, sizes: np.ndarray, cells: np.ndarray, table: np.ndarray, x_log_x: np.ndarray
 ) -> int:
-    """Fill the contingency table, give each item its best cluster in turn, and count those that moved."""
+    """Fill the contingency table, give each point its best cluster in turn, and count those that moved."""
     for i in range(len(labels)):
         for cell in cells[i]:
             table[cell, labels[i]] += 1

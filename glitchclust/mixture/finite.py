@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.mixture.data import Data
 from glitchclust.mixture.likelihoods import Likelihood
-from glitchclust.mixture.posterior import Posterior, Seating
+from glitchclust.mixture.points import Points
+from glitchclust.mixture.posterior import Convergence, Posterior
 
 _PATIENCE = 3  # components added without a better BIC before the search ends
 _CANDIDATES = 32  # places tried for each new component
@@ -23,22 +23,15 @@ class _Fit:
 
 
 def select_by_bic(
-    data: Data, likelihood: Likelihood, seed: int, summarise: Callable[[np.ndarray], np.ndarray]
+    data: Points, likelihood: Likelihood, seed: int, summarise: Callable[[np.ndarray], np.ndarray]
 ) -> Posterior:
     """The best mixture, as a posterior of one draw. The atoms are fixed components with free proportions."""
     n, atoms = data.atom_log_density.shape
     shares = _search(data, likelihood, np.random.default_rng(seed)).shares if n else np.zeros((atoms + 1, 0))
-    owners, totals = shares.argmax(axis=0), shares.sum(axis=1)
+    owners = shares.argmax(axis=0)
     used = np.unique(owners[owners >= atoms])
     labels = np.where(owners < atoms, -1 - owners, np.searchsorted(used, owners))
-    counts = np.concatenate([totals[:atoms], totals[used], [n == 0]])  # a fitted mixture has no new component
-    with np.errstate(divide="ignore"):
-        log_weights = np.log(counts / counts.sum())
-    return Posterior(
-        labels=labels[None, None],
-        summaries=summarise(labels)[None, None],
-        seatings=[[Seating(log_weights[atoms:-1], log_weights[:atoms], log_weights[-1])]],
-        draw_sweeps=np.zeros(1, int),
+    convergence = Convergence(
         traces={"components": np.full((1, 1), float(len(used)))},
         burn_in=0,
         rhat={},
@@ -47,10 +40,11 @@ def select_by_bic(
         converged=True,
         outcome=f"Nothing was sampled: BIC chose a finite mixture, whose number of components is {len(used)}.",
     )
+    return Posterior(labels[None, None], summarise(labels)[None, None], convergence)
 
 
-def _search(data: Data, likelihood: Likelihood, rng: np.random.Generator) -> _Fit:
-    """Grow the mixture one component at a time, from none if the atoms alone can explain every item."""
+def _search(data: Points, likelihood: Likelihood, rng: np.random.Generator) -> _Fit:
+    """Grow the mixture one component at a time, from none if the atoms alone can explain every point."""
     n, atoms = data.atom_log_density.shape
     fits = []
     if np.isfinite(data.atom_log_density).any(axis=1).all():
@@ -63,13 +57,13 @@ def _search(data: Data, likelihood: Likelihood, rng: np.random.Generator) -> _Fi
     return best
 
 
-def _grow(data: Data, likelihood: Likelihood, fit: _Fit, rng: np.random.Generator) -> np.ndarray:
-    """Responsibilities with one more component: the best of some neighbourhoods of poorly explained items."""
-    n = len(data.points)
+def _grow(data: Points, likelihood: Likelihood, fit: _Fit, rng: np.random.Generator) -> np.ndarray:
+    """Responsibilities with one more component: the best of some neighbourhoods of poorly explained points."""
+    n = len(data.coordinates)
     surprise = fit.log_density.max() - fit.log_density + 1
     shares = np.zeros((_CANDIDATES, n))
     for share, centre in zip(shares, rng.choice(n, _CANDIDATES, p=surprise / surprise.sum()), strict=True):
-        distances = np.square(data.points - data.points[centre]).sum(axis=1)
+        distances = np.square(data.coordinates - data.coordinates[centre]).sum(axis=1)
         share[np.argsort(distances)[: int((n / 2) ** rng.random()) or 1]] = 1
     for _ in range(2):  # EM for the newcomer alone
         proportions = np.clip(shares.mean(axis=1, keepdims=True), 0.5 / n, 1 - 0.5 / n)
@@ -80,7 +74,7 @@ def _grow(data: Data, likelihood: Likelihood, fit: _Fit, rng: np.random.Generato
     return np.vstack([fit.shares * (1 - winner), winner])
 
 
-def _maximise(data: Data, likelihood: Likelihood, shares: np.ndarray) -> _Fit:
+def _maximise(data: Points, likelihood: Likelihood, shares: np.ndarray) -> _Fit:
     """EM from the given responsibilities."""
     (n, atoms), previous = data.atom_log_density.shape, -np.inf
     for _ in range(_MOST_ITERATIONS):
@@ -97,6 +91,6 @@ def _maximise(data: Data, likelihood: Likelihood, shares: np.ndarray) -> _Fit:
     return _Fit(shares, log_density, parameters * np.log(n) - 2 * log_density.sum())
 
 
-def _log_densities(data: Data, likelihood: Likelihood, shares: np.ndarray) -> np.ndarray:
+def _log_densities(data: Points, likelihood: Likelihood, shares: np.ndarray) -> np.ndarray:
     """Log densities (K, n) under the most probable Gaussian for each row of responsibilities (K, n)."""
-    return likelihood.mode(data.points, data.weights, shares).log_density(data.points, data.weights).T
+    return likelihood.mode(data.coordinates, data.weights, shares).log_density(data.coordinates, data.weights).T

@@ -1,4 +1,4 @@
-"""The two Gibbs moves: a seat for each item, and a dish for each table."""
+"""The two Gibbs moves: a seat for each point, and a dish for each table."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glitchclust.base.jit import kernel
-from glitchclust.mixture.tables import NOWHERE, SLAB, Items, Tables, appraise, clear, commit
+from glitchclust.mixture.tables import NOWHERE, SLAB, Encoded, Tables, appraise, clear, commit
 
 _NEGLIGIBLE = -37.0  # a weight this far (in log) below the largest is lost to rounding in their sum
 
@@ -20,10 +20,10 @@ class Rules(NamedTuple):
 
 
 @kernel
-def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator) -> None:
-    """Draw each item's table given all the others, by (M7)."""
+def reseat(encoded: Encoded, tables: Tables, rules: Rules, rng: np.random.Generator) -> None:
+    """Draw each point's table given all the others, by (M7)."""
     seats, heads = tables.seats, tables.heads
-    n, dishes = items.dish_log_density.shape
+    n, dishes = encoded.dish_log_density.shape
     count, span = occupancy(heads, n)
     log_weights, log_sizes = np.empty(n + dishes), np.empty(n + 1)
     for size in range(1, n + 1):
@@ -33,8 +33,8 @@ def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator)
         alone = heads[home].members == 1
         for dish in range(dishes):
             log_weights[dish] = rules.log_opening[count - alone] + rules.log_masses[dish]
-            log_weights[dish] += items.dish_log_density[i, dish]
-        appraise(items, tables, i, 0, span, home)
+            log_weights[dish] += encoded.dish_log_density[i, dish]
+        appraise(encoded, tables, i, 0, span, home)
         for t in range(span):
             others = heads[t].members - (t == home)
             log_weights[dishes + t] = log_sizes[others] + heads[t].predictive if others else -np.inf
@@ -46,26 +46,26 @@ def reseat(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator)
             heads[home].members = 0
             count -= 1
         else:
-            commit(items, tables, i, home)
+            commit(encoded, tables, i, home)
         if target < 0:
             target = free_table(heads)
-            clear(items, tables, target, choice)
-            appraise(items, tables, i, target, target + 1, NOWHERE)
+            clear(encoded, tables, target, choice)
+            appraise(encoded, tables, i, target, target + 1, NOWHERE)
             count, span = count + 1, max(span, target + 1)
-        commit(items, tables, i, target)
+        commit(encoded, tables, i, target)
         seats[i] = target
 
 
 @kernel
-def serve(items: Items, tables: Tables, rules: Rules, rng: np.random.Generator) -> None:
+def serve(encoded: Encoded, tables: Tables, rules: Rules, rng: np.random.Generator) -> None:
     """Draw each table's dish given its members, by (M8)."""
-    n, dishes = items.dish_log_density.shape
+    n, dishes = encoded.dish_log_density.shape
     span = occupancy(tables.heads, n)[1]
     evidence, log_weights = np.zeros((span, dishes)), np.empty(dishes)
     for i in range(n):
         t = tables.seats[i]
         for dish in range(dishes):
-            evidence[t, dish] += items.dish_log_density[i, dish]
+            evidence[t, dish] += encoded.dish_log_density[i, dish]
     for t in range(span):
         head = tables.heads[t]
         if head.members:

@@ -1,6 +1,6 @@
 """Sequentially allocated split-merge moves (M9).
 
-Two anchor items are drawn. If they share a table, the second leaves for a new slab table and the other members
+Two anchor points are drawn. If they share a table, the second leaves for a new slab table and the other members
 choose sides one by one. If not, and the second's table is a slab, it joins the first's, whatever that serves.
 """
 
@@ -10,81 +10,81 @@ import numpy as np
 
 from glitchclust.base.jit import kernel
 from glitchclust.mixture.gibbs import Rules, free_table, occupancy
-from glitchclust.mixture.tables import NOWHERE, SLAB, Items, Tables, appraise, clear, commit, copy
+from glitchclust.mixture.tables import NOWHERE, SLAB, Encoded, Tables, appraise, clear, commit, copy
 
 _MOST_CANDIDATES = 128
 
 
 @kernel
 def split_merge(
-    items: Items, tables: Tables, rules: Rules, rng: np.random.Generator, proposals: int, effort: float
+    encoded: Encoded, tables: Tables, rules: Rules, rng: np.random.Generator, proposals: int, effort: float
 ) -> None:
-    """Make the proposals. One that involves m > effort items is tried with probability effort / m.
+    """Make the proposals. One that involves m > effort points is tried with probability effort / m.
 
-    A split and its reverse involve the same items, so this bounds the cost and leaves the posterior alone.
+    A split and its reverse involve the same points, so this bounds the cost and leaves the posterior alone.
     """
     seats, heads, n = tables.seats, tables.heads, len(tables.seats)
     count = occupancy(heads, n)[0]
     order = np.empty(n, np.int64)
     for _ in range(proposals if n > 1 else 0):
-        i, j = _anchors(items.points, rng)
+        i, j = _anchors(encoded.points, rng)
         together = seats[i] == seats[j]
         size = heads[seats[i]].members + (0 if together else heads[seats[j]].members)
         if rng.random() * size > effort:
             continue
         _shuffle_members(seats, i, j, order, rng)
         if together:
-            count += _try_split(items, tables, rules, order[:size], count, rng)
+            count += _try_split(encoded, tables, rules, order[:size], count, rng)
         elif heads[seats[j]].dish == SLAB:
-            count -= _try_merge(items, tables, rules, order[:size], count, rng)
+            count -= _try_merge(encoded, tables, rules, order[:size], count, rng)
 
 
 @kernel
 def _try_split(
-    items: Items, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
+    encoded: Encoded, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
 ) -> bool:
-    """Propose to split the table of the items in `order`, one of `count` tables; true if it was done."""
+    """Propose to split the table of the points in `order`, one of `count` tables; true if it was done."""
     seats, heads = tables.seats, tables.heads
     first, left, right = seats[order[0]], len(seats), len(seats) + 1
-    log_proposal, sides = _allocate(items, tables, rules.discount, order, -np.inf, rng)
+    log_proposal, sides = _allocate(encoded, tables, rules.discount, order, -np.inf, rng)
     apart = rules.log_opening[count] + _log_score(heads, rules, left) + _log_score(heads, rules, right)
     if math.log(rng.random()) >= apart - _log_score(heads, rules, first) - log_proposal:
         return False
     second = free_table(heads)
     copy(tables, left, first)
     copy(tables, right, second)
-    for place, item in enumerate(order):
-        seats[item] = first if sides[place] == left else second
+    for place, point in enumerate(order):
+        seats[point] = first if sides[place] == left else second
     return True
 
 
 @kernel
 def _try_merge(
-    items: Items, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
+    encoded: Encoded, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
 ) -> bool:
-    """Propose to merge the two tables of the items in `order`; true if it was done."""
+    """Propose to merge the two tables of the points in `order`; true if it was done."""
     seats, heads = tables.seats, tables.heads
     first, second, whole = seats[order[0]], seats[order[1]], len(seats) + 2
     copy(tables, first, whole)
-    for item in order:
-        if seats[item] == second:
-            appraise(items, tables, item, whole, whole + 1, NOWHERE)
-            commit(items, tables, item, whole)
+    for point in order:
+        if seats[point] == second:
+            appraise(encoded, tables, point, whole, whole + 1, NOWHERE)
+            commit(encoded, tables, point, whole)
     apart = rules.log_opening[count - 1] + _log_score(heads, rules, first) + _log_score(heads, rules, second)
-    # The reverse split must be at least this likely, so most merges are refused before any item is dealt.
+    # The reverse split must be at least this likely, so most merges are refused before any point is dealt.
     floor = math.log(rng.random()) + apart - _log_score(heads, rules, whole)
-    if _allocate(items, tables, rules.discount, order, floor, rng)[0] <= floor:
+    if _allocate(encoded, tables, rules.discount, order, floor, rng)[0] <= floor:
         return False
     copy(tables, whole, first)
     heads[second].members = 0
-    for item in order:
-        seats[item] = first
+    for point in order:
+        seats[point] = first
     return True
 
 
 @kernel
 def _anchors(points: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
-    """A random item and the nearest of a log-uniform number of others: a law that ignores the partition."""
+    """A random point and the nearest of a log-uniform number of others: a law that ignores the partition."""
     n, d = points.shape
     i = int(rng.random() * n)
     nearest, shortest = i, np.inf
@@ -102,19 +102,19 @@ def _anchors(points: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
 def _shuffle_members(seats: np.ndarray, i: int, j: int, order: np.ndarray, rng: np.random.Generator) -> None:
     """Write i, j and then the other members of their tables, in random order, to the front of `order`."""
     order[0], order[1], size = i, j, 2
-    for item in range(len(seats)):
-        if (seats[item] == seats[i] or seats[item] == seats[j]) and item != i and item != j:
+    for point in range(len(seats)):
+        if (seats[point] == seats[i] or seats[point] == seats[j]) and point != i and point != j:
             place = 2 + int(rng.random() * (size - 1))
             order[size] = order[place]
-            order[place] = item
+            order[place] = point
             size += 1
 
 
 @kernel
 def _allocate(
-    items: Items, tables: Tables, discount: float, order: np.ndarray, floor: float, rng: np.random.Generator
+    encoded: Encoded, tables: Tables, discount: float, order: np.ndarray, floor: float, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
-    """Deal the items to two spare tables. Returns the deal's log probability and the table of each in `order`.
+    """Deal the points to two spare tables. Returns the deal's log probability and the table of each in `order`.
 
     If the anchors, order[:2], sit apart, the deal is the one that gives their present tables. It is given up once
     its log probability falls to `floor`.
@@ -122,13 +122,13 @@ def _allocate(
     seats, heads = tables.seats, tables.heads
     left, right = len(seats), len(seats) + 1
     first, second = seats[order[0]], seats[order[1]]
-    clear(items, tables, left, heads[first].dish)
-    clear(items, tables, right, SLAB)
+    clear(encoded, tables, left, heads[first].dish)
+    clear(encoded, tables, right, SLAB)
     log_proposal, sides = 0.0, np.empty(len(order), np.int64)
-    for place, item in enumerate(order):
+    for place, point in enumerate(order):
         if log_proposal <= floor:
             break
-        appraise(items, tables, item, left, right + 1, NOWHERE)
+        appraise(encoded, tables, point, left, right + 1, NOWHERE)
         side = left + place
         if place > 1:
             log_odds = math.log((heads[right].members - discount) / (heads[left].members - discount))
@@ -138,9 +138,9 @@ def _allocate(
             if first == second:
                 side = likelier if rng.random() < chance else rarer
             else:
-                side = left if seats[item] == first else right
+                side = left if seats[point] == first else right
             log_proposal += math.log(chance) - (abs(log_odds) if side == rarer else 0.0)
-        commit(items, tables, item, side)
+        commit(encoded, tables, point, side)
         sides[place] = side
     return log_proposal, sides
 

@@ -8,17 +8,17 @@ from glitchclust.config.sections import ModelConfig
 from glitchclust.mixture.gibbs import Rules, reseat, serve
 from glitchclust.mixture.hyperparameters import draw_masses, first_prior, update_prior
 from glitchclust.mixture.split_merge import split_merge
-from glitchclust.mixture.tables import SLAB, Items, lay_tables
+from glitchclust.mixture.tables import SLAB, Encoded, lay_tables
 from glitchclust.partitions import GibbsPrior
 
-_PROPOSALS = 24  # splits and merges in a sweep; together they handle about as many items as the reseating
+_PROPOSALS = 24  # splits and merges in a sweep; together they handle about as many points as the reseating
 
 
 @dataclass(frozen=True)
 class State:
     """All that a chain's future depends on."""
 
-    seats: np.ndarray  # (n,) table of each item
+    seats: np.ndarray  # (n,) table of each point
     dishes: np.ndarray  # (tables,) SLAB, or 1 + the atom
     prior: GibbsPrior
     masses: np.ndarray  # (1 + atoms,) of the dishes
@@ -39,21 +39,21 @@ class State:
         return self.table_labels[self.seats]
 
     def rules(self, n: int) -> Rules:
-        """The prior on partitions of n items."""
-        # A lone item must open a table, so any weight serves for k = 0.
+        """The prior on partitions of n points."""
+        # A lone point must open a table, so any weight serves for k = 0.
         log_opening = np.append(0.0, np.diff(self.prior.log_v(n, np.arange(1, n + 1))))
         with np.errstate(divide="ignore"):
             return Rules(float(self.prior.discount), log_opening, np.log(self.masses))
 
 
-def start(items: Items, model: ModelConfig, rng: np.random.Generator) -> State:
+def start(encoded: Encoded, model: ModelConfig, rng: np.random.Generator) -> State:
     """Far too many tables, as the cells of random centres: small groups start apart, and merging is easy."""
-    n, dishes = items.dish_log_density.shape
+    n, dishes = encoded.dish_log_density.shape
     seats, distances = np.zeros(n, np.int64), np.full(n, np.inf)
     for table in range(int(np.sqrt(n) * rng.uniform(1, 3))):
         # Centres are drawn by their squared distance from the earlier ones, as in k-means++.
-        centre = np.argmax(distances * items.weights / rng.exponential(size=n)) if table else rng.integers(n)
-        offsets = items.points - items.points[centre]
+        centre = np.argmax(distances * encoded.weights / rng.exponential(size=n)) if table else rng.integers(n)
+        offsets = encoded.points - encoded.points[centre]
         distance = np.einsum("na,na->n", offsets, offsets)
         seats[distance < distances] = table
         distances = np.minimum(distances, distance)
@@ -62,13 +62,13 @@ def start(items: Items, model: ModelConfig, rng: np.random.Generator) -> State:
     return State(seats, np.full(len(used), SLAB), first_prior(model), masses, int(rng.integers(2**63)))
 
 
-def sweep(state: State, items: Items, model: ModelConfig) -> State:
+def sweep(state: State, encoded: Encoded, model: ModelConfig) -> State:
     """The state after every move has been made once."""
     n, rng = len(state.seats), np.random.default_rng(state.seed)
-    tables, rules = lay_tables(items, state.seats, state.dishes), state.rules(n)
-    serve(items, tables, rules, rng)
-    reseat(items, tables, rules, rng)
-    split_merge(items, tables, rules, rng, _PROPOSALS, 2 + n / _PROPOSALS)
+    tables, rules = lay_tables(encoded, state.seats, state.dishes), state.rules(n)
+    serve(encoded, tables, rules, rng)
+    reseat(encoded, tables, rules, rng)
+    split_merge(encoded, tables, rules, rng, _PROPOSALS, 2 + n / _PROPOSALS)
     used = np.flatnonzero(tables.heads["members"][:n])
     heads, numbers = tables.heads[used], np.empty(n, np.int64)
     numbers[used] = np.arange(len(used))

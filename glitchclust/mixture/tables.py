@@ -1,4 +1,4 @@
-"""The restaurant as the compiled moves see it: items, and tables that take or lose one item at a time.
+"""The restaurant as the compiled moves see it: points, and tables that take or lose one point at a time.
 
 A Normal-inverse-Wishart table keeps the packed inverse of the matrix M of (M6), so a predictive is one dot
 product and a move is one rank-one update. A known-variance table keeps the mean and variance of its mu.
@@ -12,12 +12,12 @@ from scipy.special import gammaln
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.jit import kernel
-from glitchclust.mixture.data import Data
 from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
+from glitchclust.mixture.points import Points
 
 SLAB = 0  # the dish of a table that is a component of its own; atom j is dish j + 1
 SPARE_TABLES = 3  # the last tables are where moves build their proposals
-NOWHERE = -1  # the home of an item that sits at none of the tables in question
+NOWHERE = -1  # the home of a point that sits at none of the tables in question
 _FARTHEST = 1e6  # prior scales from the prior mean; rank-one updates lose the square of this in precision
 _LANES = 16  # packed rows are padded to whole vector registers
 
@@ -29,8 +29,8 @@ _TABLE = np.dtype(
         ("evidence", np.float64),  # the same under the table's own dish
         ("strength", np.float64),  # kappa of (M4)
         ("log_det", np.float64),  # log |Psi| of (M4)
-        # What `appraise` found for the item at hand, and `commit` applies:
-        ("sign", np.int64),  # 1 if the item would join, -1 if it would leave
+        # What `appraise` found for the point at hand, and `commit` applies:
+        ("sign", np.int64),  # 1 if the point would join, -1 if it would leave
         ("slab_predictive", np.float64),  # its log density given the other members
         ("predictive", np.float64),  # the same under the table's own dish
         ("growth", np.float64),  # the factor by which |M| would change
@@ -39,13 +39,13 @@ _TABLE = np.dtype(
 )
 
 
-class Items(NamedTuple):
+class Encoded(NamedTuple):
     """Data and likelihood, in the form that the kernels read."""
 
     points: np.ndarray  # (n, d) less the prior mean
     weights: np.ndarray  # (n,)
-    dish_log_density: np.ndarray  # (n, 1 + atoms) of the item alone at a table
-    constants: np.ndarray  # (n,) the item's own term of the log predictive
+    dish_log_density: np.ndarray  # (n, 1 + atoms) of the point alone at a table
+    constants: np.ndarray  # (n,) the point's own term of the log predictive
     prior_row: np.ndarray  # (width,) the row of an empty table
     wishart: bool  # the rest serves only the Normal-inverse-Wishart likelihood
     products: np.ndarray = np.empty((0, 0))  # (n, width) such that products[i] @ row = w y' inv(M) y
@@ -58,22 +58,22 @@ class Items(NamedTuple):
 class Tables(NamedTuple):
     """Room for n tables and the spare ones. A table without members is free."""
 
-    seats: np.ndarray  # (n,) table of each item
+    seats: np.ndarray  # (n,) table of each point
     heads: np.ndarray  # (n + spare,) records of _TABLE
     rows: np.ndarray  # (n + spare, width)
     work: np.ndarray  # (d + 1,)
 
 
-def encode(data: Data, likelihood: Likelihood) -> Items:
+def encode(data: Points, likelihood: Likelihood) -> Encoded:
     """Work out once all that does not depend on the partition."""
-    n, d = data.points.shape
-    points = np.ascontiguousarray(data.points - likelihood.mean, dtype=float)
+    n, d = data.coordinates.shape
+    points = np.ascontiguousarray(data.coordinates - likelihood.mean, dtype=float)
     weights = np.array(data.weights, dtype=float)
-    alone = likelihood.log_prior_predictive(data.points, weights)
+    alone = likelihood.log_prior_predictive(data.coordinates, weights)
     common = points, weights, np.ascontiguousarray(np.column_stack([alone, data.atom_log_density]))
     if isinstance(likelihood, KnownVariance):
         row = np.concatenate([np.zeros(d), likelihood.prior_variance])
-        return Items(*common, d / 2 * np.log(weights / (2 * np.pi)), row, wishart=False)
+        return Encoded(*common, d / 2 * np.log(weights / (2 * np.pi)), row, wishart=False)
     assert isinstance(likelihood, NormalInverseWishart)
     first, second = np.tril_indices(d + 1)
     padding = (0, -len(first) % _LANES)
@@ -84,7 +84,7 @@ def encode(data: Data, likelihood: Likelihood) -> Items:
     if (products @ inverse[first, second] > _FARTHEST**2).any():
         raise GlitchclustError(f"a point lies more than {_FARTHEST:g} scales from the prior mean; rescale the features")
     dof = likelihood.dof + np.arange(n + 1)
-    return Items(
+    return Encoded(
         *common,
         constants=d / 2 * np.log(weights / np.pi),
         prior_row=np.pad(inverse[first, second], padding),
@@ -97,33 +97,33 @@ def encode(data: Data, likelihood: Likelihood) -> Items:
     )
 
 
-def lay_tables(items: Items, seats: np.ndarray, dishes: np.ndarray) -> Tables:
-    """Tables with dishes (tables,) and the items at seats (n,). Laying them afresh clears rounding errors."""
-    n, d = items.points.shape
+def lay_tables(encoded: Encoded, seats: np.ndarray, dishes: np.ndarray) -> Tables:
+    """Tables with dishes (tables,) and the points at seats (n,). Laying them afresh clears rounding errors."""
+    n, d = encoded.points.shape
     room = n + SPARE_TABLES
-    tables = Tables(seats.copy(), np.zeros(room, _TABLE), np.empty((room, len(items.prior_row))), np.empty(d + 1))
-    _fill(items, tables, dishes)
+    tables = Tables(seats.copy(), np.zeros(room, _TABLE), np.empty((room, len(encoded.prior_row))), np.empty(d + 1))
+    _fill(encoded, tables, dishes)
     return tables
 
 
 @kernel
-def _fill(items: Items, tables: Tables, dishes: np.ndarray) -> None:
+def _fill(encoded: Encoded, tables: Tables, dishes: np.ndarray) -> None:
     for t in range(len(dishes)):
-        clear(items, tables, t, dishes[t])
+        clear(encoded, tables, t, dishes[t])
     for i in range(len(tables.seats)):
         t = tables.seats[i]
-        appraise(items, tables, i, t, t + 1, NOWHERE)
-        commit(items, tables, i, t)
+        appraise(encoded, tables, i, t, t + 1, NOWHERE)
+        commit(encoded, tables, i, t)
 
 
 @kernel
-def clear(items: Items, tables: Tables, t: int, dish: int) -> None:
+def clear(encoded: Encoded, tables: Tables, t: int, dish: int) -> None:
     """Make t an empty table that serves the dish."""
     head = tables.heads[t]
     head.members, head.dish, head.slab_evidence, head.evidence = 0, dish, 0.0, 0.0
-    head.strength, head.log_det = items.strength, items.log_det
-    for p in range(len(items.prior_row)):
-        tables.rows[t, p] = items.prior_row[p]
+    head.strength, head.log_det = encoded.strength, encoded.log_det
+    for p in range(len(encoded.prior_row)):
+        tables.rows[t, p] = encoded.prior_row[p]
 
 
 @kernel
@@ -137,22 +137,22 @@ def copy(tables: Tables, source: int, target: int) -> None:
 
 
 @kernel
-def appraise(items: Items, tables: Tables, i: int, start: int, stop: int, home: int) -> None:
-    """Find the log predictive of item i, which sits at `home`, at each table from `start` to before `stop`."""
-    points, products, rows = items.points, items.products, tables.rows
-    weight, d = items.weights[i], points.shape[1]
+def appraise(encoded: Encoded, tables: Tables, i: int, start: int, stop: int, home: int) -> None:
+    """Find the log predictive of point i, which sits at `home`, at each table from `start` to before `stop`."""
+    points, products, rows = encoded.points, encoded.products, tables.rows
+    weight, d = encoded.weights[i], points.shape[1]
     for t in range(start, stop):
         head = tables.heads[t]
         head.sign = sign = -1 if t == home else 1
-        if items.wishart:  # (M6)
+        if encoded.wishart:  # (M6)
             leverage = 0.0
             for p in range(rows.shape[1]):
                 leverage += products[i, p] * rows[t, p]
             head.growth = max(1 + sign * leverage, 1e-300)  # rounding could take a remote outlier's below zero
             strengthening = math.log(1 + sign * weight / head.strength)
             head.stretch = math.log(head.growth) - strengthening
-            change = d * strengthening + (items.dof + head.members + sign) * head.stretch
-            own = items.log_gammas[head.members - (t == home)] - (head.log_det + sign * change) / 2
+            change = d * strengthening + (encoded.dof + head.members + sign) * head.stretch
+            own = encoded.log_gammas[head.members - (t == home)] - (head.log_det + sign * change) / 2
         else:  # (M5)
             distance, volume = 0.0, 1.0
             for a in range(d):
@@ -165,19 +165,19 @@ def appraise(items: Items, tables: Tables, i: int, start: int, stop: int, home: 
                 for a in range(d):
                     log_volume += math.log(1 + sign * weight * rows[t, d + a])
             own = -(weight * distance + sign * log_volume) / 2
-        head.slab_predictive = items.constants[i] + own
-        head.predictive = head.slab_predictive if head.dish == SLAB else items.dish_log_density[i, head.dish]
+        head.slab_predictive = encoded.constants[i] + own
+        head.predictive = head.slab_predictive if head.dish == SLAB else encoded.dish_log_density[i, head.dish]
 
 
 @kernel
-def commit(items: Items, tables: Tables, i: int, t: int) -> None:
-    """Let item i join or leave table t, as just appraised. The caller records its seat."""
-    head, points, rows, work = tables.heads[t], items.points, tables.rows, tables.work
-    pull, d = head.sign * items.weights[i], points.shape[1]
+def commit(encoded: Encoded, tables: Tables, i: int, t: int) -> None:
+    """Let point i join or leave table t, as just appraised. The caller records its seat."""
+    head, points, rows, work = tables.heads[t], encoded.points, tables.rows, tables.work
+    pull, d = head.sign * encoded.weights[i], points.shape[1]
     head.members += head.sign
     head.slab_evidence += head.sign * head.slab_predictive
     head.evidence += head.sign * head.predictive
-    if items.wishart:  # the Sherman-Morrison formula, with work = inv(M) y
+    if encoded.wishart:  # the Sherman-Morrison formula, with work = inv(M) y
         head.strength += pull
         head.log_det += head.stretch
         for a in range(d + 1):

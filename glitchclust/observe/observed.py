@@ -1,11 +1,13 @@
 """What observing hands to the model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from glitchclust.config.sections import Config
+from glitchclust.waveform.episodes import number_episodes
 from glitchclust.waveform.measure import Glitches
 
 
@@ -21,3 +23,8 @@ class Observed:
     glitches: Glitches  # sorted by time
     triggers: pd.DataFrame  # for each glitch: trigger_time, then the user's columns
     skipped: pd.DataFrame  # gps_time, reason
+
+    @cached_property
+    def episode(self) -> np.ndarray:
+        """(glitches,) from 0; the rows of one train share a number. Snippets need not be of one detector."""
+        return number_episodes(self.glitches, has_times=len(self.live) > 0)

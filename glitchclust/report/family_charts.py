@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.grouping.points import thin
+from glitchclust.base.rows import thin
 from glitchclust.report.axis import Axis, axis_around, axis_from_zero, utc_text
 from glitchclust.report.chart import FAINT, INK, Band, Chart, Image, Lines, Mark, Note, bars
 from glitchclust.report.overview import Group, colours

@@ -7,8 +7,8 @@ import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE
+from glitchclust.base.rows import thin
 from glitchclust.forecast import Forecast
-from glitchclust.grouping.points import thin
 from glitchclust.report.axis import Axis, axis_around, axis_from_zero
 from glitchclust.report.chart import FAINT, GRID, INK, Band, Chart, Dots, Lines, Mark
 from glitchclust.report.overview import groups, legend

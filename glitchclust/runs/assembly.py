@@ -1,19 +1,19 @@
 """From glitches and their clustering to a run: prototypes, each member's fit, and the tables."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.families.doubt import describe_doubt
 from glitchclust.families.outcome import Clustering
 from glitchclust.grouping.known import learn_families
-from glitchclust.grouping.points import Points
+from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observed
 from glitchclust.runs.run import Run
 from glitchclust.waveform.descriptors import NAMES
-from glitchclust.waveform.episodes import number_episodes
 from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 _TYPICAL = ["snr", "peak_frequency", "bandwidth", "duration"]
@@ -21,7 +21,7 @@ _EXEMPLARS = 5
 _REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
 
 
-def assemble(observed: Observed, clustering: Clustering, data: Points) -> Run:
+def assemble(observed: Observed, clustering: Clustering, points: Points) -> Run:
     count, inherited = len(observed.glitches), clustering.inherited.prototypes
     groups = pd.Series(np.arange(count)).groupby(clustering.cluster).indices
     members = {name: np.zeros(0, int) for name in inherited} | groups
@@ -31,39 +31,46 @@ def assemble(observed: Observed, clustering: Clustering, data: Points) -> Run:
 
     def describe(name: str) -> Prototype:
         rows, older = members[name], inherited.get(name)
-        glitches, own = observed.glitches.take(rows), data.take(rows)
+        glitches, own = observed.glitches.take(rows), points.take(rows)
         if older and len(rows) < _REPRESENTATIVE:
             typical = older
         else:
-            typical = prototype(glitches, own.points, older.waveform if older else None)
+            typical = prototype(glitches, own.coordinates, older.waveform if older else None)
         if len(rows):
             found = fit_members(glitches, typical.waveform)
-            density = learn_families(clustering.space.likelihood, own, np.zeros(len(own), int))
+            density = learn_families(own, np.zeros(len(own), int))
             overlap[rows], delay[rows] = found.amplitude, found.delay
-            typicality[rows] = density.log_density(own.points, np.minimum(own.weights, np.median(own.weights)))[:, 0]
+            faint = replace(own, weights=np.minimum(own.weights, np.median(own.weights)))
+            typicality[rows] = density.log_density(faint)[:, 0]
         return typical
 
     with ThreadPoolExecutor(observed.config.workers) as pool:
         prototypes = dict(zip(families, pool.map(describe, families), strict=True))
-    assignments = _assignments(observed, clustering, overlap)
+    phrases, subfamily = describe_doubt(
+        points, {name: members[name] for name in families}, observed.config.model.valley
+    )
+    assignments = _assignments(observed, clustering, overlap, subfamily)
     rows = [
         _cluster_row(name, assignments.iloc[members[name]], name in prototypes.keys() - inherited) for name in names
     ]
     clusters = pd.DataFrame(rows, columns=["name", "size", "new", *_TYPICAL, "positive_share", "exemplar_times"])
     clusters.insert(2, "share", clusters["size"] / max(count, 1))
+    clusters["standing"] = pd.array([phrases.get(name, "") for name in names], dtype=str)
     return Run(
         **{field.name: getattr(observed, field.name) for field in fields(Observed)},
         **{field.name: getattr(clustering, field.name) for field in fields(Clustering)},
         assignments=assignments,
         clusters=clusters.astype({"name": str, "size": int, "share": float, "new": bool, "exemplar_times": str}),
-        features=_features(observed, clustering, data),
+        features=_features(observed, clustering, points),
         prototypes=prototypes,
         delay=delay,
         typicality=typicality,
     )
 
 
-def _assignments(observed: Observed, clustering: Clustering, overlap: np.ndarray) -> pd.DataFrame:
+def _assignments(
+    observed: Observed, clustering: Clustering, overlap: np.ndarray, subfamily: np.ndarray
+) -> pd.DataFrame:
     glitches = observed.glitches
     table = pd.DataFrame(
         {
@@ -76,7 +83,8 @@ def _assignments(observed: Observed, clustering: Clustering, overlap: np.ndarray
             "match": np.minimum(np.abs(overlap), 1),
             **{name: glitches[name] for name in ("fisher_p", "fisher_frequency", "log_evidence")},
             "component": clustering.component,
-            "episode": number_episodes(glitches, observed.has_times),
+            "episode": observed.episode,
+            "subfamily": pd.array(subfamily, dtype=str),
         }
     )
     for name, column in observed.triggers.items():
@@ -93,8 +101,8 @@ def _cluster_row(name: str, members: pd.DataFrame, new: bool) -> list[object]:
     return [name, len(members), new, *members[_TYPICAL].median(), positive, " ".join(f"{t:.6f}" for t in exemplars)]
 
 
-def _features(observed: Observed, clustering: Clustering, data: Points) -> pd.DataFrame:
-    templates = clustering.space.kind == "templates"
-    extra = data.points if templates else data.points[:, len(NAMES) :]
-    names = [f"{'landmark' if templates else 'contrast'}_{number + 1}" for number in range(extra.shape[1])]
-    return pd.DataFrame(np.hstack([observed.glitches.descriptors, extra]), columns=[*NAMES, *names])
+def _features(observed: Observed, clustering: Clustering, points: Points) -> pd.DataFrame:
+    table = pd.DataFrame(observed.glitches.descriptors, columns=list(NAMES))
+    if clustering.space.kind != "templates":
+        return table
+    return table.join(pd.DataFrame(points.coordinates).rename(columns=lambda number: f"landmark_{number + 1}"))

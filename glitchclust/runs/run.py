@@ -87,8 +87,8 @@ class Run(Observed, Clustering):
         owners = self.inherited.parts["id"].to_numpy()[self.inherited.part]
         if not len(candidates := np.flatnonzero(np.isin(owners, ids))):
             return np.full(len(rows), ids[0])
-        references = KDTree(self.space.embed(self.inherited.references.take(candidates)).points)
-        return owners[candidates][references.query(self.space.embed(self.glitches.take(rows)).points)[1]]
+        references = KDTree(self.space.embed(self.inherited.references.take(candidates)).coordinates)
+        return owners[candidates][references.query(self.space.embed(self.glitches.take(rows)).coordinates)[1]]
 
     def recent(self) -> Recent:
         """The counts of the latest runs of the chain, ending with this one if it has times."""

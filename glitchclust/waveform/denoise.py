@@ -19,7 +19,6 @@ _FRINGE_ROUNDS = 2
 _PLANE_TEMPERATURE = 3.0  # no plane is the true model, so their evidence is not taken at face value
 _QUIET = 5.0  # tiles with less energy cannot stand alone
 _NEGLIGIBLE = 0.01
-_TRIALS = 10.0  # the log evidence that a typical tile loses to its prior
 _TRACE = 1e-5
 _LOST = 30.0  # a term this far below another, in log, is lost in their sum
 
@@ -37,11 +36,6 @@ def denoise(spectra: np.ndarray, tiling: Tiling) -> Denoised:
     log_evidence = _shrink_each(tiles, prior, rows, used)
     # Pure noise may leave no tile at all; a trace of the data keeps every later step defined.
     return Denoised(tiling.synthesise(tiles, used) + spectra * np.float32(_TRACE), log_evidence)
-
-
-def tile_snr(log_evidence: np.ndarray) -> np.ndarray:
-    """Roughly the SNR of the loudest tile, from the evidence that it gives."""
-    return np.sqrt(2 * (1 + 1 / _SEED_VARIANCE) * (np.maximum(log_evidence, 0) + _TRIALS))
 
 
 @cache

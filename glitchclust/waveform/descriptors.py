@@ -1,4 +1,4 @@
-"""A few numbers that describe a waveform's shape, whatever its amplitude, sign and arrival time (W5, W6)."""
+"""A few numbers that describe a waveform's element, whatever its sign and arrival time (W5, W6)."""
 
 import math
 
@@ -6,7 +6,9 @@ import numpy as np
 from scipy import fft
 
 from glitchclust.base.jit import kernel
+from glitchclust.waveform.element import elements
 
+VERSION = 2  # stored glitches of another version are described again
 NAMES = (
     "log_frequency",
     "log_bandwidth",
@@ -19,19 +21,34 @@ NAMES = (
     "arch",
     "phase_cos",
     "phase_sin",
+    "echo",
+    "log_snr",
 )
+_SHAPES = len(NAMES) - 2
+_SHRUNK = 20.0  # energy that denoising takes from a faint glitch, in units of the noise variance
 _GAUSSIAN_SPREAD = 1.2899  # the spread (W5) of a Gaussian, in standard deviations
 
 
-def describe(spectra: np.ndarray, analytic: np.ndarray, sample_rate: int) -> np.ndarray:
-    """Descriptors (n, len(NAMES)) of waveforms, given their real FFTs (n, bins) and analytic signals (n, samples)."""
-    samples = analytic.shape[1]
+def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
+    """Descriptors (n, len(NAMES)) of waveforms, given their analytic signals (n, samples)."""
+    samples, analytic = analytic.shape[1], elements(analytic)
+    spectra = fft.fft(analytic, norm="ortho")[:, : samples // 2 + 1]
     power, ranked = np.empty(spectra.shape, np.float32), np.zeros_like(analytic)
     _weigh_by_rank(spectra, power, ranked)
     ranked = fft.ifft(ranked, norm="ortho", overwrite_x=True)
     log_frequency = np.log(np.maximum(np.arange(spectra.shape[1]), 0.5) * sample_rate / samples)
-    time = np.arange(samples) / sample_rate
-    return _describe_each(power, analytic, ranked, log_frequency, time)
+    shapes = _describe_each(power, analytic, ranked, log_frequency, np.arange(samples) / sample_rate)
+    return np.column_stack([shapes, _echo(power, samples), np.log(2 * power.sum(axis=1) + _SHRUNK) / 2])
+
+
+def _echo(power: np.ndarray, samples: int) -> np.ndarray:
+    """How far the autocorrelation rises again, signed by whether the copy that it finds is upright (W6)."""
+    correlation = fft.rfft(power, samples)[:, : samples // 8]
+    envelope = np.abs(correlation)
+    rise = envelope - np.minimum.accumulate(envelope, axis=1)
+    rows, lag = np.arange(len(power)), rise.argmax(axis=1)
+    # Linear in the phase, so that copies of random phase spread evenly.
+    return rise[rows, lag] / envelope[:, 0] * (1 - 2 / np.pi * np.abs(np.angle(correlation[rows, lag])))
 
 
 def analytic_signal(spectra: np.ndarray) -> np.ndarray:
@@ -74,7 +91,7 @@ def _profile(axis: np.ndarray, energy: np.ndarray) -> tuple[float, float, float,
 def _describe_each(
     power: np.ndarray, analytic: np.ndarray, ranked: np.ndarray, log_frequency: np.ndarray, time: np.ndarray
 ) -> np.ndarray:
-    shapes = np.empty((len(power), len(NAMES)))
+    shapes = np.empty((len(power), _SHAPES))
     for item in range(len(power)):
         for column, value in enumerate(_describe(power[item], analytic[item], ranked[item], log_frequency, time)):
             shapes[item, column] = value

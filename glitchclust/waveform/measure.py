@@ -106,7 +106,7 @@ def _measure(
     }
     extent = centre[:, None] + central_ranges(waveforms, _TAIL, np.inf) / rate - WINDOW_SECONDS / 2
     values["train_start"], values["train_end"] = extent.T
-    shapes = descriptors.describe(denoised.spectra, analytic, rate)
+    shapes = descriptors.describe(analytic, rate)
     scans = record_scans(data, rate, band, values)
     return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms), scans)
 

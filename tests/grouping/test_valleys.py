@@ -1,92 +1,87 @@
 import numpy as np
 import pytest
+from clouds import cloud, pair
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy.stats import binom
 
-from glitchclust.families.space import unit_prior
-from glitchclust.grouping.borders import settle_borders
-from glitchclust.grouping.gaps import cut_at_gaps
-from glitchclust.grouping.points import Points
-from glitchclust.grouping.valleys import FREE, Clouds, family_tree, group_clouds
+from glitchclust.grouping.counting import deepest_valley
+from glitchclust.grouping.valleys import between, fisher_axis, within
+from glitchclust.mixture.points import Points
 
-
-def clouds(means, sizes=1e4):
-    means = np.array(means, float)
-    count, d = means.shape
-    return Clouds(np.full(count, sizes, float), means, np.tile(np.eye(d), (count, 1, 1)), np.full(count, 1e3))
+RESOLUTION, CROWDING = 0.1, 4.0
 
 
-def naive_depth(pair):
-    axis = np.linalg.solve(pair.shape.sum(axis=0), pair.mean[1] - pair.mean[0])
-    grid = np.linspace(*(pair.mean @ axis), 2001)
-    density = sum(
-        size * stats.t.pdf(grid, dof, mean @ axis, np.sqrt(axis @ shape @ axis))
-        for size, mean, shape, dof in zip(*pair, strict=True)
-    )
-    rims = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-    return np.log(rims / density).max()
+def ladder(most):
+    counts = [1]
+    while counts[-1] < most:
+        counts.append(min(counts[-1] * 3 // 2 + 1, most))
+    return counts
 
 
-@given(st.integers(0, 10_000))
-def test_the_depth_is_that_of_the_projected_density(seed):
+def naive_z(values):
+    """Every valley and rim on the same ladder of sizes, with the binomial likelihood ratio from scipy."""
+
+    def rim(outwards, inside, width):
+        ratios = [0]
+        for count in ladder(len(outwards)):
+            span, total = abs(outwards[count - 1] - outwards[0]) + RESOLUTION * (1 + CROWDING / count), count + inside
+            if count / span > inside / width:
+                ratios.append(
+                    binom.logpmf(count, total, count / total) - binom.logpmf(count, total, span / (span + width))
+                )
+        return max(ratios)
+
+    best = 0
+    for steps in [steps for steps in ladder(len(values)) if steps <= len(values) // 2]:
+        for first in range(0, len(values) - steps, max(1, steps // 3)):
+            if (width := values[first + steps] - values[first] - RESOLUTION) > 0:
+                sides = values[first::-1], values[first + steps :]
+                best = max(best, min(rim(side, steps - 1, width) for side in sides))
+    return np.sqrt(2 * best)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_for_a_valley_finds_what_a_naive_one_does(seed):
     rng = np.random.default_rng(seed)
-    roots = np.eye(4) + 0.2 * rng.standard_normal((2, 4, 4))
-    pair = Clouds(rng.uniform(1e5, 1e6, 2), rng.normal(0, 2, (2, 4)), roots @ roots.mT, rng.uniform(5, 50, 2))
-    assert family_tree(pair, np.arange(2), 0.0).depth[0] == pytest.approx(naive_depth(pair), rel=0.1, abs=0.1)
+    values = np.sort(rng.standard_normal(24) + seed * rng.integers(2, size=24))
+    assert deepest_valley(values[None], -np.inf, np.inf, RESOLUTION, CROWDING)[0] == pytest.approx(naive_z(values))
 
 
-def test_slices_of_a_ridge_join_and_a_separate_hill_does_not():
-    ridge_and_hill = clouds([[0, 0], [2.5, 0], [5, 0], [7.5, 0], [10, 0], [5, 7]])
-    assert group_clouds(ridge_and_hill, np.full(6, FREE), np.arange(6), 1.0).tolist() == [0, 0, 0, 0, 0, 5]
+@given(st.integers(0, 1000))
+def test_the_axis_is_fishers_once_the_members_outweigh_the_ridge(seed):
+    rng = np.random.default_rng(seed)
+    root, step = np.eye(3) + 0.2 * rng.standard_normal((3, 3)), rng.normal(0, 3, 3)
+    first, second = rng.standard_normal((2, 2000, 3)) @ root
+    axis, exact = fisher_axis(first, second + step, np.full(3, 1e-3))[0], np.linalg.solve(root.T @ root, step)
+    assert axis @ exact > 0.97 * np.linalg.norm(axis) * np.linalg.norm(exact)
 
 
-def test_a_few_members_need_a_deeper_valley_than_many():
-    assert group_clouds(clouds([[0.0], [4.2]]), np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 1]
-    assert group_clouds(clouds([[0.0], [4.2]], sizes=2), np.full(2, FREE), np.arange(2), 1.0).tolist() == [0, 0]
+@pytest.mark.parametrize("count", [40, 300, 2000])
+def test_one_hill_is_seldom_cut(count):
+    depths = [within(cloud(np.zeros((count, 13)), seed), np.arange(count)).depth for seed in range(40)]
+    assert np.sum(np.array(depths) > 1) <= 2
 
 
-def test_known_families_never_join_each_other():
-    assert group_clouds(clouds([[0.0], [1.0], [1.1]]), np.array([0, 1, FREE]), np.arange(3), 1.0).tolist() == [0, 1, 1]
-
-
-@given(st.lists(st.integers(0, 3), min_size=1, max_size=8))
-def test_the_tree_cut_at_the_valley_gives_the_families(families):
-    families = np.array(families)
-    tree = family_tree(clouds(np.random.default_rng(0).normal(0, 3, (len(families), 2))), families, 1.0)
-    groups = tree.cut(len(families), tree.steps_within(1.0))
-    assert ((groups[:, None] == groups) == (families[:, None] == families)).all()
-    assert len(set(tree.cut(len(families), len(tree.depth)))) == 1
-
-
-def cut(points):
-    return cut_at_gaps(points, np.argsort(points.T.copy(), axis=1), np.zeros(len(points), int))
-
-
-def test_a_gap_in_one_of_many_features_is_cut():
-    points = np.random.default_rng(0).standard_normal((60, 11))
-    points[:15, 4] += 9
-    assert cut(points).tolist() == [1] * 15 + [0] * 45
-
-
-def test_a_gaussian_is_not_cut():
-    assert not cut(np.random.default_rng(1).standard_normal((500, 11))).any()
+def test_the_same_valley_counts_among_many_and_not_among_few():
+    for count, share in (3000, 1), (30, 0):
+        verdicts = [between(*pair(count, 3.8, seed)).depth > 1 for seed in range(20)]
+        assert np.mean(verdicts) == pytest.approx(share, abs=0.3)
 
 
 @pytest.mark.parametrize("start", [1.5, 4.5])
-def test_a_border_moves_to_the_valley_from_either_side(start):
-    truth = np.arange(1000) % 2
-    points = np.random.default_rng(0).standard_normal((1000, 3)) + np.outer(truth, [6, 0, 0])
-    families = np.where(points[:, 0] > start, 7, 3)
-    families[:10] = -1
-    settled = settle_borders(Points(points, np.ones(1000), np.zeros(1000)), unit_prior(np.zeros(3)), families)
-    assert np.mean(families[10:] != 3 + 4 * truth[10:]) > 0.025
-    assert np.mean(settled[10:] != 3 + 4 * truth[10:]) < 0.005
-    assert (settled[:10] == -1).all()
+def test_the_border_is_at_the_valley_from_either_side(start):
+    points, first, _ = pair(1000, 6)
+    beyond = points.coordinates[:, 0] > start
+    valley = between(points, np.flatnonzero(~beyond), np.flatnonzero(beyond))
+    assert len(np.setxor1d(valley.sides(points, np.arange(1000))[0], first)) <= 15
 
 
-def test_sheets_that_cross_stay_apart_though_no_axis_shows_a_valley():
-    pair = clouds([[0, 0, 0, 0], [0.5, 0, 0, 0]])
-    crossed = pair._replace(shape=np.array([np.diag([1, 1, 1e-3, 1e-3]), np.diag([1e-3, 1e-3, 1, 1])]))
-    assert group_clouds(pair, np.full(2, FREE), np.arange(2), 1.0, True).tolist() == [0, 0]
-    assert group_clouds(crossed, np.full(2, FREE), np.arange(2), 1.0, True).tolist() == [0, 1]
+def test_precise_points_show_a_valley_that_faint_ones_fill():
+    side, is_faint = np.arange(1200) % 2 * 2.0 - 1, np.arange(1200) % 4 < 2
+    noise = np.where(is_faint, 0.8, 0.2)
+    coordinates = np.random.default_rng(0).standard_normal((1200, 4)) * noise[:, None]
+    coordinates[:, 0] += side * np.where(is_faint, 0.1, 0.5)
+    groups, none = (np.flatnonzero(side < 0), np.flatnonzero(side > 0)), np.zeros((1200, 0))
+    assert between(Points(coordinates, noise**-2, none), *groups).depth > 1
+    assert between(Points(coordinates, np.ones(1200), none), *groups).depth < 1

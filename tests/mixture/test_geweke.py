@@ -80,7 +80,7 @@ def test_sweeps_keep_the_joint_law(name, atoms):
 
 
 def test_a_sweep_with_a_wrong_normalising_constant_is_caught():
-    def wrong(state, items, model):
-        return sweep(state, items._replace(constants=items.constants + np.log(2)), model)
+    def wrong(state, encoded, model):
+        return sweep(state, encoded._replace(constants=encoded.constants + np.log(2)), model)
 
     assert largest_z_score("families", 3, wrong) > 5

@@ -4,7 +4,7 @@ from mixture_reference import LIKELIHOODS, blobs, log_marginal
 from scipy import stats
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.mixture.data import Data
+from glitchclust.mixture.points import Points
 
 
 @pytest.mark.parametrize("likelihood", LIKELIHOODS.values())
@@ -58,4 +58,4 @@ def test_mode_maximises_the_normal_inverse_wishart_posterior():
 )
 def test_unusable_data_is_refused(point, weights, density, cause):
     with pytest.raises(GlitchclustError, match=cause):
-        Data(np.array([[point]]), np.array(weights), np.array([[density]]))
+        Points(np.array([[point]]), np.array(weights), np.array([[density]]))

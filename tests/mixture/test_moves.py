@@ -18,9 +18,9 @@ from mixture_reference import (
 from scipy.special import factorial
 
 from glitchclust.config.sections import ModelConfig
-from glitchclust.mixture.data import Data
 from glitchclust.mixture.gibbs import reseat, serve
 from glitchclust.mixture.likelihoods import KnownVariance
+from glitchclust.mixture.points import Points
 from glitchclust.mixture.split_merge import split_merge
 from glitchclust.mixture.state import State, start, sweep
 from glitchclust.mixture.tables import encode, lay_tables
@@ -29,7 +29,7 @@ from glitchclust.partitions import MixtureOfFiniteMixtures, PitmanYor
 MOVES = {
     "reseat": reseat,
     "serve": serve,
-    # An effort of 2.5 skips some proposals of 3 and 4 items.
+    # An effort of 2.5 skips some proposals of 3 and 4 points.
     "split_merge": lambda *arguments: split_merge(*arguments, 20, 2.5),
 }
 CASES = [(move, atoms) for move in MOVES for atoms in (0, 2) if atoms or move != "serve"]
@@ -37,7 +37,7 @@ MASSES = {0: np.ones(1), 2: np.array([0.5, 0.15, 0.35])}
 PRIOR = PitmanYor(concentration=0.7, discount=0.4)
 
 
-def after_move(move, name, atoms, prior=PRIOR, spoil=lambda items, rules: (items, rules)):
+def after_move(move, name, atoms, prior=PRIOR, spoil=lambda encoded, rules: (encoded, rules)):
     """Move exact posterior draws. Returns the p-value of the results, and the share that changed."""
     data, likelihood, masses = tiny_data(atoms), LIKELIHOODS[name], MASSES[atoms]
     law = exact_posterior(
@@ -45,11 +45,11 @@ def after_move(move, name, atoms, prior=PRIOR, spoil=lambda items, rules: (items
     )
     states, rng = list(law), np.random.default_rng(1)
     rules = State(np.zeros(4, int), np.zeros(1, int), prior, masses, 0).rules(4)
-    items, rules = spoil(encode(data, likelihood), rules)
+    encoded, rules = spoil(encode(data, likelihood), rules)
     counts, changed = Counter(), 0
     for index in rng.choice(len(states), 12_000, p=list(law.values())):
-        tables = lay_tables(items, *map(np.array, states[index]))
-        MOVES[move](items, tables, rules, rng)
+        tables = lay_tables(encoded, *map(np.array, states[index]))
+        MOVES[move](encoded, tables, rules, rng)
         result = canonical(tables.seats, tables.heads["dish"])
         counts[result] += 1
         changed += result != states[index]
@@ -72,12 +72,12 @@ def test_moves_keep_the_posterior_of_a_mixture_of_finite_mixtures(move):
 @pytest.mark.parametrize(
     ("move", "spoil"),
     [
-        ("reseat", lambda items, rules: (items, rules._replace(discount=0.2))),
-        ("split_merge", lambda items, rules: (items, rules._replace(log_opening=np.roll(rules.log_opening, 1)))),
-        ("serve", lambda items, rules: (items, rules._replace(log_masses=0.7 * rules.log_masses))),
+        ("reseat", lambda encoded, rules: (encoded, rules._replace(discount=0.2))),
+        ("split_merge", lambda encoded, rules: (encoded, rules._replace(log_opening=np.roll(rules.log_opening, 1)))),
+        ("serve", lambda encoded, rules: (encoded, rules._replace(log_masses=0.7 * rules.log_masses))),
         (
             "reseat",
-            lambda items, rules: (encode(replace(tiny_data(2), weights=np.ones(4)), LIKELIHOODS["families"]), rules),
+            lambda encoded, rules: (encode(replace(tiny_data(2), weights=np.ones(4)), LIKELIHOODS["families"]), rules),
         ),
     ],
     ids=["wrong discount", "tables miscounted", "tempered masses", "weights ignored"],
@@ -103,10 +103,10 @@ def dish_probability(dishes):
 def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms):
     data, model, rng = tiny_data(atoms), ModelConfig(), np.random.default_rng(0)
     law = exact_posterior(data, LIKELIHOODS[name], seat_probability, dish_probability if atoms else lambda _: 1)
-    items, counts = encode(data, LIKELIHOODS[name]), Counter()
-    state = start(items, model, rng)
+    encoded, counts = encode(data, LIKELIHOODS[name]), Counter()
+    state = start(encoded, model, rng)
     for index in range(-100, 6000):
-        state = sweep(state, items, model)
+        state = sweep(state, encoded, model)
         if index >= 0 and index % 6 == 0:
             counts[canonical(state.seats, state.dishes)] += 1
     assert goodness_of_fit(counts, law) > 1e-3
@@ -115,15 +115,15 @@ def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms
 @pytest.mark.parametrize("name", LIKELIHOODS)
 def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
     rng = np.random.default_rng(2)
-    data = Data(rng.normal(size=(60, 2)) * 2, np.exp(rng.normal(0, 2, 60)), rng.normal(-5, 1, (60, 2)))
-    items = encode(data, LIKELIHOODS[name])
-    state = start(items, ModelConfig(), rng)
-    tables = lay_tables(items, state.seats, state.dishes)
+    data = Points(rng.normal(size=(60, 2)) * 2, np.exp(rng.normal(0, 2, 60)), rng.normal(-5, 1, (60, 2)))
+    encoded = encode(data, LIKELIHOODS[name])
+    state = start(encoded, ModelConfig(), rng)
+    tables = lay_tables(encoded, state.seats, state.dishes)
     for move in list(MOVES.values()) * 30:
-        move(items, tables, state.rules(60), rng)
+        move(encoded, tables, state.rules(60), rng)
     for t in np.unique(tables.seats):
         members, head = tables.seats == t, tables.heads[t]
-        slab = log_marginal(LIKELIHOODS[name], data.points[members], data.weights[members])
+        slab = log_marginal(LIKELIHOODS[name], data.coordinates[members], data.weights[members])
         assert head["members"] == members.sum()
         assert head["slab_evidence"] == pytest.approx(slab)
         assert head["evidence"] == pytest.approx([slab, *data.atom_log_density[members].sum(axis=0)][head["dish"]])
@@ -131,6 +131,6 @@ def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
 
 def test_evidence_survives_a_volume_that_overflows():
     likelihood = KnownVariance(np.zeros(64), np.full(64, 1e4))
-    data = Data(np.random.default_rng(0).normal(size=(2, 64)), np.array([1e3, 2.0]), np.empty((2, 0)))
+    data = Points(np.random.default_rng(0).normal(size=(2, 64)), np.array([1e3, 2.0]), np.empty((2, 0)))
     tables = lay_tables(encode(data, likelihood), np.zeros(2, int), np.zeros(1, int))
-    assert tables.heads["evidence"][0] == pytest.approx(log_marginal(likelihood, data.points, data.weights))
+    assert tables.heads["evidence"][0] == pytest.approx(log_marginal(likelihood, data.coordinates, data.weights))

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from scipy.signal import chirp
 from waveforms import RATE, TIME, measured, noisy, ringdown, unit, wavelet
 
-from glitchclust.waveform.denoise import tile_snr
 from glitchclust.waveform.descriptors import NAMES, analytic_signal, describe
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.packed import concatenate_packed, pack
@@ -15,7 +14,7 @@ SWEEP = unit(np.exp(-0.5 * (TIME / 0.08) ** 2) * chirp(TIME, 250, 0.2, 400))
 
 def described(waveform):
     spectra = spectra_of(waveform.astype(np.float32)[None])
-    return dict(zip(NAMES, describe(spectra, analytic_signal(spectra), RATE)[0], strict=True))
+    return dict(zip(NAMES, describe(analytic_signal(spectra), RATE)[0], strict=True))
 
 
 @pytest.mark.parametrize("shape", [wavelet(120, 3.5), wavelet(30, 20), ringdown(900, 20), SWEEP])
@@ -31,7 +30,6 @@ def test_evidence_parts_noise_from_faint_glitches():
     of_glitches = measured(noisy(np.tile(9 * wavelet(200, 6, at=0.02), (50, 1))))["log_evidence"]
     assert of_noise.max() < 5 < of_glitches.min()
     assert np.exp(of_noise).mean() == pytest.approx(1, abs=0.45)  # as any Bayes factor does under its null
-    assert np.median(tile_snr(of_glitches)) == pytest.approx(9, rel=0.1)
 
 
 def test_time_frequency_and_extent_of_a_wavelet():
@@ -47,7 +45,7 @@ def test_time_frequency_and_extent_of_a_wavelet():
 @given(st.floats(-0.3, 0.3), st.sampled_from([-1e3, 1e-3]), st.floats(40, 600))
 def test_descriptors_ignore_amplitude_sign_and_time(at, scale, frequency):
     moved, plain = described(scale * wavelet(frequency, 2, at)), described(wavelet(frequency, 2))
-    assert moved == pytest.approx(plain, abs=0.03)
+    assert moved | {"log_snr": 0} == pytest.approx(plain | {"log_snr": 0}, abs=0.03)
 
 
 def test_descriptors_of_a_gaussian_wavelet_are_its_moments():
@@ -71,6 +69,23 @@ def test_a_louder_transient_nearby_is_left_out(other, neighbour):
     glitches = measured(noisy(15 * wavelet(100, 3) + 200 * other), neighbour)
     assert glitches["gps_time"][0] == pytest.approx(0, abs=0.005)
     assert glitches["snr"][0] == pytest.approx(15, rel=0.2)
+
+
+@pytest.mark.parametrize("gap", [0.3, 0.5])
+@pytest.mark.parametrize("repeats", [[1], [-1, 1], [-1, 1, 2]])
+def test_descriptors_do_not_count_the_repeats_of_a_train(gap, repeats):
+    alone = 30 * wavelet(35, 8)
+    train = alone + sum(24 * wavelet(35, 8, at=gap * number) for number in repeats if gap * number < 0.9)
+    assert described(train) == pytest.approx(described(alone), abs=0.05)
+
+
+def test_a_ringing_tail_is_part_of_its_element():
+    assert described(100 * ringdown(100, 60))["log_snr"] == pytest.approx(np.log(100), abs=0.01)
+
+
+def test_the_echo_tells_the_relative_sign_of_a_double_pulse():
+    same, opposite = (described(wavelet(400, 2.5) + sign * wavelet(400, 2.5, at=0.01))["echo"] for sign in (1, -1))
+    assert [same, opposite, described(wavelet(400, 2.5))["echo"]] == pytest.approx([0.5, -0.5, 0], abs=0.05)
 
 
 def test_a_repeat_belongs_to_its_glitch():

@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
-from waveforms import RATE, measured, noisy, ringdown, unit, wavelet
+from waveforms import measured, noisy, wavelet
 
 from glitchclust.families.space import standardise
-from glitchclust.waveform.contrasts import contrast_features, find_contrasts
 from glitchclust.waveform.prototypes import fit_members, prototype
-
-NO_PAIRS = np.zeros((0, 2, 2 * RATE), np.float32)
 
 
 def test_members_of_both_signs_and_any_arrival_time_add_up():
@@ -27,18 +24,3 @@ def test_the_prototype_of_a_broad_family_is_like_a_member():
     assert matches.max() > 0.97
     assert frequencies[matches.argmax()] == pytest.approx(245, rel=0.2)
     assert np.linalg.norm(typical.spread) > 1  # the members differ from it by more than its own size
-
-
-def test_a_contrast_parts_double_pulses_by_their_relative_sign():
-    rng, signs = np.random.default_rng(1), np.tile([1, -1], 30)
-    shapes = [wavelet(400, 2.5) + sign * wavelet(400, 2.5, at=rng.uniform(0.0098, 0.0102)) for sign in signs]
-    glitches = measured(noisy([rng.uniform(15, 40) * unit(shape) for shape in shapes]))
-    pairs = find_contrasts(glitches, standardise(glitches.descriptors), NO_PAIRS)
-    assert len(pairs) == 1
-    assert abs(np.sign(contrast_features(glitches, pairs)[:, 0]) @ signs) == len(signs)
-
-
-def test_a_continuous_family_needs_no_contrast():
-    rng = np.random.default_rng(2)
-    glitches = measured(noisy([rng.uniform(15, 40) * ringdown(rng.uniform(280, 340), 16) for _ in range(120)]))
-    assert len(find_contrasts(glitches, standardise(glitches.descriptors), NO_PAIRS)) == 0

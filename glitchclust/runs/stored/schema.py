@@ -14,7 +14,7 @@ from glitchclust.families.lineage import Lineage
 from glitchclust.families.outcome import Sampling
 from glitchclust.families.recent import Recent
 from glitchclust.families.space import Space
-from glitchclust.grouping.valleys import Tree
+from glitchclust.grouping.tree import Tree
 from glitchclust.runs.run import Run
 from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, named, optional, record, single
 from glitchclust.runs.witnesses import FamilyFindings, Sighting, Witnesses
@@ -26,7 +26,6 @@ from glitchclust.waveform.prototypes import Prototype
 from glitchclust.waveform.scans import SCAN_BYTES
 
 FORMAT_VERSION = 2
-FEATURE_VERSION = 1
 _BATCH = 64
 
 
@@ -36,7 +35,7 @@ def describe_again(waveforms: PackedWaveforms, sample_rate: int) -> np.ndarray:
     for first in range(0, len(waveforms), _BATCH):
         rows = np.arange(first, min(first + _BATCH, len(waveforms)))
         spectra = spectra_of(waveforms.unpack(rows))
-        described[rows] = descriptors.describe(spectra, descriptors.analytic_signal(spectra), sample_rate)
+        described[rows] = descriptors.describe(descriptors.analytic_signal(spectra), sample_rate)
     return described
 
 
@@ -44,7 +43,7 @@ def _stored_glitches(glitches: Glitches) -> dict[str, Any]:
     return {
         "sample_rate": glitches.sample_rate,
         "window_seconds": WINDOW_SECONDS,
-        "feature_version": FEATURE_VERSION,
+        "feature_version": descriptors.VERSION,
         "value_names": ARRAY.stored(MEASURES),
         "values": glitches.values,
         "descriptor_names": ARRAY.stored(descriptors.NAMES),
@@ -58,7 +57,7 @@ def _restored_glitches(node: Any) -> Glitches:
     if node["window_seconds"] != WINDOW_SECONDS:
         raise ValueError(f"its window is {node['window_seconds']} s, not {WINDOW_SECONDS} s")
     waveforms, columns = WAVEFORMS.restored(node["waveforms"]), list(node["value_names"])
-    current = node["feature_version"] == FEATURE_VERSION and tuple(node["descriptor_names"]) == descriptors.NAMES
+    current = node["feature_version"] == descriptors.VERSION and tuple(node["descriptor_names"]) == descriptors.NAMES
     return Glitches(
         values=node["values"].take([columns.index(name) for name in MEASURES], axis=1),
         descriptors=node["descriptors"] if current else describe_again(waveforms, int(node["sample_rate"])),

@@ -39,6 +39,8 @@ def _from_1(file: Node) -> None:
     for glitches in (file["glitches"], file["inherited"]["references"]):
         _glitches_from_1(glitches)
     _episodes_from_1(file["assignments"])
+    if file["space"]["kind"] == "families":  # its templates served features that are gone
+        file["space"]["templates"] = file["space"]["templates"][:0]
     _catalog_from_1(file["inherited"])
     file["traced"] = lambda: _lineage_from_1(file)
 

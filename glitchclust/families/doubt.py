@@ -1,0 +1,23 @@
+"""Each family's standing in words, and its subfamilies."""
+
+import numpy as np
+
+from glitchclust.grouping import constants
+from glitchclust.grouping.standing import standings
+from glitchclust.mixture.points import Points
+
+CLEAR = "stands clear"
+
+
+def describe_doubt(points: Points, members: dict[str, np.ndarray], level: float) -> tuple[dict[str, str], np.ndarray]:
+    """For families, the largest first: a phrase for each that has members, and each glitch's subfamily (n,)."""
+    names = [name for name, rows in members.items() if len(rows)]
+    phrases, subfamily = {}, np.full(len(points), "", object)
+    for name, standing in zip(names, standings(points, [members[name] for name in names]), strict=True):
+        doubts = ["may be several"] * (standing.inner > constants.DOUBTFUL * level)
+        if standing.neighbour is not None and standing.outer < constants.CLEAR * level:
+            doubts.append(f"may belong with {names[standing.neighbour]}")
+        phrases[name] = "; ".join(doubts) or CLEAR
+        for letter, rows in zip("ab", standing.halves, strict=True):
+            subfamily[rows] = f"{name}.{letter}" if len(standing.halves[1]) else name
+    return phrases, subfamily

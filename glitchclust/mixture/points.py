@@ -1,0 +1,39 @@
+"""The points to be clustered."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from glitchclust.base.errors import GlitchclustError
+
+
+@dataclass(frozen=True)
+class Points:
+    """Point i of component k is drawn from N(mu_k, Sigma_k / weights[i]), as in (M1)."""
+
+    coordinates: np.ndarray  # (n, d)
+    weights: np.ndarray  # (n,) known precisions
+    atom_log_density: np.ndarray  # (n, atoms) log density under each atom: noise first, then the catalogue
+    variances: np.ndarray = field(default_factory=lambda: np.zeros(0))  # (n, d) of its own noise; else 1 / weight
+
+    def __post_init__(self) -> None:
+        if not len(self.coordinates) == len(self.weights) == len(self.atom_log_density):
+            raise GlitchclustError("points, weights and atom densities must have one row for each point")
+        if not np.isfinite(self.coordinates).all():
+            raise GlitchclustError("the points to be clustered must be finite")
+        if not (np.isfinite(self.weights) & (self.weights > 0)).all():
+            raise GlitchclustError("the weights of the points must be positive and finite")
+        if not (self.atom_log_density < np.inf).all():
+            raise GlitchclustError("log densities under the atoms must be finite or -inf")
+        if self.variances.ndim == 1:
+            object.__setattr__(self, "variances", np.ones_like(self.coordinates) / self.weights[:, None])
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: np.ndarray | slice) -> "Points":
+        return Points(*(array[rows] for array in vars(self).values()))
+
+
+def concatenate_points(*parts: Points) -> Points:
+    return Points(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))

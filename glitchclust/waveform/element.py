@@ -1,0 +1,40 @@
+"""The element of a waveform: the one hill of its envelope at the trigger, without the repeats and side pulses (W8)."""
+
+import math
+
+import numpy as np
+
+from glitchclust.base.jit import kernel
+from glitchclust.base.records import WINDOW_SECONDS
+
+_BLOCKS = 512
+_SMOOTHING = 0.02  # seconds; pulses closer than about three times this are one element
+_NEAR = 0.15  # seconds from the middle at which a hill counts half
+_DIP = 0.15  # a dip to this share of the next hill's energy begins to close the gate
+
+
+def elements(analytic: np.ndarray) -> np.ndarray:
+    """Analytic signals (n, samples), each through its gate. A gate closes by degrees, so it digs no false valley."""
+    time = (np.arange(_BLOCKS) / _BLOCKS - 0.5) * WINDOW_SECONDS
+    taps = np.exp(-0.5 * (time[np.abs(time) < 4 * _SMOOTHING] / _SMOOTHING) ** 2)
+    blocks = analytic.reshape(len(analytic), _BLOCKS, -1)
+    energy = np.pad(np.vecdot(blocks, blocks).real, ((0, 0), (len(taps) // 2,) * 2))
+    envelopes = np.lib.stride_tricks.sliding_window_view(energy, len(taps), axis=1) @ taps + 1e-30
+    gated = analytic.copy()
+    _gate(gated, envelopes, (envelopes / (1 + (time / _NEAR) ** 2)).argmax(axis=1), _DIP)
+    return gated
+
+
+@kernel
+def _gate(analytic: np.ndarray, envelopes: np.ndarray, peaks: np.ndarray, dip: float) -> None:
+    size = analytic.shape[1] // _BLOCKS
+    for item in range(len(analytic)):
+        for way in (-1, 1):
+            lowest, gate, block = math.inf, 1.0, peaks[item]
+            while 0 <= block < _BLOCKS:
+                lowest = min(lowest, envelopes[item, block])
+                before, gate = gate, min(gate, lowest / (dip * envelopes[item, block]))
+                for step in range(size if gate < 1 else 0):
+                    sample = block * size + (step if way > 0 else size - 1 - step)
+                    analytic[item, sample] *= np.float32(before + (gate - before) * step / size)
+                block += way

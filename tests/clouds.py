@@ -1,0 +1,20 @@
+"""Gaussian clouds of points, for the tests of generic clustering."""
+
+import numpy as np
+
+from glitchclust.mixture.points import Points
+
+
+def cloud(centres, seed=0):
+    """Unit noise around each of the centres (n, d)."""
+    coordinates = centres + np.random.default_rng(seed).standard_normal(np.shape(centres))
+    return Points(coordinates, np.ones(len(coordinates)), np.full((len(coordinates), 1), -np.inf))
+
+
+def in_a_row(places, d=6, seed=0):
+    return cloud(np.outer(places, np.eye(d)[0]), seed)
+
+
+def pair(count, distance, seed=0):
+    """The points, and the rows of each of two equal groups."""
+    return in_a_row(np.arange(count) % 2 * distance, seed=seed), np.arange(0, count, 2), np.arange(1, count, 2)
