@@ -8,6 +8,7 @@ from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.base.rows import rows_by_label
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog
+from glitchclust.families.faint import with_faint_ends
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.space import Space
 from glitchclust.grouping.discover import Discovery, References, classify, discover
@@ -34,8 +35,8 @@ def cluster_glitches(
     leaders, leader_of = _leaders(glitches, episode)
     leading = points.take(leaders)
     found = discover(leading, space.likelihood, references_of(space, catalog), config, progress)
-    probability = found.probability * _certainty(leading, found.family, config.model.valley)
-    family = found.family[leader_of]
+    family = with_faint_ends(glitches.take(leaders), leading, found.family, space, config)
+    probability, family = found.probability * _certainty(leading, family, config.model.valley), family[leader_of]
     by_size = np.argsort(-np.bincount(family[family >= NEW]), kind="stable")
     fresh = dict(zip(by_size.tolist(), catalog.fresh_names(), strict=False))
     names = [*catalog.names, *(fresh[number] for number in range(len(fresh)))]

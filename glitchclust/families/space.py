@@ -33,6 +33,7 @@ _VARIETY = 0.6  # the variance that remains among loud glitches, against that wh
 _INTRICATE_VARIETY = 6.5  # how much more the most intricate shapes vary than plain ones
 _INTRICATE = 3.0  # the excess log time-bandwidth product at which they get there
 _PITCH_NOISE = 0.5  # of the bandwidth, at the typical SNR: a narrow ring's frequency is known well
+_RIPPLE = 0.015  # added to that bandwidth: denoising draws a frequency towards those of the tiles
 _LOUDNESS_NOISE = 0.42  # in log SNR; families' ranges of loudness have no sharper edge than this
 _CONVINCING = 5.0  # log evidence, about a tile SNR of 5.7; trigger generators report next to no real glitch below it
 _DOUBT = 10.0
@@ -102,7 +103,7 @@ def _own_noise(descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     variance = (_VARIETY + (_TYPICAL_SNR / snr) ** 2) / (_VARIETY + 1) * (1 + _INTRICATE_VARIETY * intricacy)
     variances = np.repeat(variance[:, None], len(NAMES), axis=1)
     plain, unit = _PLAIN_AND_UNIT["log_frequency"]
-    width = np.exp(descriptors[:, _BANDWIDTH] - _WARP * (descriptors[:, _PITCH] - plain)) / unit
+    width = (np.exp(descriptors[:, _BANDWIDTH]) + _RIPPLE) * np.exp(-_WARP * (descriptors[:, _PITCH] - plain)) / unit
     variances[:, _PITCH] *= np.minimum(_PITCH_NOISE * width, 1) ** 2
     variances[:, _LOUDNESS] = (_LOUDNESS_NOISE / _PLAIN_AND_UNIT["log_snr"][1]) ** 2
     return 1 / variance, variances

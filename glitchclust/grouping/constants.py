@@ -6,8 +6,8 @@ Lengths are in units of the points' own noise, and z is a number of standard dev
 # What a valley must reach (G3). The search may choose its axis and windows, so chance alone gives a z near 3.
 Z_MANY = 4.0  # between large groups, in which a real valley is unmistakable
 Z_FEW = 2.9  # between small ones, which cannot show more, at the usual distance
-FEW = 25.0  # members of the smaller group at which the two count equally
-USUAL_DISTANCE = 5.0  # farther apart, small groups are less likely to be of one family
+FEW = 20.0  # members of the smaller group at which the two count equally
+USUAL_DISTANCE = 6.5  # farther apart, small groups are less likely to be of one family
 Z_PER_LOG_DISTANCE = 1.15
 Z_SECOND_LOOK = 0.3  # more, for each further search: among the precise half, or with no division proposed
 
@@ -24,9 +24,9 @@ NEIGHBOURS = 4  # each group is tested against its nearest ones
 
 # Loops (G5).
 SECTORS = 16
-HOLLOW = 0.63  # lower over upper quartile of the radius; a Gaussian has 0.46, and an even disc 0.58
-RADIUS = 3.5  # a smaller ring is no wider than the families around it
-EMPTIEST, FULLEST = 0.2, 2.5  # of an even share, that each sector holds
+EVEN = 0.18  # of an even share, that each sector holds; strays between separate families give 0.05
+HOLLOW = 0.65  # lower over upper quartile of the radius; a Gaussian has 0.46, and an even disc 0.58
+RADIUS = 4.0  # a smaller ring is no wider than the families around it
 
 # Doubt (G8), in depths, which are 1 at the test's level.
 DOUBTFUL = 0.8  # a family with a deeper valley within may be several

@@ -23,6 +23,7 @@ def families_of(points: Points, known: Known, level: float, components: np.ndarr
     groups = [rows for label, rows in rows_by_label(components).items() if label != NO_SIGNAL]
     # Small pieces have little power, so some join wrongly. The large groups that result have enough to show it.
     found = rejoined(divided(points, [rows for rows, _ in rejoined(pieces(points, groups))], level))
+    found = rejoined([rows for rows, _ in found])  # moving one border can fill in another valley
     family = np.full(len(points), NO_SIGNAL)
     for rows, owner in found:
         family[rows] = owner

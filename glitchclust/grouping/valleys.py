@@ -78,7 +78,7 @@ def _across(points: Points, first: np.ndarray, second: np.ndarray) -> Valley:
     low, high = (float(line[len(line) // 2] + line[(len(line) - 1) // 2]) / 2 for line in along)
     line = np.sort(np.concatenate(along))[None]
     z, _, place = deepest_valley(line, low, high, constants.RESOLUTION, constants.CROWDING)
-    distance = math.sqrt(step @ step / np.mean(1 / points.weights[rows]))
+    distance = math.sqrt(step @ step / min(np.mean(1 / points.weights[side]) for side in (first, second)))
     return Valley(z, needed_z(min(len(first), len(second)), distance), axis, place if z else (low + high) / 2)
 
 
