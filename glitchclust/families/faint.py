@@ -32,8 +32,8 @@ def with_faint_ends(glitches: Glitches, points: Points, label: np.ndarray, space
         top = ranges[faint][1]
         for loud in near.nearest(faint)[:2].tolist() if name >= NEW and top < _FAINT else ():
             sources = members[loud][snr[members[loud]] > top]
-            # A neighbour that is never this faint has its own range of loudness, and is another family.
-            if ranges[loud][0] > top or len(sources) < max(len(members[loud]) / 2, constants.FEWEST):
+            # A neighbour that is never faint has its own range of loudness, and is another family.
+            if ranges[loud][0] > _FAINT or len(sources) < max(len(members[loud]) / 2, constants.FEWEST):
                 continue
             like = rng.choice(glitches["log_evidence"][members[faint]], _COPIES)
             copies = dimmed(glitches.take(np.resize(thin(sources, _COPIES), _COPIES)), like, config, rng)

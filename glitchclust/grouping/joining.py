@@ -52,7 +52,9 @@ def joined(points: Points, groups: list[np.ndarray], owners: list[int], level: f
         untried[a, b] = untried[b, a] = np.inf
         if len({owners[a], owners[b], FREE}) > 2 or not near.are_neighbours(a, b):
             continue
-        if between(points, near.groups[a], near.groups[b], level).depth > level:
+        # A catalogue keeps every false split of every day, so a new family must stand clear of the known ones.
+        needed = level * constants.CLEAR if owners[a] or owners[b] else level
+        if between(points, near.groups[a], near.groups[b], needed).depth > needed:
             apart.add((a, b))
             continue
         near.join(a, b)

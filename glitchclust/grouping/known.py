@@ -11,8 +11,8 @@ from glitchclust.mixture.points import Points
 
 REFERENCES = 400  # members that are enough to define a family's density
 _CELL = 80  # members for each Gaussian of a family's density
-_PRIOR_MEMBERS = 6.0  # imagined in each cell, scattered by noise alone
-_TAILS = 8.0  # degrees of freedom: real families have strays
+_PRIOR_MEMBERS = 4.0  # imagined in each cell, scattered by noise alone
+_TAILS = 40.0  # degrees of freedom: fewer would take in new families, and more would lose the strays of known ones
 _OUTSKIRTS = 2.5  # how many times as wide as a cell the region is in which a related family would lie
 
 

@@ -85,7 +85,7 @@ def _across(points: Points, first: np.ndarray, second: np.ndarray) -> Valley:
 def needed_z(fewer: int, distance: float) -> float:
     """(G3), for a smaller group of so many members."""
     if_few = constants.Z_FEW - constants.Z_PER_LOG_DISTANCE * math.log(distance / constants.USUAL_DISTANCE or 1e-9)
-    return max((constants.FEW * if_few + fewer * constants.Z_MANY) / (constants.FEW + fewer), 1)
+    return max((constants.FEW * min(if_few, constants.Z_MANY) + fewer * constants.Z_MANY) / (constants.FEW + fewer), 1)
 
 
 def _search(points: Points, rows: np.ndarray) -> list[Valley]:
