@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from glitchclust.runs.store import load
     from glitchclust.uses.exports import export
     from glitchclust.uses.history.command import history
+    from glitchclust.uses.showing.command import show
+    from glitchclust.uses.showing.likes import similar
     from glitchclust.uses.subtraction import subtract
     from glitchclust.uses.witnesses.command import witness
 
@@ -35,6 +37,8 @@ _HOMES = {
     "recut": "runs.editing",
     "run": "pipeline",
     "save": "pipeline",
+    "show": "uses.showing.command",
+    "similar": "uses.showing.likes",
     "subtract": "uses.subtraction",
     "witness": "uses.witnesses.command",
 }

@@ -10,7 +10,7 @@ import click
 import glitchclust
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.user_cache import house_matplotlib
-from glitchclust.cli import editing, exporting, history, reporting, running, witnessing
+from glitchclust.cli import editing, exporting, history, reporting, running, showing, witnessing
 
 
 class _Commands(click.Group):
@@ -39,7 +39,7 @@ def main(quiet: bool) -> None:
     logging.getLogger("glitchclust").setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-for module in (running, editing, reporting, exporting, history, witnessing):
+for module in (running, editing, reporting, showing, exporting, history, witnessing):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

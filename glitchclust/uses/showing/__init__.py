@@ -1,0 +1,1 @@
+"""One glitch: what was recorded, which family it is of, what lies beside it, and its likes."""
