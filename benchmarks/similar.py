@@ -67,6 +67,6 @@ if __name__ == "__main__":
         if part != "speed":
             print(part, ", ".join(f"{precision(folder):.4f}" for folder in folders(part)), flush=True)
             continue
-        for count in (1, 100):
+        for count in (1, 365):
             each = seconds(count)
             print(f"{LARGE:,} glitches in {count} runs: median {np.median(each):.2f} s, at most {each.max():.2f} s")

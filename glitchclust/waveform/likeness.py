@@ -37,7 +37,7 @@ def mismatches(spectrum: np.ndarray, spectra: np.ndarray) -> np.ndarray:
 def loudest_tiles(spectra: np.ndarray) -> np.ndarray:
     """The amplitude (n, rows) of the loudest tile at each Q and frequency, whenever it comes."""
     rows = [
-        np.abs(fft.ifft(spectra[:, band] * window, fft.next_fast_len(len(window)), norm="forward")).max(axis=1)
+        np.abs(fft.ifft(spectra[:, band] * window, fft.next_fast_len(2 * len(window)), norm="forward")).max(axis=1)
         for band, window in _windows(spectra.shape[1])
     ]
     return np.column_stack(rows)

@@ -21,10 +21,10 @@ from glitchclust.report.scan_charts import scan_charts
 from glitchclust.runs.run import Run
 from glitchclust.uses.exports import unchanging
 from glitchclust.uses.showing.accidents import chance_near, kin
-from glitchclust.uses.showing.finding import MEASURED, Finding, find
+from glitchclust.uses.showing.finding import Finding, find
 from glitchclust.uses.showing.judging import Judge
 from glitchclust.uses.showing.likes import checked_count, likes_of
-from glitchclust.uses.showing.listing import COLUMNS, Given, Runs, as_list, load_runs, same_detector
+from glitchclust.uses.showing.listing import COLUMNS, MEASURED, Given, Runs, as_list, load_runs, same_detector
 from glitchclust.uses.showing.recording import from_snippet, from_strain, own_strain
 from glitchclust.uses.showing.shown import Shown
 

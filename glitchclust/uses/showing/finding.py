@@ -17,6 +17,7 @@ from glitchclust.runs.run import Run
 from glitchclust.signal.strain import PADDING, windows_at
 from glitchclust.uses.scenes import gate
 from glitchclust.uses.showing.listing import (
+    MEASURED,
     Runs,
     distinct,
     list_rows,
@@ -30,7 +31,6 @@ from glitchclust.uses.showing.recording import given_strain, own_strain
 from glitchclust.waveform.measure import Glitches, concatenate_glitches, measure
 
 NEARBY = 5.0  # seconds
-MEASURED = ""  # in place of a run's name, for a glitch that none holds
 
 _ON_TARGET = 0.1  # seconds; a time further from a glitch may mean something else beside it
 _OWN_SHARE = 0.05  # of a fit's energy that lies at the time, if it is of the same transient
@@ -73,8 +73,7 @@ def find(runs: Runs, time: float, strain: Any, channel: str | None) -> Finding:
     holder, rows = line["run"].item(), line["row"].to_numpy()
     name = name if holder == MEASURED else holder
     glitch = (measured if holder == MEASURED else runs[holder].glitches).take(rows)
-    others = table[(table["run"] != holder) | (table["row"] != rows[0])]
-    beside = distinct(pd.concat([line, others], ignore_index=True)).iloc[1:].sort_values("gps_time")
+    beside = distinct(pd.concat([line, table], ignore_index=True)).iloc[1:].sort_values("gps_time")
     return Finding(line, glitch, runs[name], name, beside, measured, source)
 
 
@@ -118,8 +117,7 @@ def _choose(
     rows, last = np.arange(len(measured)), len(measured) - 1
     fresh = listed(measured, rows, detector=detector, run=MEASURED, of_strain=True)
     table = pd.concat([meant, known, fresh], ignore_index=True)
-    # The search may have found what lies at the time, too.
-    first = originals(table.assign(run=[*table["run"][:-1], None]))
+    first = originals(table)
     is_real = bool(measured["log_evidence"][last] > _CONVINCING)
     matched = np.r_[match_glitches(np.array([time]), measured.take(rows[:last]), trains=False)[0], [last] * is_real]
     lines = first[np.r_[np.arange(len(meant)), len(table) - len(fresh) + matched].astype(int)]

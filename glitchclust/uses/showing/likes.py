@@ -61,10 +61,7 @@ def _shortlist(glitch: Glitches, line: pd.DataFrame, runs: Runs, size: int) -> p
     limit = np.sort(pooled)[: (size + 1) * min(len(runs), _COPIES)].max(initial=0)
     rows = {name: np.flatnonzero(each <= limit) for name, each in zip(runs, squares, strict=True)}
     table = list_rows(runs, rows).assign(square=pooled[pooled <= limit])
-    itself = (table["run"] == line["run"].item()) & (table["row"] == line["row"].item())
-    return (
-        distinct(pd.concat([line, table[~itself]], ignore_index=True)).iloc[1:].nsmallest(size, "square").sort_index()
-    )
+    return distinct(pd.concat([line, table], ignore_index=True)).iloc[1:].nsmallest(size, "square").sort_index()
 
 
 def _gathered(table: pd.DataFrame, runs: Runs) -> Glitches:

@@ -16,6 +16,7 @@ Given = Run | str | Path | Iterable[Run | str | Path]
 Runs = dict[str, Run]  # by the name that the user knows each by, in the order given
 
 COLUMNS = ["snr", "peak_frequency", "duration", "detector", "run", "row"]  # which follow a table's own
+MEASURED = ""  # in place of a run's name, for a glitch that none holds
 
 _SAME_PEAK = 0.005  # seconds by which two measurements of one sharp peak may differ
 _SAME_SNR = 0.02
@@ -63,17 +64,18 @@ def same_detector(first: str, second: str) -> bool:
 
 
 def originals(table: pd.DataFrame) -> np.ndarray:
-    """For each line (n,), the first line that holds the same glitch. Those of one run are all distinct."""
+    """For each line (n,), the first line that holds the same glitch. The rows of one run are all distinct."""
     time, duration, snr, of_strain = (table[name].to_numpy() for name in ("gps_time", "duration", "snr", "of_strain"))
-    run, detector = table["run"].tolist(), table["detector"].tolist()
+    run, row, detector = (table[name].tolist() for name in ("run", "row", "detector"))
     reach, order, first = _SAME_PEAK + duration / 2, np.argsort(time), np.arange(len(table))
     lows, highs = (np.searchsorted(time[order], time + way * reach) for way in (-1, 1))
     for line in np.flatnonzero(highs - lows > 1):
         for other in np.sort(order[lows[line] : highs[line]]):
-            if other >= line or run[other] == run[line] or not same_detector(detector[other], detector[line]):
+            told_apart = run[other] == run[line] != MEASURED and row[other] != row[line]
+            if other >= line or told_apart or not same_detector(detector[other], detector[line]):
                 continue
             # The times of snippets may be made up, so they do not tell by themselves.
-            alike = (of_strain[line] and of_strain[other]) or abs(snr[other] / snr[line] - 1) < _SAME_SNR
+            alike = (of_strain[line] and of_strain[other]) or abs(snr[other] - snr[line]) <= _SAME_SNR * snr[line]
             if alike and abs(time[other] - time[line]) <= reach[other]:
                 first[line] = first[other]
                 break
