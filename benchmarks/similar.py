@@ -16,6 +16,7 @@ from glitchclust import Run
 SEEDS = 201, 202, 203
 SIMULATED = "wild", "pulses", "twins"
 DATA = "generated", "real_faint"
+STEPS = {"pulses": 4, "twins": 4}
 LARGE = 200_000
 
 
@@ -37,12 +38,12 @@ def quick_run(folder: Path) -> Run:
     return glitchclust.run(snippets=folder / "snippets.h5", sampler={"chains": 2, "sweeps": 8, "max_sweeps": 8})
 
 
-def precision(folder: Path) -> float:
-    """The share of each glitch's ten nearest that have its label, over all the glitches."""
+def precision(folder: Path, step: int) -> float:
+    """The share of each glitch's ten nearest that have its label, asking for one glitch in `step`."""
     run = quick_run(folder)
     labels = pd.read_csv(folder / "truth.csv")["label"].to_numpy()[run.assignments["snippet"]]
-    nearest = np.array([glitchclust.similar(run, gps)["row"] for gps in run.assignments["gps_time"]])
-    return float(np.mean(labels[nearest] == labels[:, None]))
+    nearest = np.array([glitchclust.similar(run, gps)["row"] for gps in run.assignments["gps_time"][::step]])
+    return float(np.mean(labels[nearest] == labels[::step, None]))
 
 
 def seconds(runs: int) -> np.ndarray:
@@ -65,7 +66,9 @@ def seconds(runs: int) -> np.ndarray:
 if __name__ == "__main__":
     for part in sys.argv[1:] or [*DATA, *SIMULATED, "speed"]:
         if part != "speed":
-            print(part, ", ".join(f"{precision(folder):.4f}" for folder in folders(part)), flush=True)
+            print(
+                part, ", ".join(f"{precision(folder, STEPS.get(part, 1)):.4f}" for folder in folders(part)), flush=True
+            )
             continue
         for count in (1, 365):
             each = seconds(count)

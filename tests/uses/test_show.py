@@ -15,6 +15,7 @@ from strain_files import T0
 import glitchclust
 from glitchclust import GlitchclustError
 from glitchclust.base.gpstime import to_utc
+from glitchclust.families.nearest import nearest_families
 from glitchclust.report.glitch_charts import DURATIONS, fit_charts, scans
 from glitchclust.uses.showing.accidents import chance_near
 from glitchclust.uses.showing.recording import from_snippet, from_strain, own_strain
@@ -144,7 +145,7 @@ def test_classify_names_the_nearest_family_of_an_unknown(run, tmp_path):
     result = glitchclust.classify(strain=folder, triggers=write_triggers(tmp_path, [20, 50]), catalog=run, **options)
     assert list(result.cluster) == ["high", "unknown"]
     assert glitchclust.show(result, T0 + 50, similar=0).nearest_family == "high"
-    assert list(result.assignments["nearest_family"]) == ["", "high"]
+    assert list(nearest_families(result, result.space.embed(result.glitches))) == ["", "high"]
 
 
 def test_bad_input_is_refused_in_one_line_and_nothing_is_written(run, run_dir, tmp_path):

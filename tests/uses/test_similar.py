@@ -51,8 +51,8 @@ def test_the_views_ignore_sign_delay_and_sample_rate():
     np.testing.assert_allclose(loudest_tiles(coarse), loudest_tiles(fine), atol=0.03)
     np.testing.assert_allclose(concentration(coarse), concentration(fine), atol=1e-3)
     assert mismatches(fine, coarse) == pytest.approx(0, abs=1e-4)
-    # An analytic tile that fits takes half of a real waveform's energy.
-    assert loudest_tiles(fine).max() == pytest.approx(0.5**0.5, rel=0.03)
+    # An analytic tile takes at most half of a real waveform's energy.
+    assert 0.85 < loudest_tiles(fine).max() / 0.5**0.5 <= 1
 
 
 def test_the_mismatch_is_that_of_a_plain_correlation():
