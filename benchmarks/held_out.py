@@ -1,4 +1,4 @@
-"""Families that no choice in the method has seen. Once one guides a change, move it to glitchclust.simulate."""
+"""Families beyond those of glitchclust.simulate. They have guided the clustering; those of unseen.py have not."""
 
 import numpy as np
 from numpy.random import Generator

@@ -1,4 +1,4 @@
-"""Score glitchclust and its peers on sets with known answers: python benchmarks/quality.py [PART ...]"""
+"""Score glitchclust and its peers on sets with known answers: python benchmarks/quality.py PART [SET ...]"""
 
 import sys
 import tempfile
@@ -13,30 +13,50 @@ from unittest.mock import patch
 import h5py
 import numpy as np
 import pandas as pd
-import rivals
 from held_out import HELD_OUT
-from sets import REAL, inputs, make, score
+from sets import GIVEN, answers, inputs, make, score
+from unseen import UNSEEN
 
 import glitchclust
 from glitchclust import Run
+from glitchclust.families.doubt import CLEAR
 from glitchclust.scoring import scores
 
-SEEDS = 201, 202, 203
+SEEDS = 301, 302, 303
 CHALLENGE_SETS = "textbook", "zoo", "twins"
-TUNED = *CHALLENGE_SETS, "detector", "oddities", "lookalikes", "odd_pairs"
+OWN = "trains", "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "mains", *HELD_OUT
+COUNTS = {"wild": 1500, "pulses": 1500, "shallow": 1450, "single": 1000, "quiet": 1000}
 CACHE = tempfile.TemporaryDirectory()
+_SUBSTANTIAL = 0.2  # of a family: so large a part out of place makes it wrongly merged or split
 
-# Each part of the method, and what switches it off.
-_SWITCHES = {
-    "Joining (F4)": ("families.joining.group_clouds", lambda clouds, owners, *_: np.arange(len(owners))),
-    "Gaps (F3)": ("families.gaps._EVIDENCE", np.inf),
-    "Satellites (F5)": ("families.joining._LANDING", np.inf),
-    "Borders (F6)": ("families.borders._MOST_ROUNDS", 0),
-    "Contrasts (W8)": ("waveform.contrasts._MOST_CONTRASTS", 0),
-    "Weights by SNR (F1)": ("families.space._TYPICAL_SNR", 0.0),
-    "Weights by intricacy (F1)": ("families.space._INTRICATE_VARIETY", 0.0),
-    "Stretched low frequencies": ("families.space._WARP", 1e-6),
-    "Doubt of weak evidence (F2)": ("families.space._DOUBT", 0.0),
+
+def _constant(name: str, *values: float) -> dict[str, tuple[str, object]]:
+    return {f"`{name}` {value:g}": (f"grouping.constants.{name}", value) for value in values}
+
+
+# Each part of the method with what switches it off, and each constant of the test with other values.
+_CHANGES = {
+    "Nothing": None,
+    "No pieces": ("grouping.families.pieces", lambda points, groups: groups),
+    "No search within groups": ("grouping.families.divided", lambda points, groups, level: groups),
+    "No precise half": ("grouping.valleys._precise_half", lambda points, rows: np.zeros(len(rows), bool)),
+    "No loops": ("grouping.constants.EVEN", 1),
+    "No faint ends": ("families.faint._FAINT", 0),
+    "No finer noise in frequency": ("families.space._PITCH_NOISE", 1e3),
+    "No noise by intricacy": ("families.space._INTRICATE_VARIETY", 0.0),
+    "No loudness": ("families.space._LOUDNESS_NOISE", 1e3),
+    **_constant("Z_MANY", 3.5, 4.5),
+    **_constant("Z_FEW", 2.6, 3.2),
+    **_constant("FEW", 10, 40),
+    **_constant("Z_PER_LOG_DISTANCE", 0),
+    **_constant("Z_SECOND_LOOK", 0, 0.7),
+    **_constant("RIDGE", 5, 60),
+    **_constant("RESOLUTION", 0.08, 0.32),
+    **_constant("CROWDING", 0),
+    **_constant("FEWEST", 16),
+    **_constant("Z_CUT", 2.5),
+    **_constant("PIECE", 100),
+    **_constant("NEIGHBOURS", 2),
 }
 
 
@@ -56,44 +76,89 @@ def span(values: pd.Series) -> str:
     return "–".join(dict.fromkeys(f"{value:g}" for value in (values.min(), values.max())))
 
 
-def scored(name: str, count: int = 2000, strain: bool = False, seeds: Iterable[int] = SEEDS) -> pd.DataFrame:
-    folders = {seed: make(name, seed, count, strain) for seed in seeds}
-    return pd.DataFrame(score(folder, cluster(folder, seed=seed)) for seed, folder in folders.items())
+def folders(name: str, seeds: Iterable[int] = SEEDS, count: int = 0, strain: bool = False) -> dict[int, Path]:
+    return {seed: make(name, seed, count or COUNTS.get(name, 2000), strain) for seed in seeds}
 
 
-def errors() -> None:
-    row("Set", "Snippets", "Strain", "Clusters (true)", "Families missed", "Worst calibration error")
-    for name in *TUNED, "single", "quiet", REAL.name, *HELD_OUT:
-        snippets, strain = scored(name), scored(name, strain=True) if name != REAL.name else None
-        both = pd.concat([snippets, strain])
-        counts = f"{span(both['clusters'])} ({span(both['true'])})", span(both["missed"])
-        from_strain = "" if strain is None else listed(strain["misplaced"])
-        row(f"`{name}`", listed(snippets["misplaced"]), from_strain, *counts, both["calibration_error"].max())
+def scored(sets: dict[int, Path], **options: Any) -> pd.DataFrame:
+    return pd.DataFrame(score(folder, cluster(folder, seed=seed, **options)) for seed, folder in sets.items())
 
 
-def peers() -> None:
+def errors(*names: str) -> None:
+    row("Set", "Error", "Clusters (true)", "Families missed", "Worst calibration error")
+    for name in names or (*GIVEN, "wild", "crowd", *CHALLENGE_SETS, "single", "quiet", *OWN, *UNSEEN):
+        table = scored(folders(name))
+        counts = f"{span(table['clusters'])} ({span(table['true'])})", span(table["missed"])
+        row(f"`{name}`", listed(table["misplaced"]), *counts, table["calibration_error"].max())
+
+
+def search() -> None:
+    row("`wild`, by the search", "Events found", "Error among those")
+    for seed, folder in folders("wild").items():
+        both = answers(folder, glitchclust.run(strain=folder / "strain", cache=CACHE.name))
+        found = both[~both["cluster"].str.startswith("skipped")]
+        row(seed, len(found) / len(both), scores(found["label"], found["cluster"])["misplaced"])
+
+
+def peers(*names: str) -> None:
     """Each at the setting that scores best against the answers."""
+    import rivals
+
     methods = rivals.peers().METHODS
     row("Set", *methods)
-    for name in *CHALLENGE_SETS, REAL.name, *HELD_OUT:
-        folder = make(name, SEEDS[0])
+    for name in names or (*GIVEN, "wild", "crowd", *CHALLENGE_SETS, *UNSEEN):
+        folder = folders(name, SEEDS[:1])[SEEDS[0]]
         truth, data = pd.read_csv(folder / "truth.csv")["label"], rivals.peer_input(folder)
         tries = (method(*data, truth.nunique()) for method in methods.values())
         row(f"`{name}`", *(min(scores(truth, found)["misplaced"] for found in each) for each in tries))
 
 
-def sizes() -> None:
-    plan = {200: range(201, 211), 2000: SEEDS, 20_000: SEEDS[:1]}
-    row("Set", *plan)
-    for name in *CHALLENGE_SETS, *HELD_OUT:
-        tables = (scored(name, count, seeds=seeds) for count, seeds in plan.items())
-        row(f"`{name}`", *(f"{table['misplaced'].mean():.3f} ({span(table['clusters'])})" for table in tables))
+def sizes(*names: str) -> None:
+    row("Set", "200 glitches", "Clusters")
+    for name in names or ("wild", *CHALLENGE_SETS, *OWN, *UNSEEN):
+        table = scored(folders(name, range(301, 307), 200))
+        row(f"`{name}`", table["misplaced"].mean(), span(table["clusters"]))
+
+
+def doubts(*names: str) -> None:
+    """How often a family states a doubt, by whether it is wrongly merged or split; and what subfamilies recover."""
+    verdicts = []
+    for name in names or (*GIVEN, "wild", "pulses", "crowd", *CHALLENGE_SETS, *OWN, *UNSEEN):
+        for seed, folder in folders(name, SEEDS[: 1 if name in GIVEN else 2]).items():
+            both = answers(folder, run := cluster(folder, seed=seed))
+            table = pd.crosstab(both["cluster"], both["label"])
+            for family in run.clusters.query("standing != '' and name in @table.index").itertuples():
+                counts = table.loc[family.name].sort_values()
+                merged = len(counts) > 1 and counts.iloc[-2] >= _SUBSTANTIAL * counts.sum()
+                split = counts.iloc[-1] <= (1 - _SUBSTANTIAL) * table[counts.index[-1]].sum()
+                verdicts.append((name, merged or split, family.standing != CLEAR, family.size))
+            if name in ("pulses", "generated"):
+                finer = both["subfamily"].fillna("")
+                errors = (scores(both["label"], found)["misplaced"] for found in (both["cluster"], finer))
+                row(f"`{name}`: families, subfamilies", listed(errors), len(run.family_sizes), finer.nunique())
+    table = pd.DataFrame(verdicts, columns=["set", "wrong", "doubted", "size"])
+    row("Families", "Count", "With a stated doubt")
+    for wrong, some in table.groupby("wrong"):
+        row("Wrongly merged or split" if wrong else "Right", len(some), some["doubted"].mean())
+
+
+def level() -> None:
+    """How often one hill, with 13 features, is cut in two."""
+    row("Points", "Gaussian", "Even along one axis")
+    for count in 30, 200, 2000:
+        cut = []
+        for seed in range(60):
+            hill = (rng := np.random.default_rng(seed)).standard_normal((count, 13))
+            ridge = hill + np.outer(rng.uniform(0, 20, count), np.eye(13)[0])
+            found = (glitchclust.FeatureClusterer(seed=seed).fit_predict(points) for points in (hill, ridge))
+            cut.append([np.bincount(labels).max() < 0.95 * count for labels in found])
+        row(count, *np.mean(cut, axis=0))
 
 
 def stability() -> None:
     """The adjusted Rand index between a run and the same after a change."""
     row("Set", "Worst of 4 seeds' pairs", "Scaled", "Flipped", "Shifted", "Shuffled")
-    for name in *CHALLENGE_SETS, *HELD_OUT:
+    for name in CHALLENGE_SETS:
         with h5py.File(make(name, SEEDS[0]) / "snippets.h5") as file:
             samples = file["waveforms"][:]
 
@@ -108,31 +173,25 @@ def stability() -> None:
 
 
 def ablations() -> None:
-    names = (*TUNED, *HELD_OUT)
-    cases = [(make(name, seed), seed) for name in (*names, REAL.name) for seed in SEEDS[:2]]
-    cases += [(make(name, seed, 200), seed) for name in names for seed in SEEDS[:2]]
-    row("Switched off", *names, REAL.name, "All, at 200 glitches")
-    for part, switch in {"Nothing": None, **_SWITCHES}.items():
-        with patch(f"glitchclust.{switch[0]}", switch[1]) if switch else nullcontext():
-            found = [score(folder, cluster(folder, seed=seed))["misplaced"] for folder, seed in cases]
-        means = np.reshape(found, (-1, 2)).mean(axis=1)
-        row(part, *means[: len(names) + 1], means[len(names) + 1 :].mean())
-
-
-def borders() -> None:
-    """What settling borders does for the chains, on `zoo`, where two families touch."""
-    row("Borders (F6)", "Lowest agreement", "Mean sweeps")
-    for setting, switch in ("On", nullcontext()), ("Off", patch("glitchclust.grouping.borders._MOST_ROUNDS", 0)):
-        with switch:
-            runs = [cluster(make("zoo", seed, strain=strain)).sampling for seed in SEEDS for strain in (False, True)]
-        row(setting, min(run.agreement for run in runs), round(np.mean([2 * run.burn_in for run in runs])))
+    columns = {
+        "`wild`": ["wild"],
+        "`crowd`, `mains`": ["crowd", "mains"],
+        "Other simulated": [*CHALLENGE_SETS, "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "loops"],
+    }
+    cases = {title: [folders(name, SEEDS[:1]) for name in names] for title, names in columns.items()}
+    cases["At 200"] = [folders(name, SEEDS[:2], 200) for name in (*CHALLENGE_SETS, "detector", "lookalikes")]
+    cases |= {f"`{name}`": [folders(name, SEEDS[:1])] for name in GIVEN}
+    row("Changed", *cases)
+    for title, change in _CHANGES.items():
+        with patch(f"glitchclust.{change[0]}", change[1]) if change else nullcontext():
+            row(title, *(pd.concat(map(scored, sets))["misplaced"].mean() for sets in cases.values()))
 
 
 def catalog() -> None:
     """A family is withheld from the first run, and is 1% of the second."""
     row("Set", "Withheld", "Old names kept", "New family flagged", "`classify`: right", "`classify`: new as unknown")
     for name in "zoo", "detector", "held_out":
-        outcomes = pd.DataFrame(_two_days(name, seed) for seed in range(201, 211))
+        outcomes = pd.DataFrame(_two_days(name, seed) for seed in range(301, 311))
         row(
             f"`{name}`",
             outcomes["withheld"].nunique(),
@@ -174,7 +233,7 @@ def forecasts() -> None:
     row("Glitches", "Trials", "Covered", "Mean forecast", "Mean outcome")
     for count in 25, 100, 1000:
         trials = []
-        for folder in (make(name, seed) for name in ("zoo", "detector", "held_out") for seed in range(201, 211)):
+        for folder in (make(name, seed) for name in ("zoo", "detector", "held_out") for seed in range(301, 311)):
             truth = pd.read_csv(folder / "truth.csv")
             run = cluster(folder, end=truth["gps_time"][count - 1] + 1)
             seen, coming = (set(truth["label"][part : part + count]) - {"noise"} for part in (0, count))
@@ -183,10 +242,8 @@ def forecasts() -> None:
         row(count, len(trials), *np.mean(trials, axis=0))
 
 
-PARTS = {part.__name__: part for part in (errors, peers, sizes, stability, ablations, borders, catalog, forecasts)}
+PARTS = errors, search, peers, sizes, doubts, level, stability, ablations, catalog, forecasts
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or PARTS:
-        print(f"\n{name}")
-        PARTS[name]()
+    {part.__name__: part for part in PARTS}[sys.argv[1]](*sys.argv[2:])

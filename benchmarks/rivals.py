@@ -24,7 +24,7 @@ def peers() -> ModuleType:
 def peer_input(folder: Path) -> tuple[np.ndarray, int]:
     with h5py.File(folder / "snippets.h5") as file:
         rate = int(file["waveforms"].attrs["sample_rate"])
-        return peers().central_two_seconds(file["waveforms"][:], rate), rate
+        return peers().central_two_seconds(file["waveforms"][:], rate, file["waveforms"].attrs["whitened"]), rate
 
 
 def qscan_umap(folder: Path) -> np.ndarray:

@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 import pandas as pd
 from held_out import HELD_OUT
+from unseen import UNSEEN
 
 from glitchclust import Run
 from glitchclust.scoring import confusion_table, label_scores, scores
@@ -19,23 +20,28 @@ from glitchclust.simulate import SETS
 from glitchclust.simulate.files import write_simulation
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-CHALLENGE, REAL = SHARED / "challenge", SHARED / "data" / "real_o3a"
+CHALLENGE = SHARED / "challenge"
+GIVEN = "real_hour", "real_faint", "real_o3a", "generated"  # these are files, and have no seeds
+WILD = "wild", "pulses"  # these come as strain and as snippets at once
 STORE = Path(tempfile.gettempdir()) / "glitchclust-benchmarks"
 _PART = 20_000  # larger sets are made in parts, side by side
 _SPACING = 12  # seconds between the challenge's glitches
 
-SETS.update(HELD_OUT)
+SETS.update(HELD_OUT | UNSEEN)
 
 
 def make(name: str, seed: int, count: int = 2000, strain: bool = False) -> Path:
     """The folder of a set, which is made on first use."""
-    if name == REAL.name:
-        return REAL
+    if name in GIVEN:
+        return SHARED / "data" / name
     folder = STORE / f"{name}-{count}-{seed}{'-strain' * strain}"
     if (folder / "truth.csv").exists():
         return folder
     if name in SETS:
         write_simulation(folder, name, count, seed, strain)
+    elif name in WILD:
+        options = ["--count", str(count), "--seed", str(seed)]
+        subprocess.run([sys.executable, "-B", CHALLENGE / "wild.py", "make", name, folder, *options], check=True)
     elif count > _PART:
         with ThreadPoolExecutor(2) as pool:
             _splice(list(pool.map(lambda part: make(name, 1000 * seed + part, _PART), range(count // _PART))), folder)
@@ -70,8 +76,13 @@ def inputs(folder: Path) -> dict[str, Any]:
 def answers(folder: Path, run: Run) -> pd.DataFrame:
     """The truth, with each glitch's `cluster` and `probability`. A skipped glitch is a cluster of its own."""
     truth = pd.read_csv(folder / "truth.csv", dtype={"gps_time": float}).sort_values("gps_time")
-    found = run.assignments[["gps_time", "cluster", "probability"]]
-    both = pd.merge_asof(truth, found, on="gps_time", tolerance=1.0, direction="nearest")
+    found = run.assignments[["gps_time", "cluster", "probability", "subfamily"]]
+    if "end" in truth:  # an event may have several rows, of which the loudest counts
+        found = found.iloc[np.argsort(run.assignments["snr"])]
+        event = pd.IntervalIndex.from_arrays(truth["start"], truth["end"]).get_indexer(found["gps_time"])
+        both = truth.reset_index(drop=True).join(found.drop(columns="gps_time").groupby(event).last())
+    else:
+        both = pd.merge_asof(truth, found, on="gps_time", tolerance=1.0, direction="nearest")
     return both.fillna({"cluster": "skipped " + both["gps_time"].astype(str), "probability": 0})
 
 

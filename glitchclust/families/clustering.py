@@ -32,11 +32,11 @@ def cluster_glitches(
     points = space.embed(glitches)
     if not len(glitches):
         return classify_glitches(glitches, episode, space, catalog, 0)
-    leaders, leader_of = _leaders(glitches, episode)
+    leaders, leader_of = leaders_of(glitches, episode)
     leading = points.take(leaders)
     found = discover(leading, space.likelihood, references_of(space, catalog), config, progress)
-    family = with_faint_ends(glitches.take(leaders), leading, found.family, space, config)
-    probability, family = found.probability * _certainty(leading, family, config.model.valley), family[leader_of]
+    probability = found.probability * _certainty(leading, found.family, config.model.valley)
+    family = with_faint_ends(glitches.take(leaders), leading, found.family, space, config)[leader_of]
     by_size = np.argsort(-np.bincount(family[family >= NEW]), kind="stable")
     fresh = dict(zip(by_size.tolist(), catalog.fresh_names(), strict=False))
     names = [*catalog.names, *(fresh[number] for number in range(len(fresh)))]
@@ -48,7 +48,7 @@ def classify_glitches(
     glitches: Glitches, episode: np.ndarray, space: Space, catalog: Catalog, noise_count: int
 ) -> tuple[Clustering, Points]:
     """Each glitch goes to a family of the catalogue, to noise, or to `unknown`."""
-    points, (leaders, leader_of) = space.embed(glitches), _leaders(glitches, episode)
+    points, (leaders, leader_of) = space.embed(glitches), leaders_of(glitches, episode)
     known = references_of(space, catalog).learnt()
     label, probability = classify(points.take(leaders), space.likelihood, known, catalog.sizes, noise_count)
     return _clustering(points, space, catalog, catalog.names, label[leader_of], probability[leader_of], None), points
@@ -58,7 +58,7 @@ def references_of(space: Space, catalog: Catalog) -> References:
     return References(space.embed(catalog.references), catalog.family, catalog.part)
 
 
-def _leaders(glitches: Glitches, episode: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def leaders_of(glitches: Glitches, episode: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row that stands for each episode, and each row's place among those.
 
     They are in order of loudness, so that the order and the times of the input do not matter.

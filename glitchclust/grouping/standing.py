@@ -9,6 +9,7 @@ from glitchclust.base.rows import thin
 from glitchclust.grouping import constants
 from glitchclust.grouping.cutting import cells
 from glitchclust.grouping.joining import Neighbourhood
+from glitchclust.grouping.loops import ring_evenness
 from glitchclust.grouping.valleys import Valley, between, within
 from glitchclust.mixture.points import Points
 
@@ -27,7 +28,7 @@ class Standing:
     def certainty(self, level: float, is_lesser: bool) -> tuple[float, float]:
         """For each half, the probability that it is neither wrongly in this family nor wrongly out of another."""
         apart = expit((self.outer - level) / constants.SOFTNESS) if is_lesser else 1.0
-        return apart, apart * expit((level - self.inner) / constants.SOFTNESS)
+        return apart, apart * expit(max(level - self.inner, 0) / constants.SOFTNESS)
 
 
 def standings(points: Points, families: list[np.ndarray]) -> list[Standing]:
@@ -44,7 +45,8 @@ def standings(points: Points, families: list[np.ndarray]) -> list[Standing]:
         outer, neighbour = min(((depths[pair], other) for other, pair in pairs.items()), default=(np.inf, None))
         valley = finer(points, some)
         first, second = sorted(valley.sides(points, rows), key=len, reverse=True) if valley else (rows, rows[:0])
-        found.append(Standing((first, second), valley.depth if valley and len(second) else 0.0, neighbour, outer))
+        is_real = len(second) and ring_evenness(points.coordinates[some]) <= constants.EVEN
+        found.append(Standing((first, second), valley.depth if valley and is_real else 0.0, neighbour, outer))
     return found
 
 
