@@ -19,11 +19,12 @@ from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
+from glitchclust.families.lesson import read_examples
 from glitchclust.families.space import Space
-from glitchclust.inputs.tables.labels import read_labels
 from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report import write_report
 from glitchclust.runs.assembly import assemble
+from glitchclust.runs.editing import taught
 from glitchclust.runs.run import Run
 from glitchclust.runs.store import RESULTS, load, write_run
 
@@ -40,7 +41,7 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
     DataQualityFlag or an array, and `catalog` as a Run.
     """
     config, earlier = _prepare(config, overwrite, options)
-    examples = _examples(config)  # noqa: F841
+    examples = _examples(config)
     space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
         observed = observe(config)
@@ -49,13 +50,13 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
             clustering, points = cluster_glitches(
                 observed.glitches, observed.episode, space, catalog, config, bar.update
             )
-        return _finish(assemble(observed, clustering, points), overwrite)
+        return _finish(assemble(observed, clustering, points), examples, overwrite)
 
 
 def classify(config: Config | str | Path | None = None, *, overwrite: bool = False, **options: Any) -> Run:
     """As `run`, but only assign glitches to the families of `catalog`. Those that fit none are `unknown`."""
     config, earlier = _prepare(config, overwrite, options)
-    examples = _examples(config)  # noqa: F841
+    examples = _examples(config)
     if earlier is None:
         raise GlitchclustError("classifying needs a catalogue: give --catalog RUN_DIR")
     space, catalog = _inheritance(config, earlier)
@@ -64,7 +65,7 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
         clustering, points = classify_glitches(
             observed.glitches, observed.episode, space, catalog, len(earlier.members(NOISE))
         )
-        return _finish(assemble(observed, clustering, points), overwrite)
+        return _finish(assemble(observed, clustering, points), examples, overwrite)
 
 
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
@@ -90,7 +91,7 @@ def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[s
 
 def _examples(config: Config) -> pd.DataFrame | None:
     """The labelled times of the detector that will be observed."""
-    return read_labels(config.examples, detector=detector_of(config)) if config.examples else None
+    return read_examples(config.examples, detector_of(config)) if config.examples else None
 
 
 def _inheritance(config: Config, earlier: Run | None) -> tuple[Space, Catalog]:
@@ -105,7 +106,9 @@ def _inheritance(config: Config, earlier: Run | None) -> tuple[Space, Catalog]:
     return earlier.space, earlier.catalog()
 
 
-def _finish(result: Run, overwrite: bool) -> Run:
+def _finish(result: Run, examples: pd.DataFrame | None, overwrite: bool) -> Run:
+    if examples is not None:
+        result = taught(result, examples)
     if result.config.out:
         save(result, result.config.out, overwrite=overwrite)
     return result

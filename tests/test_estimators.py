@@ -1,6 +1,13 @@
+import pickle
+
 import numpy as np
 import pytest
 from simulated_runs import QUICK, simulated
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glitchclust import FeatureClusterer, GlitchClusterer, GlitchclustError
 from glitchclust.scoring import scores
@@ -34,3 +41,53 @@ def test_bad_features_are_refused():
         FeatureClusterer().fit([[0.0], [np.nan]])
     with pytest.raises(GlitchclustError, match="before"):
         FeatureClusterer().predict([[0.0]])
+
+
+@parametrize_with_checks([FeatureClusterer(sampler={"sweeps": 8, "max_sweeps": 8, "chains": 2})])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_estimator_cloneable,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_set_params,
+        estimator_checks.check_do_not_raise_errors_in_init_or_set_params,
+        estimator_checks.check_estimators_unfitted,
+    ],
+)
+def test_the_checks_that_need_no_snippets(check):
+    check("GlitchClusterer", GlitchClusterer(4096))
+
+
+def test_any_setting_is_a_parameter():
+    model = clone(GlitchClusterer(4096, min_snr=8).set_params(max_snr=50, model__valley=2))
+    assert model.get_params().items() >= {"min_snr": 8, "max_snr": 50, "model": {"valley": 2}}.items()
+    with pytest.raises(ValueError, match="Invalid parameter"):
+        model.set_params(sede=1)
+
+
+def test_a_few_labels_divide_one_cluster_and_leave_another_to_be_found():
+    rng = np.random.default_rng(0)
+    features = rng.standard_normal((900, 3))
+    features[600:] += 12
+    truth = np.r_[np.where(features[:600, 1] > 0, 7, 3), np.full(300, 8)]
+    y = np.where(np.arange(900) < 40, truth, -1)
+    model = make_pipeline(StandardScaler(), FeatureClusterer(sampler=QUICK["sampler"]))
+    assert np.mean(model.fit_predict(features, y) == truth) > 0.88
+    assert np.mean(model.predict(features) == truth) > 0.88
+
+
+def test_snippets_take_labels_and_the_model_pickles():
+    samples, truth = simulated("demo", 300)
+    y = np.full(len(truth), -1, object)
+    for name in set(truth) - {"noise"}:
+        y[np.flatnonzero(truth == name)[:2]] = name
+    model = pickle.loads(pickle.dumps(GlitchClusterer(4096, sampler=QUICK["sampler"]).fit(samples, y)))
+    for labels in model.labels_, model.predict(samples):
+        assert np.mean((labels == truth)[truth != "noise"]) > 0.95

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,20 +11,34 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import locked
 from glitchclust.cli.common import PATH, overwrite_flag, run_folder, show
 
+if TYPE_CHECKING:
+    from glitchclust.runs.run import Run
+
 
 @click.command()
 @run_folder
 @click.argument("changes", metavar="[OLD=NEW]...", nargs=-1)
 @click.option("--drop", metavar="NAME", multiple=True, help="Forget a family; its members become `unknown`.")
-def label(run_dir: Path, changes: tuple[str, ...], drop: tuple[str, ...]) -> None:
-    """Rename or drop a run's families. Families given the same name are merged."""
-    if not changes and not drop:
-        raise click.UsageError("give OLD=NEW, such as F1=blip, or --drop NAME")
+@click.option("--examples", metavar="FILE", multiple=True, help="Times and labels, which name and divide the families.")
+def label(run_dir: Path, changes: tuple[str, ...], drop: tuple[str, ...], examples: tuple[str, ...]) -> None:
+    """Rename, drop or teach a run's families. Families given the same name are merged."""
+    if not (changes or drop or examples):
+        raise click.UsageError("give OLD=NEW, such as F1=blip, or --examples FILE, or --drop NAME")
     with locked(run_dir):
         result = glitchclust.load(run_dir)
-        result = glitchclust.label(result, dict(_renaming(change, result.prototypes) for change in changes), drop=drop)
+        names = dict(_renaming(change, result.prototypes) for change in changes)
+        result = glitchclust.label(result, names, drop=drop, examples=examples or None)
         glitchclust.save(result, run_dir, overwrite=True)
-    show(result, run_dir)
+    show_taught(result, run_dir)
+
+
+def show_taught(result: "Run", folder: Path | None) -> None:
+    """What became of a run's examples, and then the run."""
+    if result.lesson:
+        from glitchclust.families.lesson import summary
+
+        click.echo(summary(result.examples))
+    show(result, folder)
 
 
 def _renaming(change: str, names: Iterable[str]) -> tuple[str, str]:

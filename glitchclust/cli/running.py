@@ -11,9 +11,11 @@ import click
 
 import glitchclust
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.cli.common import PATH, overwrite_flag, show
+from glitchclust.cli.common import PATH, overwrite_flag, text_table
+from glitchclust.cli.editing import show_taught
 from glitchclust.config.sections import Config
 
+_NEAREST_SHOWN = 5
 _SETTING_OPTIONS = {
     "strain": "PATH",
     "channel": "NAME",
@@ -91,7 +93,7 @@ def _configured(config: Path | None, options: dict[str, Any]) -> Config:
 def run(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Cluster glitches from strain or snippets. Options override CONFIG.yaml."""
     resolved = _configured(config, options)
-    show(glitchclust.run(resolved, overwrite=overwrite), resolved.out)
+    show_taught(glitchclust.run(resolved, overwrite=overwrite), resolved.out)
 
 
 @click.command(cls=GlobCommand)
@@ -99,7 +101,11 @@ def run(config: Path | None, overwrite: bool, **options: Any) -> None:
 def classify(config: Path | None, overwrite: bool, **options: Any) -> None:
     """Assign glitches to the families of --catalog, with no sampling."""
     resolved = _configured(config, options)
-    show(glitchclust.classify(resolved, overwrite=overwrite), resolved.out)
+    result = glitchclust.classify(resolved, overwrite=overwrite)
+    nearest = result.assignments["nearest_family"]
+    if len(strays := nearest[nearest != ""].value_counts().head(_NEAREST_SHOWN)):
+        click.echo("The unknown glitches are nearest to:\n" + text_table(strays.reset_index(name="glitches")))
+    show_taught(result, resolved.out)
 
 
 @click.command()

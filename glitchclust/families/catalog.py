@@ -17,6 +17,10 @@ from glitchclust.waveform.prototypes import Prototype
 
 LAPSE = 7  # runs without a member, after which an unnamed one-off is forgotten
 _ANCHORS = 40  # the first references of a merged family's part, which stay so that it cannot drift into another
+_EXAMPLES = 100  # of one part, that are kept
+
+# How firmly a reference is held: until newer members replace it; for good, as it marks a taught border; as an example.
+PASSING, FIXED, EXAMPLE = range(3)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Catalog:
     parts: pd.DataFrame  # see parts.COLUMNS
     references: Glitches  # the latest first, within each part
     part: np.ndarray  # (references,) the row of `parts` of each; every part has some
+    hold: np.ndarray  # (references,) PASSING, FIXED or EXAMPLE
     retired: np.ndarray  # names that were once in use
     chain: np.ndarray  # the identities of the runs so far, oldest first
     recent: Recent
@@ -44,6 +49,11 @@ class Catalog:
         return self.owners[self.part]
 
     @property
+    def reference_names(self) -> np.ndarray:
+        """(references,) name of the family of each."""
+        return self.parts["family"].to_numpy(object)[self.part]
+
+    @property
     def sizes(self) -> np.ndarray:
         """(families,) members over all the runs so far."""
         return np.bincount(self.owners, self.parts["size"], len(self.prototypes)).astype(int)
@@ -54,24 +64,26 @@ class Catalog:
         return (f"F{number}" for number in count(1) if f"f{number}" not in used)
 
     def updated(
-        self, glitches: Glitches, prototypes: dict[str, Prototype], lineage: Lineage, recent: Recent
+        self, glitches: Glitches, hold: np.ndarray, prototypes: dict[str, Prototype], lineage: Lineage, recent: Recent
     ) -> "Catalog":
-        """With a run's families. Its members go before older ones, so that a family follows a drifting detector."""
-        parts, samples = lineage.parts, []
+        """With a run's families. `hold` (glitches,) is how firmly each is to be held."""
+        parts, samples, holds = lineage.parts, [], [np.zeros(0, int)]
         members = pd.Series(lineage.part).groupby(lineage.part).indices
         older_ids = self.parts["id"].to_numpy()[self.part]
         for part, merged in zip(parts["id"], parts["family"].duplicated(keep=False), strict=True):
-            older = np.flatnonzero(older_ids == part)
-            older, anchors = np.split(older, [max(len(older) - merged * _ANCHORS, 0)])
-            today = thin(members.get(part, np.zeros(0, int)), REFERENCES - len(anchors))
-            older = np.r_[older[: REFERENCES - len(anchors) - len(today)], anchors]
+            today, older = members.get(part, np.zeros(0, int)), np.flatnonzero(older_ids == part)
+            chosen, kept = _renewed(hold[today], self.hold[older], merged)
+            today, older = today[chosen], older[kept]
             samples += [glitches.take(today), self.references.take(older)]
+            held = np.r_[hold[today], self.hold[older]]
+            holds.append(np.maximum(held, FIXED) if FIXED in held else held)
         return replace(
             self,
             prototypes=prototypes,
             parts=parts,
             references=concatenate_glitches(samples, glitches.sample_rate),
             part=np.repeat(np.arange(len(samples)) // 2, [len(sample) for sample in samples]).astype(int),
+            hold=np.concatenate(holds),
             chain=np.r_[self.chain, lineage.identity],
             recent=recent.latest(),
         )._lapsed()
@@ -84,7 +96,7 @@ class Catalog:
             self,
             prototypes={name: self.prototypes[by_size[name]] for name in dict.fromkeys(after)},
             parts=self.parts.assign(family=pd.array([names.get(name, name) for name in self.parts["family"]], str)),
-            retired=self._retiring(names),
+            retired=self.retiring(names),
         )
 
     def without(self, names: Collection[str]) -> "Catalog":
@@ -97,7 +109,8 @@ class Catalog:
             parts=self.parts[kept].reset_index(drop=True),
             references=concatenate_glitches([self.references.take(rows)], self.references.sample_rate),
             part=(kept.cumsum() - 1)[self.part[rows]],
-            retired=self._retiring(names),
+            hold=self.hold[rows],
+            retired=self.retiring(names),
         )
 
     def _lapsed(self) -> "Catalog":
@@ -106,10 +119,26 @@ class Catalog:
         names = [name for name, size in zip(away["family"], away["size"], strict=True) if is_one_off(name, size)]
         return self.without(names) if names else self
 
-    def _retiring(self, names: Iterable[str]) -> np.ndarray:
+    def retiring(self, names: Iterable[str]) -> np.ndarray:
         return np.array(list(dict.fromkeys([*self.retired, *names])), object)
+
+
+def _renewed(today: np.ndarray, older: np.ndarray, merged: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Which of a part's members and references, given by their holds, are its next references.
+
+    Members go before older references, so that a family follows a drifting detector. A taught border has no valley to
+    keep it in place, so there the references stay, and members only fill the room that is left.
+    """
+    examples = thin(np.flatnonzero(today == EXAMPLE), _EXAMPLES)
+    kept = thin(np.flatnonzero(older == EXAMPLE), _EXAMPLES - len(examples))
+    passing = np.flatnonzero(older != EXAMPLE)
+    staying = REFERENCES if FIXED in older and FIXED not in today else merged * _ANCHORS
+    passing, anchors = np.split(passing, [max(len(passing) - min(staying, REFERENCES - len(examples) - len(kept)), 0)])
+    room = REFERENCES - len(examples) - len(kept) - len(anchors)
+    members = thin(np.flatnonzero(today != EXAMPLE), room)
+    return np.sort(np.r_[examples, members]), np.r_[passing[: room - len(members)], kept, anchors]
 
 
 def empty_catalog(sample_rate: int) -> Catalog:
     references, none = concatenate_glitches([], sample_rate), np.zeros(0, np.int64)
-    return Catalog({}, parts_table(), references, none, np.zeros(0, object), none, nothing_recent())
+    return Catalog({}, parts_table(), references, none, none, np.zeros(0, object), none, nothing_recent())

@@ -35,10 +35,13 @@ def retrace(lineage: Lineage, known: pd.DataFrame, cluster: np.ndarray, times: n
     moves = pd.DataFrame({"id": lineage.part, "family": cluster})
     heirs = moves.value_counts().reset_index().drop_duplicates("id").set_index("id")["family"]
     before = lineage.parts.set_index("id")
-    own = before[before["founder"] == lineage.identity]
+    own = before[(before["founder"] == lineage.identity) & ~before.index.isin(known["id"])]
     own = own.assign(family=heirs.reindex(own.index))
     own = own[~own["family"].isin([NOISE, UNKNOWN])].reset_index()[["id", "family", "number", "founder", "edition"]]
-    known = known.assign(**{name: before[name][known["id"]].to_numpy() for name in ("number", "edition")})
+    past = before[["number", "edition"]].reindex(known["id"]).set_axis(known.index)
+    cut = past["number"].isna()  # from another part, by this edit
+    numbers = pd.Series(free_numbers(before["number"], cut.sum()), known.index[cut], float)
+    known = known.assign(**dict(past.fillna({"number": numbers, "edition": 1}).astype(np.int64).items()))
     parts = pd.concat([known, parts_table(**dict(own.items()))], ignore_index=True)
     stayed = moves["id"].map(parts.set_index("id")["family"]).to_numpy(object) == cluster
     after = _completed(lineage.identity, parts, np.where(stayed, lineage.part, NO_PART), cluster, times, nearest, 1)

@@ -8,6 +8,8 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from glitchclust.base.errors import GlitchclustError
+
 NO_PART = 0
 UNTRACED = 0  # stands for the runs of a chain that recorded no identity
 
@@ -22,6 +24,7 @@ COLUMNS = {
     "last_seen": float,
     "absences": np.int64,  # runs since its last member
 }
+_LONGEST_NAME = 64
 _ONE_OFF = 2  # members at the most
 
 
@@ -43,6 +46,14 @@ def free_numbers(taken: Iterable[int], wanted: int) -> list[int]:
     used = set(taken)
     free = (number for number in count() if number not in used)
     return [next(free) for _ in range(wanted)]
+
+
+def check_name(name: str) -> None:
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable() and name == name.strip()):
+        raise GlitchclustError(
+            f"{name[:100]!r} cannot be a name: use 1 to {_LONGEST_NAME} printable characters,"
+            " with no space at either end"
+        )
 
 
 def is_named(name: str) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from glitchclust import __version__
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.config.parsing import config_to_yaml
+from glitchclust.families.lesson import summary
 from glitchclust.families.parts import is_named
 from glitchclust.report import wording
 from glitchclust.report.axis import duration_text, utc_text
@@ -81,6 +82,7 @@ def render_page(run: Run, charts: Charts) -> str:
             recorded=has_scan(run).all(),
             traces=charts.traces,
             changes=rate_news(run),
+            taught=summary(run.examples) if run.lesson else "",
             witnesses=witness_context(run.witnesses, [row["name"] for row in clusters if row["size"]]),
             forecast=forecast,
             forecast_chart=forecast_chart(forecast),
@@ -118,7 +120,15 @@ def _clusters(run: Run, families: list[FamilyCharts], picks: Picks) -> list[dict
         )
         row["recurrence"] = recurrence(run.glitches["gps_time"][members], run.live) if family else None
         row["gallery"] = [] if members is None else _gallery(run, picks.gallery(members))
+        row["halves"] = _halves(run, members) if family and "several" in row.get("standing", "") else []
     return rows
+
+
+def _halves(run: Run, members: np.ndarray) -> list[dict[Any, Any]]:
+    """The size and medians of each subfamily."""
+    halves = run.assignments.iloc[members].groupby("subfamily")
+    table = halves[["snr", "peak_frequency", "duration"]].median().assign(size=halves.size())
+    return table.reset_index().to_dict("records")
 
 
 def _gallery(run: Run, reasons: dict[int, str]) -> list[dict[str, Any]]:

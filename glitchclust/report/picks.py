@@ -49,8 +49,8 @@ class Picks:
 
     @cached_property
     def worth_labelling(self) -> np.ndarray:
-        """The most typical member of each family, largest first, since it names them all; then the least certain."""
+        """The rows that the run asks about. One of format 1 asks nothing, so has each family's most typical."""
         run = self._run
-        size = run.assignments["cluster"].map(run.clusters.set_index("name")["size"]).to_numpy()
-        order = np.lexsort([run.assignments["probability"], -size * (self._ranks["Typical"] == 1)])
-        return order[run.cluster[order] != NOISE]
+        if "ask" in run.assignments.loc[:, :"trigger_time"]:
+            return np.argsort(ask := run.assignments["ask"].to_numpy())[np.count_nonzero(ask == 0) :]
+        return np.flatnonzero((self._ranks["Typical"] == 1) & (run.cluster != NOISE))

@@ -8,7 +8,10 @@ import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.families.doubt import describe_doubt
+from glitchclust.families.lesson import Lesson
+from glitchclust.families.nearest import nearest_families
 from glitchclust.families.outcome import Clustering
+from glitchclust.families.teaching import asking_order
 from glitchclust.grouping.known import learn_families
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observed
@@ -21,7 +24,7 @@ _EXEMPLARS = 5
 _REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
 
 
-def assemble(observed: Observed, clustering: Clustering, points: Points) -> Run:
+def assemble(observed: Observed, clustering: Clustering, points: Points, lesson: Lesson | None = None) -> Run:
     count, inherited = len(observed.glitches), clustering.inherited.prototypes
     groups = pd.Series(np.arange(count)).groupby(clustering.cluster).indices
     members = {name: np.zeros(0, int) for name in inherited} | groups
@@ -49,7 +52,14 @@ def assemble(observed: Observed, clustering: Clustering, points: Points) -> Run:
     phrases, subfamily = describe_doubt(
         points, {name: members[name] for name in families}, observed.config.model.valley
     )
-    assignments = _assignments(observed, clustering, overlap, subfamily)
+    assignments = _assignments(
+        observed,
+        clustering,
+        overlap,
+        subfamily=pd.array(subfamily, dtype=str),
+        nearest_family=pd.array(nearest_families(clustering, points), dtype=str),
+        ask=asking_order(observed, clustering, points, lesson),
+    )
     rows = [
         _cluster_row(name, assignments.iloc[members[name]], name in prototypes.keys() - inherited) for name in names
     ]
@@ -65,12 +75,11 @@ def assemble(observed: Observed, clustering: Clustering, points: Points) -> Run:
         prototypes=prototypes,
         delay=delay,
         typicality=typicality,
+        lesson=lesson,
     )
 
 
-def _assignments(
-    observed: Observed, clustering: Clustering, overlap: np.ndarray, subfamily: np.ndarray
-) -> pd.DataFrame:
+def _assignments(observed: Observed, clustering: Clustering, overlap: np.ndarray, **further: object) -> pd.DataFrame:
     glitches = observed.glitches
     table = pd.DataFrame(
         {
@@ -84,7 +93,7 @@ def _assignments(
             **{name: glitches[name] for name in ("fisher_p", "fisher_frequency", "log_evidence")},
             "component": clustering.component,
             "episode": observed.episode,
-            "subfamily": pd.array(subfamily, dtype=str),
+            **further,
         }
     )
     for name, column in observed.triggers.items():

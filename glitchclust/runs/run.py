@@ -9,7 +9,8 @@ import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.families.catalog import Catalog
+from glitchclust.families.catalog import PASSING, Catalog
+from glitchclust.families.lesson import Lesson, outcomes
 from glitchclust.families.lineage import Lineage, trace
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import identity_of
@@ -37,6 +38,7 @@ class Run(Observed, Clustering):
     delay: np.ndarray  # (glitches,) samples by which each glitch's peak lags its prototype's
     typicality: np.ndarray  # (glitches,) log density of its features within its family; low for the oddest
     witnesses: Witnesses | None = None  # None until auxiliary channels are searched
+    lesson: Lesson | None = None  # None until examples are given; read them as `examples`
     traced: Lineage | None = None  # as edits or the store left it; read it as `lineage`
 
     def __repr__(self) -> str:
@@ -80,6 +82,11 @@ class Run(Observed, Clustering):
         )
         return past.reindex(pd.Index(list(self.prototypes), dtype=str, name="name"))
 
+    @property
+    def examples(self) -> pd.DataFrame:
+        """A row for each example that was given, with what became of it. docs/examples.md lists the columns."""
+        return outcomes(self.lesson, self.cluster, self.probability, self.glitches["gps_time"])
+
     def nearest_parts(self, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """For each of these glitches, which of these parts has the nearest reference; the first, if none has any."""
         from scipy.spatial import KDTree
@@ -98,7 +105,8 @@ class Run(Observed, Clustering):
 
     def catalog(self) -> Catalog:
         """What this run hands to the next."""
-        return self.inherited.updated(self.glitches, self.prototypes, self.lineage, self.recent())
+        hold = self.lesson.hold if self.lesson else np.full(len(self.cluster), PASSING)
+        return self.inherited.updated(self.glitches, hold, self.prototypes, self.lineage, self.recent())
 
     def members(self, name: str) -> np.ndarray:
         """The rows of `assignments` in one cluster."""

@@ -17,12 +17,14 @@ from glitchclust.runs.stored.nodes import Node, write_nodes
 from glitchclust.runs.stored.schema import FORMAT_VERSION, RUN
 from glitchclust.runs.stored.upgrades import upgrade
 
-RESULTS = "results.h5"
+RESULTS, TAUGHT = "results.h5", "taught.csv"
 
 
 def write_run(run: Run, folder: Path) -> None:
     run, dated = replace(run, traced=run.lineage), run.clusters.join(run.past[["first_seen", "last_seen"]], on="name")
     tables = {"assignments.csv": run.assignments, "skipped.csv": run.skipped, "clusters.csv": dated}
+    if run.lesson:
+        tables[TAUGHT] = run.examples
     for name, table in (tables | (run.witnesses.files if run.witnesses else {})).items():
         write_csv(table, folder / name)
     (folder / "config.yaml").write_text(config_to_yaml(run.config), encoding="utf-8")

@@ -10,6 +10,7 @@ import numpy as np
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.parsing import config_from_yaml, config_to_yaml
 from glitchclust.families.catalog import Catalog
+from glitchclust.families.lesson import Lesson
 from glitchclust.families.lineage import Lineage
 from glitchclust.families.outcome import Sampling
 from glitchclust.families.recent import Recent
@@ -103,11 +104,13 @@ CATALOG = record(
     parts=TABLE,
     references=GLITCHES,
     part=ARRAY,
+    hold=ARRAY,
     retired=ARRAY,
     chain=ARRAY,
     recent=RECENT,
 )
 LINEAGE = record(Lineage, identity=single(int), parts=TABLE, part=ARRAY)
+LESSON = record(Lesson, examples=TABLE, found=ARRAY, references_found=ARRAY, hold=ARRAY)
 SIGHTING = record(
     Sighting,
     **dict.fromkeys(["verdict", "note"], single(str)),
@@ -132,6 +135,7 @@ RUN = record(
     prototypes=PROTOTYPES,
     witnesses=optional(WITNESSES),
     traced=LINEAGE,
+    lesson=optional(LESSON),
     **dict.fromkeys(["triggers", "skipped", "assignments", "clusters", "features"], TABLE),
     **dict.fromkeys(["live", "cluster", "probability", "component", "delay", "typicality"], ARRAY),
 )

@@ -86,6 +86,7 @@ def _catalog_from_1(catalog: Node) -> None:
         last_seen=seen.max().to_numpy(),
     )
     catalog["parts"], catalog["part"] = TABLE.stored(parts), family
+    catalog["hold"] = np.zeros(len(family), int)
     catalog["chain"] = np.full(min(len(names), 1), UNTRACED)
     none = {"spans": np.zeros((0, 2)), "seconds": np.zeros(0), "parts": np.zeros(0, int)}
     catalog["recent"] = none | {"counts": np.zeros((0, 0, _BINS_2))}

@@ -1,0 +1,40 @@
+"""Which points are most worth labelling next."""
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from glitchclust.base.rows import rows_by_label, thin
+
+MOST_ASKED = 100
+_CANDIDATES = 700
+_CURIOSITY = 0.1  # the doubt that is left in a point of probability 1
+_REACH = 4.0  # beyond this, a label says little of a point
+
+
+def worth_labelling(
+    view: np.ndarray, family: np.ndarray, probability: np.ndarray, labelled: np.ndarray, unnamed: np.ndarray
+) -> np.ndarray:
+    """Rows, the best first. `family` (n,) is negative for points that are not to be asked about.
+
+    First comes the middle of each family that is `unnamed` (n,), largest first. Then each is the point that brings
+    the most doubt near to a label.
+    """
+    bare = [rows for number, rows in rows_by_label(family).items() if number >= 0 and unnamed[rows[0]]]
+    bare = sorted(bare, key=len, reverse=True)[: MOST_ASKED // 2]
+    bare = [rows for rows in bare if not labelled[rows].any()]
+    asked = [rows[cdist(view[rows], np.median(view[rows], axis=0)[None]).argmin()] for rows in bare]
+    free = np.setdiff1d(np.flatnonzero((family >= 0) & ~labelled), asked)
+    candidates, known = thin(free, _CANDIDATES), np.r_[np.flatnonzero(labelled), asked].astype(int)
+    if not len(candidates):
+        return np.array(asked, int)
+    doubt = (1 - probability[candidates] + _CURIOSITY).astype(np.float32)
+    nearness = np.exp(-cdist(view[candidates], view[candidates]) / _REACH).astype(np.float32)
+    covered = np.exp(-KDTree(view[known]).query(view[candidates])[0] / _REACH).astype(np.float32)
+    for _ in range(MOST_ASKED - len(asked)):
+        gains = np.maximum(nearness - covered, 0) @ doubt
+        if not gains[best := gains.argmax()]:
+            break
+        asked.append(candidates[best])
+        covered = np.maximum(covered, nearness[best])
+    return np.array(asked, int)
