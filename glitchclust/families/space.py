@@ -22,8 +22,9 @@ _PLAIN_AND_UNIT = {
     "chirp": (0.0, 0.17),
     "arch": (0.0, 0.14),
     "phase_cos": (0.0, 0.085),
-    "phase_sin": (0.0, 0.2),
+    "phase_sin": (0.0, 0.3),
     "echo": (0.0, 0.12),
+    "log_extent": (-2.65, 0.3),
     "log_snr": (3.0, 0.8),  # the scatter of a power law
 }
 _WARP = 0.25  # a detector's steep low-frequency noise squeezes families together there, so that end is stretched
