@@ -40,9 +40,9 @@ def likes_picture(own: Chart, likes: pd.DataFrame, runs: Mapping[str, Run], head
     for like in likes.head(MOST_LIKES).to_dict("records"):
         name = like["cluster"]
         name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-        title = f"{like['gps_time']:.3f}  {name}  {like['similarity']:.2f}"
+        title = f"{like['gps_time']:.3f}  {like['similarity']:.2f}  {name}"
         charts.append(kept_scan(runs[like["run"]], like["row"], title))
-    return _picture(charts, f"{heading}, and its likes: GPS time, family and similarity")
+    return _picture(charts, f"{heading}, and its likes: GPS time, similarity and family")
 
 
 def kept_scan(run: Run, row: int, title: str) -> Chart:

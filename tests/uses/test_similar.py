@@ -68,3 +68,9 @@ def test_bad_questions_are_refused(run):
         with pytest.raises(GlitchclustError, match="whole number"):
             glitchclust.similar(run, T0 + 10.3, count)
     assert list(glitchclust.similar(run, T0 + 10.3, 0).columns[:3]) == ["gps_time", "cluster", "similarity"]
+
+
+def test_other_glitches_at_the_same_made_up_times_are_all_listed(run):
+    louder = run.glitches.take(np.arange(len(GLITCHES)))
+    louder["snr"][:] *= 2
+    assert len(glitchclust.similar([run, replace(run, glitches=louder)], run.times[0], 100)) == 2 * len(GLITCHES) - 1

@@ -30,7 +30,7 @@ from glitchclust.uses.showing.shown import Shown
 
 SIMILAR = "similar.csv"
 
-_CHANGED = 0.25  # share of its SNR by which a glitch may differ from what its run measured
+_CHANGED = 0.3  # by which the amplitude of a glitch may differ from what its run measured
 _CAVEAT = "This compares shapes and times in one detector. It does not tell whether anything is astrophysical."
 
 
@@ -116,10 +116,11 @@ def _recording(found: Finding, row: int | None) -> tuple[Recording | None, list[
         gone = f"The data are not at hand, so the pictures show the stored fit: {error}."
         return None, [gone, *["If the strain has moved, give its place with --strain."] * bool(run.channel)]
     fit = stored_fit(found.glitch, recording.series).samples
-    then, now = found.glitch["snr"][0], np.sqrt(max(fit @ recording.series.samples, 0))
-    if row is None or abs(now - then) < max(_CHANGED * then, 1):
+    # A run's SNR is the root of this product.
+    share = fit @ recording.series.samples / max(found.glitch["snr"][0] ** 2, 1)
+    if row is None or found.glitch["log_evidence"][0] <= 0 or abs(share - 1) < _CHANGED:
         return recording, []
-    return recording, [f"These are not the data that the run measured: the stored fit has SNR {now:.1f} in them."]
+    return recording, [f"These are not the data that the run measured: they hold {max(share, 0):.0%} of its fit."]
 
 
 def _cautions(run: Run, related: list[Run], detector: str, time: float) -> list[str]:

@@ -19,7 +19,7 @@ COLUMNS = ["snr", "peak_frequency", "duration", "detector", "run", "row"]  # whi
 MEASURED = ""  # in place of a run's name, for a glitch that none holds
 
 _SAME_PEAK = 0.005  # seconds by which two measurements of one sharp peak may differ
-_SAME_SNR = 0.02
+_SAME_IN_STRAIN, _SAME_IN_SNIPPETS = 0.3, 0.02  # the share by which two measurements of its SNR may
 
 
 def as_list(given: Given) -> list[Run | str | Path]:
@@ -74,8 +74,9 @@ def originals(table: pd.DataFrame) -> np.ndarray:
             told_apart = run[other] == run[line] != MEASURED and row[other] != row[line]
             if other >= line or told_apart or not same_detector(detector[other], detector[line]):
                 continue
-            # The times of snippets may be made up, so they do not tell by themselves.
-            alike = (of_strain[line] and of_strain[other]) or abs(snr[other] - snr[line]) <= _SAME_SNR * snr[line]
+            # Times may be made up, as in simulations, so between runs they do not tell by themselves.
+            slack = _SAME_IN_STRAIN if of_strain[line] and of_strain[other] else _SAME_IN_SNIPPETS
+            alike = MEASURED in (run[line], run[other]) or abs(snr[other] - snr[line]) <= slack * snr[line]
             if alike and abs(time[other] - time[line]) <= reach[other]:
                 first[line] = first[other]
                 break
