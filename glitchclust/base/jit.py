@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 from glitchclust import __version__
 from glitchclust.base.user_cache import stand_in_cache
@@ -11,19 +14,46 @@ from glitchclust.base.user_cache import stand_in_cache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would drop NaN and infinity checks; these two flags are enough to vectorise.
-_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import all that it needs to compile, which takes longer than to load every kernel."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code wherever a folder is writable."""
     # The cache's files take this name. Another release's may mention classes that are gone, which numba cannot load.
     function.__qualname__ += "_" + __version__.replace(".", "_")
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled._cache = _Cache(function)
     except RuntimeError:  # a read-only install and home leave numba nowhere to cache
         if folder := stand_in_cache():
             numba.config.CACHE_DIR = str(folder / "numba")  # type: ignore[attr-defined]
-        return cast(Function, numba.njit(cache=folder is not None, **_OPTIONS)(function))
+            compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+def awaits_caching(function: Any) -> bool:
+    """Whether a kernel has a place for its machine code, and none there yet."""
+    return (
+        isinstance(function._cache, _Cache)
+        and not function.signatures
+        and not function._cache._cache_file._load_index()
+    )
+
+
+def inner(function: Function) -> Function:
+    """A part of kernels. It creates no array, and so counts no references: it compiles sooner, and is cheap to call."""
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 @kernel

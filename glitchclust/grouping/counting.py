@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 
 
 @kernel
@@ -52,7 +52,7 @@ def _densest_rims(values: np.ndarray, resolution: float, crowding: float) -> tup
     return left, right
 
 
-@kernel
+@inner
 def _best_rim(
     values: np.ndarray, edge: int, upwards: bool, inside: int, width: float, resolution: float, crowding: float
 ) -> float:

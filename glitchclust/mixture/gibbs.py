@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.mixture.tables import NOWHERE, SLAB, Encoded, Tables, appraise, clear, commit
 
 _NEGLIGIBLE = -37.0  # a weight this far (in log) below the largest is lost to rounding in their sum
@@ -76,7 +76,7 @@ def serve(encoded: Encoded, tables: Tables, rules: Rules, rng: np.random.Generat
             head.evidence = evidence[t, head.dish]
 
 
-@kernel
+@inner
 def occupancy(heads: np.ndarray, n: int) -> tuple[int, int]:
     """The number of tables in use, and one past the last of them."""
     count = span = 0
@@ -86,7 +86,7 @@ def occupancy(heads: np.ndarray, n: int) -> tuple[int, int]:
     return count, span
 
 
-@kernel
+@inner
 def free_table(heads: np.ndarray) -> int:
     t = 0
     while heads[t].members:
@@ -94,7 +94,7 @@ def free_table(heads: np.ndarray) -> int:
     return t
 
 
-@kernel
+@inner
 def _choose(log_weights: np.ndarray, options: int, uniform: float) -> int:
     """An index below `options`, drawn by its weight. Overwrites the log weights with running sums."""
     top = -np.inf

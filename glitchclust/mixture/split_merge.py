@@ -7,8 +7,9 @@ choose sides one by one. If not, and the second's table is a slab, it joins the 
 import math
 
 import numpy as np
+from numpy.random import Generator
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.mixture.gibbs import Rules, free_table, occupancy
 from glitchclust.mixture.tables import NOWHERE, SLAB, Encoded, Tables, appraise, clear, commit, copy
 
@@ -16,16 +17,14 @@ _MOST_CANDIDATES = 128
 
 
 @kernel
-def split_merge(
-    encoded: Encoded, tables: Tables, rules: Rules, rng: np.random.Generator, proposals: int, effort: float
-) -> None:
+def split_merge(encoded: Encoded, tables: Tables, rules: Rules, rng: Generator, proposals: int, effort: float) -> None:
     """Make the proposals. One that involves m > effort points is tried with probability effort / m.
 
     A split and its reverse involve the same points, so this bounds the cost and leaves the posterior alone.
     """
     seats, heads, n = tables.seats, tables.heads, len(tables.seats)
     count = occupancy(heads, n)[0]
-    order = np.empty(n, np.int64)
+    order, sides = np.empty(n, np.int64), np.empty(n, np.int64)
     for _ in range(proposals if n > 1 else 0):
         i, j = _anchors(encoded.points, rng)
         together = seats[i] == seats[j]
@@ -34,19 +33,19 @@ def split_merge(
             continue
         _shuffle_members(seats, i, j, order, rng)
         if together:
-            count += _try_split(encoded, tables, rules, order[:size], count, rng)
+            count += _try_split(encoded, tables, rules, order[:size], sides, count, rng)
         elif heads[seats[j]].dish == SLAB:
-            count -= _try_merge(encoded, tables, rules, order[:size], count, rng)
+            count -= _try_merge(encoded, tables, rules, order[:size], sides, count, rng)
 
 
-@kernel
+@inner
 def _try_split(
-    encoded: Encoded, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
+    encoded: Encoded, tables: Tables, rules: Rules, order: np.ndarray, sides: np.ndarray, count: int, rng: Generator
 ) -> bool:
     """Propose to split the table of the points in `order`, one of `count` tables; true if it was done."""
     seats, heads = tables.seats, tables.heads
     first, left, right = seats[order[0]], len(seats), len(seats) + 1
-    log_proposal, sides = _allocate(encoded, tables, rules.discount, order, -np.inf, rng)
+    log_proposal = _allocate(encoded, tables, rules.discount, order, sides, -np.inf, rng)
     apart = rules.log_opening[count] + _log_score(heads, rules, left) + _log_score(heads, rules, right)
     if math.log(rng.random()) >= apart - _log_score(heads, rules, first) - log_proposal:
         return False
@@ -58,9 +57,9 @@ def _try_split(
     return True
 
 
-@kernel
+@inner
 def _try_merge(
-    encoded: Encoded, tables: Tables, rules: Rules, order: np.ndarray, count: int, rng: np.random.Generator
+    encoded: Encoded, tables: Tables, rules: Rules, order: np.ndarray, sides: np.ndarray, count: int, rng: Generator
 ) -> bool:
     """Propose to merge the two tables of the points in `order`; true if it was done."""
     seats, heads = tables.seats, tables.heads
@@ -73,7 +72,7 @@ def _try_merge(
     apart = rules.log_opening[count - 1] + _log_score(heads, rules, first) + _log_score(heads, rules, second)
     # The reverse split must be at least this likely, so most merges are refused before any point is dealt.
     floor = math.log(rng.random()) + apart - _log_score(heads, rules, whole)
-    if _allocate(encoded, tables, rules.discount, order, floor, rng)[0] <= floor:
+    if _allocate(encoded, tables, rules.discount, order, sides, floor, rng) <= floor:
         return False
     copy(tables, whole, first)
     heads[second].members = 0
@@ -82,8 +81,8 @@ def _try_merge(
     return True
 
 
-@kernel
-def _anchors(points: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
+@inner
+def _anchors(points: np.ndarray, rng: Generator) -> tuple[int, int]:
     """A random point and the nearest of a log-uniform number of others: a law that ignores the partition."""
     n, d = points.shape
     i = int(rng.random() * n)
@@ -98,8 +97,8 @@ def _anchors(points: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
     return (i, nearest) if rng.random() < 0.5 else (nearest, i)
 
 
-@kernel
-def _shuffle_members(seats: np.ndarray, i: int, j: int, order: np.ndarray, rng: np.random.Generator) -> None:
+@inner
+def _shuffle_members(seats: np.ndarray, i: int, j: int, order: np.ndarray, rng: Generator) -> None:
     """Write i, j and then the other members of their tables, in random order, to the front of `order`."""
     order[0], order[1], size = i, j, 2
     for point in range(len(seats)):
@@ -110,11 +109,17 @@ def _shuffle_members(seats: np.ndarray, i: int, j: int, order: np.ndarray, rng: 
             size += 1
 
 
-@kernel
+@inner
 def _allocate(
-    encoded: Encoded, tables: Tables, discount: float, order: np.ndarray, floor: float, rng: np.random.Generator
-) -> tuple[float, np.ndarray]:
-    """Deal the points to two spare tables. Returns the deal's log probability and the table of each in `order`.
+    encoded: Encoded,
+    tables: Tables,
+    discount: float,
+    order: np.ndarray,
+    sides: np.ndarray,
+    floor: float,
+    rng: Generator,
+) -> float:
+    """Deal the points to two spare tables. Returns the deal's log probability; `sides` gets each point's table.
 
     If the anchors, order[:2], sit apart, the deal is the one that gives their present tables. It is given up once
     its log probability falls to `floor`.
@@ -124,7 +129,7 @@ def _allocate(
     first, second = seats[order[0]], seats[order[1]]
     clear(encoded, tables, left, heads[first].dish)
     clear(encoded, tables, right, SLAB)
-    log_proposal, sides = 0.0, np.empty(len(order), np.int64)
+    log_proposal = 0.0
     for place, point in enumerate(order):
         if log_proposal <= floor:
             break
@@ -142,10 +147,10 @@ def _allocate(
             log_proposal += math.log(chance) - (abs(log_odds) if side == rarer else 0.0)
         commit(encoded, tables, point, side)
         sides[place] = side
-    return log_proposal, sides
+    return log_proposal
 
 
-@kernel
+@inner
 def _log_score(heads: np.ndarray, rules: Rules, t: int) -> float:
     """Table t's factor of the posterior (M3)."""
     head = heads[t]

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
 from glitchclust.mixture.points import Points
 
@@ -116,7 +116,7 @@ def _fill(encoded: Encoded, tables: Tables, dishes: np.ndarray) -> None:
         commit(encoded, tables, i, t)
 
 
-@kernel
+@inner
 def clear(encoded: Encoded, tables: Tables, t: int, dish: int) -> None:
     """Make t an empty table that serves the dish."""
     head = tables.heads[t]
@@ -126,17 +126,14 @@ def clear(encoded: Encoded, tables: Tables, t: int, dish: int) -> None:
         tables.rows[t, p] = encoded.prior_row[p]
 
 
-@kernel
+@inner
 def copy(tables: Tables, source: int, target: int) -> None:
     tables.heads[target] = tables.heads[source]
     for p in range(tables.rows.shape[1]):
         tables.rows[target, p] = tables.rows[source, p]
 
 
-# The next two kernels call no others: a call that passes these tuples costs more than a whole predictive.
-
-
-@kernel
+@inner
 def appraise(encoded: Encoded, tables: Tables, i: int, start: int, stop: int, home: int) -> None:
     """Find the log predictive of point i, which sits at `home`, at each table from `start` to before `stop`."""
     points, products, rows = encoded.points, encoded.products, tables.rows
@@ -169,7 +166,7 @@ def appraise(encoded: Encoded, tables: Tables, i: int, start: int, stop: int, ho
         head.predictive = head.slab_predictive if head.dish == SLAB else encoded.dish_log_density[i, head.dish]
 
 
-@kernel
+@inner
 def commit(encoded: Encoded, tables: Tables, i: int, t: int) -> None:
     """Let point i join or leave table t, as just appraised. The caller records its seat."""
     head, points, rows, work = tables.heads[t], encoded.points, tables.rows, tables.work

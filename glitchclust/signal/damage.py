@@ -63,4 +63,6 @@ def flat_runs(samples: np.ndarray, native_rate: float) -> np.ndarray:
 
 def runs(mask: np.ndarray) -> np.ndarray:
     """First and past-the-last index (n, 2) of each run of True."""
+    if not mask.any():
+        return np.empty((0, 2), int)
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

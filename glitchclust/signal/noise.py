@@ -26,39 +26,68 @@ def noise_spectrum(power: np.ndarray, resolution: float) -> tuple[np.ndarray, np
 
 def quiet_mean(power: np.ndarray) -> np.ndarray:
     """(S3): the mean (bins,) of periodograms (segments, bins) over the cells that hold no transient."""
+    segments, bins = power.shape
+    mean, cells = np.zeros(bins, np.float32), bins // _CELL
     # The quieter half of a few segments is a rough start, but one that loud transients cannot raise.
-    few = np.sort(power[:: max(1, len(power) // 8)], axis=0)
-    mean = 3 * few[: len(few) // 2 + 1].mean(axis=0) + np.float32(TINY)
-    _refine_mean(power, mean, np.zeros((5, len(mean)), np.float32))
+    _quieter_half(power[:: max(1, segments // 8)].copy(), mean, np.empty(bins, np.int32))
+    mean = 3 * mean + np.float32(TINY)
+    # With the cells along the last axis, every step is the same for a long run of numbers.
+    whole = mean[: cells * _CELL].reshape(cells, _CELL).T
+    turned, scratch = np.empty((segments, _CELL, cells), np.float32), np.empty((3, _CELL, cells), np.float32)
+    scratch[0] = whole
+    _refine_mean(np.ascontiguousarray(power), turned, *scratch, *np.empty((2, cells), np.float32))
+    whole[:] = scratch[0]
     return mean.astype(float)
 
 
-# The kernels are handed their scratch arrays: to allocate them would double the time to compile.
+@kernel
+def _quieter_half(power: np.ndarray, mean: np.ndarray, rank: np.ndarray) -> None:
+    half = len(power) // 2 + 1
+    for own in range(len(power)):
+        for index in range(len(mean)):
+            rank[index] = 0
+        for other in range(len(power)):
+            for index in range(len(mean)):
+                mine, theirs = power[own, index], power[other, index]
+                rank[index] += (theirs < mine) | ((theirs == mine) & (other < own))
+        for index in range(len(mean)):
+            mean[index] += power[own, index] * np.float32((rank[index] < half) / half)
 
 
 @kernel
-def _refine_mean(power: np.ndarray, mean: np.ndarray, scratch: np.ndarray) -> None:
-    inverse, total, kept, ratio, quiet = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    bins = len(mean)
+def _refine_mean(
+    power: np.ndarray,
+    turned: np.ndarray,
+    mean: np.ndarray,
+    inverse: np.ndarray,
+    total: np.ndarray,
+    kept: np.ndarray,
+    quiet: np.ndarray,
+) -> None:
+    cells = len(kept)
+    for segment in range(len(power)):
+        for offset in range(_CELL):
+            for cell in range(cells):
+                turned[segment, offset, cell] = power[segment, cell * _CELL + offset]
     for _ in range(3):
-        for index in range(bins):
-            inverse[index], total[index], kept[index] = np.float32(1) / mean[index], 0, 0
+        for offset in range(_CELL):
+            for cell in range(cells):
+                inverse[offset, cell], total[offset, cell], kept[cell] = np.float32(1) / mean[offset, cell], 0, 0
         for segment in range(len(power)):
-            row = power[segment]
-            for index in range(bins):
-                ratio[index] = row[index] * inverse[index]
-            for cell in range(bins // _CELL):
+            for cell in range(cells):
                 excess = np.float32(0)
                 for offset in range(_CELL):
-                    excess += ratio[cell * _CELL + offset]
-                for offset in range(_CELL):
-                    quiet[cell * _CELL + offset] = excess < _LOUD * _CELL
-            for index in range(bins):
-                total[index] += quiet[index] * row[index]
-                kept[index] += quiet[index]
-        for index in range(bins):
-            if kept[index] > 0:
-                mean[index] = total[index] / (kept[index] * _KEPT) + TINY
+                    excess += turned[segment, offset, cell] * inverse[offset, cell]
+                quiet[cell] = excess < np.float32(_LOUD * _CELL)
+            for cell in range(cells):
+                kept[cell] += quiet[cell]
+            for offset in range(_CELL):
+                for cell in range(cells):
+                    total[offset, cell] += quiet[cell] * turned[segment, offset, cell]
+        for offset in range(_CELL):
+            for cell in range(cells):
+                if kept[cell] > 0:
+                    mean[offset, cell] = total[offset, cell] / (kept[cell] * _KEPT) + TINY
 
 
 def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.signal.periodogram import hann
 
 BINS_PER_SECOND = 16
@@ -74,7 +74,7 @@ def _keep_loudest(tiles: np.ndarray, energy: np.ndarray, time: np.ndarray) -> No
                     energy[index], time[index] = peak, (column + shift) / length
 
 
-@kernel
+@inner
 def _summit(before: float, at: float, after: float) -> tuple[float, float]:
     """Height, relative to `at`, and place of the top of a Gaussian through three values, if the middle is highest."""
     if at < max(before, after):

@@ -30,6 +30,13 @@ PADDING = REACH + WINDOW_SECONDS + BLOCK_SECONDS + CONTEXT + 1
 
 _SEARCH_SECONDS = round(BLOCK_SECONDS + 2 * WINDOW_REACH)
 _SUPPORT_SECONDS = 6  # of a waveform in strain
+_TOGETHER = 8  # windows whitened at a time; an FFT of several rows takes a third of the time for each
+
+
+class _Excerpt(NamedTuple):
+    row: int
+    block: Block
+    gain: np.ndarray
 
 
 def usable(damage: list[Damage]) -> np.ndarray:
@@ -48,14 +55,20 @@ def windows_in(noise: Noise, times: np.ndarray) -> Windows:
     series, blocks, config = noise.series, noise.blocks, noise.config
     samples = np.empty((len(times), WINDOW_SECONDS * config.sample_rate), np.float32)
     centre, done = np.empty(len(times)), np.zeros(len(times), bool)
+    excerpts: list[_Excerpt] = []
     for block in blocks:
-        rows = np.flatnonzero((times >= block.start) & (times <= block.end) & ~done)
+        rows, strain = np.flatnonzero((times >= block.start) & (times <= block.end) & ~done), block.survey.strain
         if len(rows):
-            lengths = fft_lengths(2 * WINDOW_REACH, block.survey.strain.sample_rate, config.sample_rate)
-            centre[rows] = nearest_sample(block.survey.strain, times[rows])
-            raw = np.array([block.excerpt(time, lengths[0] // 2, lengths[0]) for time in centre[rows]])
-            white = whiten_middle(raw, response(block.whitener, min(lengths)), lengths, config.sample_rate)
-            samples[rows], done[rows] = white / block.survey.level(times[rows])[:, None], True
+            lengths = fft_lengths(2 * WINDOW_REACH, strain.sample_rate, config.sample_rate)
+            centre[rows], done[rows] = nearest_sample(strain, times[rows]), True
+            gain = response(block.whitener, min(lengths)).astype(strain.samples.dtype)
+            excerpts += [_Excerpt(row, block, gain) for row in rows.tolist()]
+    for first in range(0, len(excerpts), _TOGETHER):  # all blocks of a series have the same lengths
+        some = excerpts[first : first + _TOGETHER]
+        raw = np.array([block.excerpt(centre[row], lengths[0] // 2, lengths[0]) for row, block, _ in some])
+        white = whiten_middle(raw, np.array([one.gain for one in some]), lengths, config.sample_rate)
+        for (row, block, _), window in zip(some, white, strict=True):
+            samples[row] = window / block.survey.level(times[row])
     low, high = np.median([block.whitener.band for block in blocks] or [full_band(series.sample_rate, config)], 0)
     skipped = {int(row): _reason(times[row], noise.damage) for row in np.flatnonzero(~done)}
     return Windows(np.flatnonzero(done), centre[done], samples[done], (float(low), float(high)), skipped)

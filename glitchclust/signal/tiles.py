@@ -1,13 +1,15 @@
 """Constant-Q planes of time-frequency tiles. Each plane is a tight frame: it can rebuild the data exactly."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
+from glitchclust.base.memory import workspace
+from glitchclust.signal.lane_fft import roots_for, slots, transform
+from glitchclust.signal.lanes import LANES, any_louder, from_lanes, lanes_named, load, store, to_lanes
 
 # Log-frequency step between the rows of each plane, from pulses to lines.
 PLANE_STEPS = np.geomspace(1.3, 0.008, 8)
@@ -15,19 +17,29 @@ _FINEST_STEP_BINS = 1.5
 _ROW_REACH = 1.5  # Hann windows that span three steps have a constant sum of squares
 
 
-class Rows(NamedTuple):
-    """One entry for each frequency row, plane by plane and upwards in frequency."""
+# The frequency rows lie plane by plane, and upwards in frequency.
+ROW = np.dtype(
+    [
+        ("plane", np.int64),
+        ("frequency", np.float64),  # Hz
+        ("first_bin", np.int64),
+        ("bins", np.int64),
+        ("first_tile", np.int64),  # where the row starts in an array of tiles
+        ("tiles", np.int64),
+        ("norm", np.float32),  # of the row's window
+    ],
+    align=True,
+)
+# A row has as many taps as tiles: its window at unit norm, then zeros. `slot` is each one's place in the row's FFT.
+_TAP = np.dtype([("weight", np.float32), ("slot", np.int32)], align=True)
 
-    plane: np.ndarray
-    frequency: np.ndarray  # Hz
-    first_bin: np.ndarray
-    bins: np.ndarray
-    first_tap: np.ndarray  # where the row's window starts in `taps`
-    first_tile: np.ndarray  # where the row starts in an array of tiles
-    tiles: np.ndarray
-    norm: np.ndarray  # of the row's window
-    taps: np.ndarray  # all the windows, end to end
-    of_tile: np.ndarray  # the row of each tile
+
+class Some(NamedTuple):
+    """A few of the tiles of several windows."""
+
+    window: np.ndarray
+    tile: np.ndarray
+    value: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,59 +47,36 @@ class Tiling:
     samples: int
     sample_rate: int
     bins: slice  # of a real FFT, that the tiles cover
-    rows: Rows
+    rows: np.ndarray  # records of ROW
+    row_of_tile: np.ndarray
+    taps: np.ndarray
+    roots: np.ndarray
 
     @property
     def tiles(self) -> int:
-        return len(self.rows.of_tile)
+        return len(self.taps)
 
-    @cached_property
-    def _by_length(self) -> dict[int, slice]:
-        return _runs(self.rows.tiles)
+    def analyse(self, spectra: np.ndarray, loud: float) -> tuple[np.ndarray, Some]:
+        """The tiles (tiles, 2, LANES) of up to LANES orthonormal real FFTs (n, bins), and the energies above `loud`.
 
-    @cached_property
-    def _taps(self) -> np.ndarray:
-        """Each tap twice, for the real and the imaginary part."""
-        return np.repeat(self.rows.taps, 2)
+        A tile's energy is |tile|^2, which has a mean of 1 in white noise. The tiles last until the next call.
+        """
+        tiles, room = lanes_named("tiles", self.tiles), LANES * self.tiles + 1
+        places, energies = workspace("places", room, np.int32), workspace("values", room, np.float32)
+        count = _analyse(to_lanes(spectra), self.rows, self.taps, self.roots, tiles, np.float32(loud), places, energies)
+        tile, window = np.divmod(places[:count].astype(np.intp), LANES)
+        return tiles, Some(window, tile, energies[:count].astype(float))
 
-    def analyse(self, spectra: np.ndarray) -> np.ndarray:
-        """Tiles (n, tiles) of orthonormal real FFTs (n, bins). White noise has a mean |tile|^2 of 1."""
-        tiles = np.empty((len(spectra), self.tiles), np.complex64)
-        _window_rows(_floats(spectra), self.rows, self._taps, _floats(tiles))
-        for size, place in self._by_length.items():
-            block = tiles[:, place].reshape(len(spectra), -1, size)
-            _keep(block, fft.ifft(block, norm="forward", overwrite_x=True))
-        return tiles
-
-    def synthesise(self, tiles: np.ndarray, used: np.ndarray) -> np.ndarray:
-        """The spectra (n, bins) that the rows marked in `used` (n, rows) add up to. A plane undoes `analyse`."""
-        spectra = np.zeros((len(tiles), self.samples // 2 + 1), np.complex64)
-        item, row = np.nonzero(used)
-        by_length = np.argsort(self.rows.tiles[row], kind="stable")
-        item, row = item[by_length], row[by_length]
-        chosen = np.empty(self.rows.tiles[row].sum(), np.complex64)
-        _gather_rows(tiles, item, row, self.rows, chosen)
-        for size, place in _runs(self.rows.tiles[row]).items():
-            block = chosen[place].reshape(-1, size)
-            _keep(block, fft.fft(block, norm="forward", overwrite_x=True))
-        _add_rows(_floats(chosen), item, row, self.rows, self._taps, _floats(spectra))
+    def synthesise(self, tiles: np.ndarray, shares: Some, count: int) -> np.ndarray:
+        """The spectra (count, bins) that shares of some tiles add up to. A whole plane undoes `analyse`."""
+        spectra = np.empty((count, self.samples // 2 + 1), np.complex64)
+        total = lanes_named("rows", spectra.shape[1])
+        total[:], row = 0, self.row_of_tile[shares.tile]
+        order, ends = np.argsort(row, kind="stable"), np.cumsum(np.bincount(row, minlength=len(self.rows)))
+        work = lanes_named("row", len(self.roots) // 3)
+        _synthesise(total, self.rows, self.taps, self.roots, tiles, *(part[order] for part in shares), ends, work)
+        from_lanes(total, spectra)
         return spectra
-
-
-def _floats(values: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(values, np.complex64).view(np.float32)
-
-
-def _runs(lengths: np.ndarray) -> dict[int, slice]:
-    """Where the rows of each length lie, when all are laid end to end from the shortest up."""
-    sizes, counts = np.unique(lengths, return_counts=True)
-    edges = [0, *np.cumsum(sizes * counts).tolist()]
-    return dict(zip(sizes.tolist(), map(slice, edges, edges[1:]), strict=True))
-
-
-def _keep(block: np.ndarray, transformed: np.ndarray) -> None:
-    if not np.may_share_memory(block, transformed):
-        block[:] = transformed
 
 
 @cache
@@ -99,79 +88,96 @@ def tiling(samples: int, sample_rate: int, band: tuple[float, float]) -> Tiling:
         *((plane, *row) for plane, step in enumerate(PLANE_STEPS) for row in _plane_rows(bins, step)), strict=True
     )
     widths = np.array([len(window) for window in windows])
-    centres = np.array([np.average(np.arange(len(window)), weights=window**2) for window in windows]) + first_bin
     tiles = 2 ** np.ceil(np.log2(widths)).astype(np.int64)
     tiles = np.where(4 * widths <= 3 * tiles, 3 * tiles // 4, tiles)
-    # Rows of one length lie together, so that one FFT call serves them all.
-    by_length = np.argsort(tiles, kind="stable")
-    first_tile = np.empty_like(tiles)
-    first_tile[by_length] = np.cumsum(tiles[by_length]) - tiles[by_length]
-    rows = Rows(
-        plane=np.array(plane),
-        frequency=centres / per_hertz,
-        first_bin=np.array(first_bin),
-        bins=widths,
-        first_tap=np.cumsum(widths) - widths,
-        first_tile=first_tile,
-        tiles=tiles,
-        norm=np.array([np.linalg.norm(window) for window in windows], np.float32),
-        taps=np.concatenate(windows).astype(np.float32),
-        of_tile=np.repeat(by_length, tiles[by_length]).astype(np.uint16),
-    )
-    return Tiling(samples, sample_rate, slice(int(bins[0]), int(bins[-1]) + 1), rows)
+    first_tile, row_of_tile = np.cumsum(tiles) - tiles, np.repeat(np.arange(len(tiles), dtype=np.uint16), tiles)
+    step, weight = np.arange(tiles.sum()) - first_tile[row_of_tile], np.zeros(tiles.sum())
+    weight[step < widths[row_of_tile]] = np.concatenate(windows)
+    power, moment = np.add.reduceat([weight**2, step * weight**2], first_tile, axis=1)
+    frequency, norm = (first_bin + moment / power) / per_hertz, np.sqrt(power)
+    rows = np.asarray(np.rec.fromarrays([plane, frequency, first_bin, widths, first_tile, tiles, norm], ROW), ROW)
+    taps = np.empty(len(weight), _TAP)
+    taps["weight"], taps["slot"] = weight / norm[row_of_tile], np.concatenate([slots(size) for size in tiles.tolist()])
+    covered = slice(int(bins[0]), int(bins[-1]) + 1)
+    return Tiling(samples, sample_rate, covered, rows, row_of_tile, taps, roots_for(int(tiles.max())))
 
 
 def _plane_rows(bins: np.ndarray, step: float) -> list[tuple[int, np.ndarray]]:
     """The first bin and the window of each row. Steps are logarithmic, but never finer than the window resolves."""
     position = np.arcsinh(bins * step / _FINEST_STEP_BINS) / step
     position -= position[0]
-    rows = []
-    for centre in range(-1, int(position[-1] + _ROW_REACH) + 1):
-        low, high = np.searchsorted(position, [centre - _ROW_REACH + 1e-3, centre + _ROW_REACH - 1e-3])
-        if high > low:
-            window = np.cos(np.pi / 2 * (position[low:high] - centre) / _ROW_REACH) ** 2
-            rows.append((int(bins[low]), window / np.sqrt(3 / 4 * _ROW_REACH)))
-    return rows
+    centres = np.arange(-1, int(position[-1] + _ROW_REACH) + 1)
+    edges = np.searchsorted(position, centres[:, None] + [-_ROW_REACH + 1e-3, _ROW_REACH - 1e-3]).tolist()
+    angle, height = np.pi / 2 / _ROW_REACH, (3 / 4 * _ROW_REACH) ** -0.5
+    return [
+        (int(bins[low]), height * np.cos(angle * (position[low:high] - centre)) ** 2)
+        for centre, (low, high) in zip(centres.tolist(), edges, strict=True)
+        if high > low
+    ]
 
 
-# Complex numbers pass as pairs of floats, and indices are unsigned: both compile sooner, and to vector code.
-
-
-@kernel
-def _window_rows(spectra: np.ndarray, rows: Rows, taps: np.ndarray, tiles: np.ndarray) -> None:
-    for item in range(len(spectra)):
-        for row in range(len(rows.bins)):
-            source, tap = np.uint64(2 * rows.first_bin[row]), np.uint64(2 * rows.first_tap[row])
-            target, filled = np.uint64(2 * rows.first_tile[row]), np.uint64(2 * rows.bins[row])
-            scale = np.float32(1) / rows.norm[row]
-            for k in range(filled):
-                tiles[item, target + k] = spectra[item, source + k] * (taps[tap + k] * scale)
-            for k in range(filled, np.uint64(2 * rows.tiles[row])):
-                tiles[item, target + k] = 0
+# Unsigned indices spare numba the check for negative ones.
 
 
 @kernel
-def _gather_rows(tiles: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, chosen: np.ndarray) -> None:
-    target = np.uint64(0)
-    for entry in range(len(which)):
-        item, source, count = (
-            items[entry],
-            np.uint64(rows.first_tile[which[entry]]),
-            np.uint64(rows.tiles[which[entry]]),
-        )
-        for k in range(count):
-            chosen[target + k] = tiles[item, source + k]
-        target += count
+def _analyse(
+    spectra: np.ndarray,
+    rows: np.ndarray,
+    taps: np.ndarray,
+    roots: np.ndarray,
+    tiles: np.ndarray,
+    loud: float,
+    places: np.ndarray,
+    energies: np.ndarray,
+) -> int:
+    count = 0
+    for number in range(len(rows)):
+        row = rows[number]
+        first, size, first_bin, bins = row.first_tile, row.tiles, row.first_bin, row.bins
+        for k in range(size):
+            tap = taps[np.uint64(first + k)]
+            store(tiles, first + tap.slot, load(spectra, first_bin + (k if k < bins else 0)) * tap.weight)
+        transform(tiles, first, size, roots)
+        for tile in range(np.uint64(first), np.uint64(first + size)):
+            if any_louder(load(tiles, tile), loud):
+                for lane in range(LANES):
+                    energy = energy_of(tiles, tile, lane)
+                    places[np.uint64(count)], energies[np.uint64(count)] = np.int64(tile) * LANES + lane, energy
+                    count += energy > loud
+    return count
+
+
+@inner
+def energy_of(tiles: np.ndarray, tile: int, window: int) -> float:
+    real, imaginary = tiles[tile, 0, np.uint64(window)], tiles[tile, 1, np.uint64(window)]
+    return real * real + imaginary * imaginary
 
 
 @kernel
-def _add_rows(
-    chosen: np.ndarray, items: np.ndarray, which: np.ndarray, rows: Rows, taps: np.ndarray, spectra: np.ndarray
+def _synthesise(
+    spectra: np.ndarray,
+    rows: np.ndarray,
+    taps: np.ndarray,
+    roots: np.ndarray,
+    tiles: np.ndarray,
+    windows: np.ndarray,
+    chosen: np.ndarray,
+    shares: np.ndarray,
+    ends: np.ndarray,
+    work: np.ndarray,
 ) -> None:
-    source = np.uint64(0)
-    for entry in range(len(which)):
-        item, row = items[entry], which[entry]
-        target, tap, scale = np.uint64(2 * rows.first_bin[row]), np.uint64(2 * rows.first_tap[row]), rows.norm[row]
-        for k in range(np.uint64(2 * rows.bins[row])):
-            spectra[item, target + k] += chosen[source + k] * (taps[tap + k] * scale)
-        source += np.uint64(2 * rows.tiles[row])
+    for number in range(len(rows)):
+        row, start = rows[number], ends[number - 1] if number else 0
+        if start == ends[number]:
+            continue
+        for k in range(row.tiles):
+            store(work, k, load(spectra, 0) * 0.0)
+        for entry in range(start, ends[number]):
+            tile, lane = chosen[entry], windows[entry]
+            for part in range(2):
+                work[taps[tile].slot, part, lane] = tiles[tile, part, lane] * shares[entry]
+        transform(work, 0, row.tiles, roots)
+        scale = np.float32(row.norm * row.norm / row.tiles)
+        for k in range(row.bins):  # read backwards, the inverse transform is the forward one
+            value = load(work, row.tiles - k if k else 0) * (taps[np.uint64(row.first_tile + k)].weight * scale)
+            store(spectra, row.first_bin + k, load(spectra, row.first_bin + k) + value)

@@ -44,7 +44,7 @@ def whole_trains(blocks: list[Block], spans: np.ndarray, frequency: np.ndarray) 
 def _elements(blocks: list[Block]) -> Tiles:
     """The loud tiles that no louder one overlaps, in the whole survey of these blocks."""
     white = _low_band(blocks)
-    seconds, rate = 6 * fft.next_fast_len(len(white) // 6 + 1), white.shape[1]
+    seconds, rate = 6 * fft.next_fast_len(len(white) // 6 + 1, real=True), white.shape[1]
     spectrum = fft.rfft(white.ravel(), seconds * rate, norm="ortho")
     found = []
     for width in _WIDTHS:

@@ -102,7 +102,7 @@ def filtered_spectrum(samples: np.ndarray, gain: np.ndarray, lengths: tuple[int,
     native, resampled = lengths
     bins = min(lengths) // 2 + 1
     spectrum = fft.rfft(samples, native)[..., :bins]
-    spectrum *= (gain[..., :bins] * np.sqrt(resampled / native)).astype(spectrum.dtype)
+    spectrum *= (gain[..., :bins] * (resampled / native) ** 0.5).astype(spectrum.dtype)
     return spectrum.astype(np.complex64, copy=False)
 
 

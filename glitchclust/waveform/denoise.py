@@ -3,11 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from glitchclust.base.jit import kernel
-from glitchclust.signal.tiles import PLANE_STEPS, Rows, Tiling
+from glitchclust.base.jit import inner, kernel
+from glitchclust.base.memory import workspace
+from glitchclust.signal.lanes import LANES
+from glitchclust.signal.tiles import PLANE_STEPS, Some, Tiling, energy_of
 
 _PLANES = len(PLANE_STEPS)
 _TRIGGER_SECONDS = 0.1  # how far a glitch is expected to lie from its trigger
@@ -21,6 +24,8 @@ _QUIET = 5.0  # tiles with less energy cannot stand alone
 _NEGLIGIBLE = 0.01
 _TRACE = 1e-5
 _LOST = 30.0  # a term this far below another, in log, is lost in their sum
+# Of a tile: its chance to hold signal, the most that a louder neighbour has lent it, and what it has lent so far.
+_GROWING = np.dtype([("inclusion", np.float32), ("support", np.float32), ("lent", np.float32)], align=True)
 
 
 @dataclass(frozen=True)
@@ -31,147 +36,151 @@ class Denoised:
 
 def denoise(spectra: np.ndarray, tiling: Tiling) -> Denoised:
     """Denoise whitened windows, given as orthonormal real FFTs (n, bins) with the trigger in the middle."""
-    tiles, rows, prior = tiling.analyse(spectra), tiling.rows, _tile_prior(tiling)
-    used = np.zeros((len(spectra), len(rows.plane)), bool)
-    log_evidence = _shrink_each(tiles, prior, rows, used)
+    denoised = Denoised(np.empty(spectra.shape, np.complex64), np.empty(len(spectra)))
+    for first in range(0, len(spectra), LANES):
+        some = slice(first, first + LANES)
+        denoised.spectra[some], denoised.log_evidence[some] = _denoise(spectra[some], tiling)
+    return denoised
+
+
+def _denoise(spectra: np.ndarray, tiling: Tiling) -> tuple[np.ndarray, np.ndarray]:
+    tiles, loud = tiling.analyse(spectra, _QUIET)
+    log_odds = _log_tile_prior(tiling)[loud.tile] + _log_bayes_factor(loud.value, _SEED_VARIANCE)
+    log_evidence = _log_evidence(loud.window, log_odds, len(spectra))
+    seeds, weights = _seeds(loud, log_odds, log_evidence, tiling)
+    shares = _with_fringes(tiles, seeds, weights, tiling)
     # Pure noise may leave no tile at all; a trace of the data keeps every later step defined.
-    return Denoised(tiling.synthesise(tiles, used) + spectra * np.float32(_TRACE), log_evidence)
+    return tiling.synthesise(tiles, shares, len(spectra)) + spectra * np.float32(_TRACE), log_evidence
 
 
 @cache
-def _tile_prior(tiling: Tiling) -> np.ndarray:
-    """Where a glitch is expected (W1): evenly in log frequency, near the trigger in time. Sums to 1 in each plane."""
-    rows, seconds = tiling.rows, tiling.samples / tiling.sample_rate
-    share = rows.norm**2 / rows.frequency
-    share /= np.bincount(rows.plane, share)[rows.plane]
-    prior = np.empty(tiling.tiles, np.float32)
-    for first, size, mass in zip(rows.first_tile, rows.tiles, share, strict=True):
-        time = (np.arange(size) / size - 0.5) * seconds
-        nearness = 1 / (1 + (time / max(_TRIGGER_SECONDS, seconds / size)) ** 2)
-        prior[first : first + size] = mass * nearness / nearness.sum()
-    return prior
+def _log_tile_prior(tiling: Tiling) -> np.ndarray:
+    """Where a glitch is expected (W1): evenly in log frequency, near the trigger in time. A plane sums to 1."""
+    rows, row, seconds = tiling.rows, tiling.row_of_tile, tiling.samples / tiling.sample_rate
+    share = rows["norm"] ** 2 / rows["frequency"]
+    share /= np.bincount(rows["plane"], share)[rows["plane"]]
+    size = rows["tiles"][row]
+    time = ((np.arange(tiling.tiles) - rows["first_tile"][row]) / size - 0.5) * seconds
+    nearness = 1 / (1 + (time / np.maximum(_TRIGGER_SECONDS, seconds / size)) ** 2)
+    return np.log(nearness * (share / np.bincount(row, nearness))[row])
 
 
-# The kernels loop over slices from 0, or with unsigned indices, which spares numba the check for negative ones.
+@inner
+def _log_bayes_factor(energy: Any, variance: float) -> Any:
+    """Signal against noise in a tile (W2)."""
+    return energy * (variance / (1 + variance)) - math.log(1 + variance)
 
 
-@kernel
-def _shrink_each(tiles: np.ndarray, prior: np.ndarray, rows: Rows, used: np.ndarray) -> np.ndarray:
-    log_evidence = np.empty(len(tiles))
-    for item in range(len(tiles)):
-        log_evidence[item] = _shrink(tiles[item], prior, rows, used[item])
-    return log_evidence
-
-
-@kernel
-def _shrink(tiles: np.ndarray, prior: np.ndarray, rows: Rows, used: np.ndarray) -> float:
-    """Scale one window's tiles in place by their share in the glitch, mark the rows used, return the log evidence."""
-    energy = np.empty(len(tiles), np.float32)
-    for tile in range(len(tiles)):
-        energy[tile] = tiles[tile].real * tiles[tile].real + tiles[tile].imag * tiles[tile].imag
-    loud = _loud_tiles(energy)
-    log_odds = np.empty(len(loud))
-    for place, tile in enumerate(loud):
-        log_odds[place] = math.log(prior[tile]) + _log_bayes_factor(energy[tile], _SEED_VARIANCE)
-    log_evidence = _log_evidence(log_odds)
-    # The waveform is conditional on there being a glitch, so weak evidence lowers the bar until one appears.
-    seeds = _SEEDS + 3 * math.exp(-max(log_evidence, -3.0))
-    inclusion, support = np.zeros(len(tiles), np.float32), np.empty(len(tiles), np.float32)
-    weights = _seed(loud, log_odds, seeds, rows, inclusion, used)
-    for row in range(len(used)):
-        used[row] &= weights[rows.plane[row]] > 0
-    for _ in range(_FRINGE_ROUNDS):
-        _grow(energy, rows, inclusion, used, support)
-    for kept in np.nonzero(used)[0]:
-        first, weight = rows.first_tile[kept], np.float32(weights[rows.plane[kept]])
-        values, shares = tiles[first:], inclusion[first:]
-        for step in range(rows.tiles[kept]):
-            share = shares[step] * weight
-            values[step] = complex(values[step].real * share, values[step].imag * share)
-    return log_evidence
-
-
-@kernel
-def _loud_tiles(energy: np.ndarray) -> np.ndarray:
-    eights, loud, count = np.zeros(len(energy) // 8 + 1, np.uint64), np.empty(len(energy) + 8, np.uint32), 0
-    is_loud = eights.view(np.bool_)
-    for tile in range(len(energy)):
-        is_loud[tile] = energy[tile] > np.float32(_QUIET)
-    for eight in range(len(eights)):  # loud tiles are rare, so eight are passed over at a time
-        if eights[eight]:
-            for tile in range(8 * eight, 8 * eight + 8):
-                loud[count] = tile
-                count += is_loud[tile]
-    return loud[:count]
-
-
-@kernel
-def _log_bayes_factor(energy: float, variance: float) -> float:
-    """Signal against noise in one tile (W2)."""
-    return energy * variance / (1 + variance) - math.log(1 + variance)
-
-
-@kernel
-def _log_evidence(log_odds: np.ndarray) -> float:
-    """The Bayes factor of one tile, averaged over all of them (W3), from each loud tile's term."""
+def _log_evidence(window: np.ndarray, log_odds: np.ndarray, count: int) -> np.ndarray:
+    """Each window's Bayes factor of one tile, averaged over all of them (W3), from each loud tile's term."""
     quiet = -1.0 + math.log(_PLANES)  # what the other tiles add on average
-    top = quiet
-    for value in log_odds:
-        top = max(top, value)
-    total = math.exp(quiet - top)
-    for value in log_odds:
-        if value > top - _LOST:
-            total += math.exp(value - top)
-    return top + math.log(total / _PLANES)
+    top = np.full(count, quiet)
+    np.maximum.at(top, window, log_odds)
+    terms = np.exp(np.maximum(log_odds - top[window], -_LOST))
+    return top + np.log((np.exp(quiet - top) + np.bincount(window, terms, count)) / _PLANES)
+
+
+def _seeds(loud: Some, log_odds: np.ndarray, log_evidence: np.ndarray, tiling: Tiling) -> tuple[Some, np.ndarray]:
+    """(W4): each loud tile's chance to hold signal by itself, and the weights (n, planes) of the planes."""
+    rows, row, count = tiling.rows, tiling.row_of_tile[loud.tile].astype(np.intp), len(log_evidence)
+    redundancy = (rows["tiles"] / rows["norm"] ** 2)[row]
+    # The waveform is conditional on there being a glitch, so weak evidence lowers the bar until one appears.
+    seeds = _SEEDS + 3 * np.exp(-np.maximum(log_evidence, -3.0))
+    lift = np.maximum(log_odds - _LOST, 0)  # keeps the odds of a very loud tile finite
+    odds = seeds[loud.window] * redundancy * np.exp(log_odds - lift)
+    cell = loud.window * _PLANES + rows["plane"][row]
+    evidence = np.bincount(cell, (np.log(1 + odds) + lift) / redundancy, count * _PLANES).reshape(count, _PLANES)
+    weights = np.maximum(np.exp((evidence - evidence.max(axis=1, keepdims=True)) / _PLANE_TEMPERATURE) - _NEGLIGIBLE, 0)
+    kept = np.flatnonzero(weights.ravel()[cell] > 0)
+    kept = kept[np.argsort(loud.window[kept].astype(np.uint8), kind="stable")]
+    inclusion = (odds / (1 + odds)).astype(np.float32)
+    return Some(loud.window[kept], loud.tile[kept], inclusion[kept]), weights / weights.sum(axis=1, keepdims=True)
+
+
+def _with_fringes(tiles: np.ndarray, seeds: Some, weights: np.ndarray, tiling: Tiling) -> Some:
+    """The share in the glitch of the seeds, which are in order of window, and of the tiles around them."""
+    count, rows, room = len(weights), tiling.rows, len(weights) * tiling.tiles + 1
+    members, chances = workspace("places", room, np.int32), workspace("values", room, np.float32)
+    used, sizes = np.zeros((count, len(rows)), bool), np.bincount(seeds.window, minlength=count)
+    scratch = np.zeros(tiling.tiles, _GROWING)
+    _grow_each(tiles, rows, tiling.row_of_tile, seeds.tile, seeds.value, sizes, used, members, chances, scratch)
+    window, tile = np.repeat(np.arange(count), sizes), members[: sizes.sum()].astype(np.intp)
+    row = tiling.row_of_tile[tile].astype(np.intp)
+    kept = np.flatnonzero(used.ravel()[window * len(rows) + row])
+    window, plane = window[kept], rows["plane"][row[kept]]
+    return Some(window, tile[kept], chances[kept] * weights.ravel()[window * _PLANES + plane])
 
 
 @kernel
-def _seed(
-    loud: np.ndarray, log_odds: np.ndarray, seeds: float, rows: Rows, inclusion: np.ndarray, used: np.ndarray
-) -> np.ndarray:
-    """Fill in each loud tile's probability of holding signal by itself, and return the weight of each plane (W4)."""
-    evidence = np.zeros(_PLANES)
-    for place, tile in enumerate(loud):
-        row = rows.of_tile[tile]
-        redundancy = rows.tiles[row] / rows.norm[row] ** 2
-        lift = max(log_odds[place] - _LOST, 0.0)  # keeps the odds of a very loud tile finite
-        odds = seeds * redundancy * math.exp(log_odds[place] - lift)
-        inclusion[tile] = odds / (1 + odds)
-        evidence[rows.plane[row]] += (math.log(1 + odds) + lift) / redundancy
-        used[row] |= inclusion[tile] > _NEGLIGIBLE
-    best, total = evidence.max(), 0.0
-    weights = np.zeros(_PLANES)
-    for plane in range(_PLANES):
-        weights[plane] = max(0.0, math.exp((evidence[plane] - best) / _PLANE_TEMPERATURE) - _NEGLIGIBLE)
-        total += weights[plane]
-    for plane in range(_PLANES):
-        weights[plane] /= total
-    return weights
+def _grow_each(
+    tiles: np.ndarray,
+    rows: np.ndarray,
+    row_of_tile: np.ndarray,
+    seeds: np.ndarray,
+    seed_chances: np.ndarray,
+    sizes: np.ndarray,
+    used: np.ndarray,
+    members: np.ndarray,
+    chances: np.ndarray,
+    state: np.ndarray,
+) -> None:
+    """Glitches are connected: a tile beside a louder one that holds signal needs much less evidence of its own.
+
+    Lists each window's tiles in `members` and `chances`. `sizes` counts its seeds at first, and its members at last.
+    """
+    seed = first = 0
+    for window in range(len(sizes)):
+        stop = first + sizes[window]
+        for place in range(first, stop):
+            members[place], state[seeds[seed]].inclusion = seeds[seed], seed_chances[seed]
+            seed += 1
+        for _ in range(_FRINGE_ROUNDS):
+            for place in range(first, stop):
+                own = state[members[place]]
+                if own.inclusion > _NEGLIGIBLE and own.inclusion > own.lent:
+                    own.lent = own.inclusion
+                    stop = _lend(tiles, window, members[place], rows, row_of_tile, used, state, members, stop)
+            for place in range(first, stop):
+                own = state[members[place]]
+                if own.support > own.inclusion:
+                    log_factor = _log_bayes_factor(
+                        energy_of(tiles, np.uint64(members[place]), window), _FRINGE_VARIANCE
+                    )
+                    supported = own.support / (1 + math.exp(-log_factor) / _FRINGE_ODDS)
+                    own.inclusion = supported if supported > own.inclusion else own.inclusion
+        for place in range(first, stop):
+            own = state[members[place]]
+            chances[place], own.inclusion, own.support, own.lent = own.inclusion, 0, 0, 0
+        sizes[window], first = stop - first, stop
 
 
-@kernel
-def _grow(energy: np.ndarray, rows: Rows, inclusion: np.ndarray, used: np.ndarray, support: np.ndarray) -> None:
-    """Glitches are connected: a tile beside a louder one that holds signal needs much less evidence of its own."""
-    cleared = -1
-    for row in np.nonzero(used)[0]:
-        reach = rows.tiles[row] / rows.norm[row] ** 2
-        own_inclusion, own_energy = inclusion[rows.first_tile[row] :], energy[rows.first_tile[row] :]
-        for step in range(rows.tiles[row]):
-            held, level = own_inclusion[step], own_energy[step]
-            if held <= _NEGLIGIBLE:
-                continue
-            for beside in range(max(int(row) - 1, 0), min(int(row) + 2, len(used))):
-                if rows.plane[beside] != rows.plane[row]:
-                    continue
-                size, first = rows.tiles[beside], rows.first_tile[beside]
-                if beside > cleared:
-                    support[first : first + size], used[beside], cleared = 0, True, beside
-                ratio = size / rows.tiles[row]
-                low, high = max(0, math.ceil((step - reach) * ratio)), min(size, int((step + reach) * ratio) + 1)
-                for other in range(np.uint64(first + low), np.uint64(first + high)):
-                    support[other] = max(support[other], held * np.float32(energy[other] < level))
-    for row in np.nonzero(used)[0]:
-        for tile in range(np.uint64(rows.first_tile[row]), np.uint64(rows.first_tile[row] + rows.tiles[row])):
-            if support[tile] > inclusion[tile]:
-                against = math.exp(-_log_bayes_factor(energy[tile], _FRINGE_VARIANCE)) / _FRINGE_ODDS
-                inclusion[tile] = max(inclusion[tile], support[tile] / (1 + against))
+@inner
+def _lend(
+    tiles: np.ndarray,
+    window: int,
+    tile: int,
+    rows: np.ndarray,
+    row_of_tile: np.ndarray,
+    used: np.ndarray,
+    state: np.ndarray,
+    members: np.ndarray,
+    stop: int,
+) -> int:
+    """Support the quieter tiles around one. Those that are new are listed from `stop` on; returns the list's end."""
+    number, held, level = np.int64(row_of_tile[tile]), state[tile].inclusion, energy_of(tiles, np.uint64(tile), window)
+    row = rows[number]
+    step, reach = tile - row.first_tile, row.tiles / row.norm**2
+    for beside in range(number - (number > 0), number + 1 + (number + 1 < len(rows))):
+        other = rows[beside]
+        if other.plane != row.plane:
+            continue
+        used[window, beside], ratio = True, other.tiles / row.tiles
+        low, high = math.ceil((step - reach) * ratio), int((step + reach) * ratio) + 1
+        low, high = low if low > 0 else 0, high if high < other.tiles else other.tiles
+        # Without branches, which noise would make unpredictable, and with indices that cannot be negative.
+        for near in range(np.uint64(other.first_tile + low), np.uint64(other.first_tile + high)):
+            own, given = state[near], held * np.float32(energy_of(tiles, near, window) < level)
+            members[np.uint64(stop)] = near
+            stop += (given > 0) & (own.support + own.inclusion == 0)
+            own.support = given if given > own.support else own.support
+    return stop

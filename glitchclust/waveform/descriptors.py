@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.waveform.element import elements
 
 VERSION = 2  # stored glitches of another version are described again
@@ -32,12 +32,15 @@ _GAUSSIAN_SPREAD = 1.2899  # the spread (W5) of a Gaussian, in standard deviatio
 def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
     """Descriptors (n, len(NAMES)) of waveforms, given their analytic signals (n, samples)."""
     samples, analytic = analytic.shape[1], elements(analytic)
-    spectra = fft.fft(analytic, norm="ortho")[:, : samples // 2 + 1]
-    power, ranked = np.empty(spectra.shape, np.float32), np.zeros_like(analytic)
-    _weigh_by_rank(spectra, power, ranked)
-    ranked = fft.ifft(ranked, norm="ortho", overwrite_x=True)
-    log_frequency = np.log(np.maximum(np.arange(spectra.shape[1]), 0.5) * sample_rate / samples)
-    shapes = _describe_each(power, analytic, ranked, log_frequency, np.arange(samples) / sample_rate)
+    spectra = fft.fft(analytic, norm="ortho")
+    power = np.empty((len(spectra), samples // 2 + 1), np.float32)
+    _weigh_by_rank(spectra.view(spectra.real.dtype), power)
+    spectra[:, power.shape[1] :] = 0
+    ranked = fft.ifft(spectra, norm="ortho", overwrite_x=True)
+    log_frequency = np.log(np.maximum(np.arange(power.shape[1]), 0.5) * sample_rate / samples)
+    time, envelope = np.arange(samples) / sample_rate, np.empty(samples, np.float32)
+    rows = [_describe(*own, envelope, log_frequency, time) for own in zip(power, analytic, ranked, strict=True)]
+    shapes = np.reshape(rows, (-1, _SHAPES))
     return np.column_stack([shapes, _echo(power, samples), np.log(2 * power.sum(axis=1) + _SHRUNK) / 2])
 
 
@@ -57,22 +60,24 @@ def analytic_signal(spectra: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _weigh_by_rank(spectra: np.ndarray, power: np.ndarray, ranked: np.ndarray) -> None:
-    """Weigh each bin by where it stands in its waveform's energy: -1 at the lowest frequency, 1 at the highest."""
+def _weigh_by_rank(spectra: np.ndarray, power: np.ndarray) -> None:
+    """Weigh each bin, a pair of floats, by its place in the energy: -1 at the lowest frequency, 1 at the highest."""
     for item in range(len(spectra)):
-        spectrum, total, below = spectra[item], 0.0, 0.0
-        for k in range(len(spectrum)):
-            power[item, k] = spectrum[k].real * spectrum[k].real + spectrum[k].imag * spectrum[k].imag
-            total += power[item, k]
-        for k in range(len(spectrum)):
-            ranked[item, k] = spectrum[k] * np.float32((2 * below + power[item, k]) / total - 1)
-            below += power[item, k]
+        parts, own, total, below = spectra[item], power[item], 0.0, 0.0
+        for k in range(len(own)):
+            own[k] = parts[2 * k] * parts[2 * k] + parts[2 * k + 1] * parts[2 * k + 1]
+            total += own[k]
+        scale = 1 / total
+        for k in range(len(own)):
+            rank = np.float32((2 * below + own[k]) * scale - 1)
+            parts[2 * k], parts[2 * k + 1] = parts[2 * k] * rank, parts[2 * k + 1] * rank
+            below += own[k]
 
 
-@kernel
+@inner
 def _profile(axis: np.ndarray, energy: np.ndarray) -> tuple[float, float, float, float]:
     """Location, spread, skew and peakiness of energy along an axis: L-moments that discount the tails (W5)."""
-    scale, rank = 2 / energy.sum(), -1.0
+    scale, rank = 2 / _total(energy), -1.0
     location, spread, skew, peak = (axis[0] + axis[-1]) / 2, 0.0, 0.0, 0.0
     for k in range(len(axis) - 1):
         step, share = axis[k + 1] - axis[k], energy[k] * scale
@@ -87,39 +92,40 @@ def _profile(axis: np.ndarray, energy: np.ndarray) -> tuple[float, float, float,
     return location, spread / _GAUSSIAN_SPREAD, skew / spread, math.log(spread * peak)
 
 
-@kernel
-def _describe_each(
-    power: np.ndarray, analytic: np.ndarray, ranked: np.ndarray, log_frequency: np.ndarray, time: np.ndarray
-) -> np.ndarray:
-    shapes = np.empty((len(power), _SHAPES))
-    for item in range(len(power)):
-        for column, value in enumerate(_describe(power[item], analytic[item], ranked[item], log_frequency, time)):
-            shapes[item, column] = value
-    return shapes
+@inner
+def _total(values: np.ndarray) -> float:
+    total = 0.0
+    for index in range(len(values)):
+        total += values[index]
+    return total
 
 
 @kernel
 def _describe(
-    power: np.ndarray, analytic: np.ndarray, ranked: np.ndarray, log_frequency: np.ndarray, time: np.ndarray
+    power: np.ndarray,
+    analytic: np.ndarray,
+    ranked: np.ndarray,
+    envelope: np.ndarray,
+    log_frequency: np.ndarray,
+    time: np.ndarray,
 ) -> tuple[float, ...]:
-    envelope = np.empty(len(analytic), np.float32)
     for t in range(len(analytic)):
         envelope[t] = analytic[t].real * analytic[t].real + analytic[t].imag * analytic[t].imag
     frequency, bandwidth, frequency_skew, frequency_peakiness = _profile(log_frequency, power)
     _, duration, time_skew, time_peakiness = _profile(time, envelope)
-    scale, rank = 1 / envelope.sum(), -1.0
+    scale, rank = 1 / _total(envelope), -1.0
     chirp = arch = fourth_moment = 0.0
-    phase = 0j
+    phase_cos = phase_sin = 0.0
     for t in range(len(analytic)):
-        share = envelope[t] * scale
+        share, real, imaginary = envelope[t] * scale, analytic[t].real, analytic[t].imag
         rank += share
-        pitch = (analytic[t].real * ranked[t].real + analytic[t].imag * ranked[t].imag) * scale
+        pitch = (real * ranked[t].real + imaginary * ranked[t].imag) * scale
         chirp += 3 * rank * pitch
         arch += math.sqrt(15) / 2 * (3 * rank * rank - 1) * pitch
-        phase += analytic[t] * analytic[t] * share
+        phase_cos += (real * real - imaginary * imaginary) * share
+        phase_sin += 2 * real * imaginary * share
         fourth_moment += envelope[t] * share
         rank += share
-    phase /= fourth_moment
     return (
         frequency,
         math.log(bandwidth),
@@ -130,6 +136,6 @@ def _describe(
         time_peakiness,
         chirp,
         arch,
-        phase.real,
-        phase.imag,
+        phase_cos / fourth_moment,
+        phase_sin / fourth_moment,
     )

@@ -21,13 +21,14 @@ def elements(analytic: np.ndarray) -> np.ndarray:
     energy = np.pad(np.vecdot(blocks, blocks).real, ((0, 0), (len(taps) // 2,) * 2))
     envelopes = np.lib.stride_tricks.sliding_window_view(energy, len(taps), axis=1) @ taps + 1e-30
     gated = analytic.copy()
-    _gate(gated, envelopes, (envelopes / (1 + (time / _NEAR) ** 2)).argmax(axis=1), _DIP)
+    _gate(gated.view(gated.real.dtype), envelopes, (envelopes / (1 + (time / _NEAR) ** 2)).argmax(axis=1), _DIP)
     return gated
 
 
 @kernel
 def _gate(analytic: np.ndarray, envelopes: np.ndarray, peaks: np.ndarray, dip: float) -> None:
-    size = analytic.shape[1] // _BLOCKS
+    """The analytic signals come as pairs of floats."""
+    size = analytic.shape[1] // 2 // _BLOCKS
     for item in range(len(analytic)):
         for way in (-1, 1):
             lowest, gate, block = math.inf, 1.0, peaks[item]
@@ -36,5 +37,7 @@ def _gate(analytic: np.ndarray, envelopes: np.ndarray, peaks: np.ndarray, dip: f
                 before, gate = gate, min(gate, lowest / (dip * envelopes[item, block]))
                 for step in range(size if gate < 1 else 0):
                     sample = block * size + (step if way > 0 else size - 1 - step)
-                    analytic[item, sample] *= np.float32(before + (gate - before) * step / size)
+                    share = np.float32(before + (gate - before) * step / size)
+                    analytic[item, 2 * sample] *= share
+                    analytic[item, 2 * sample + 1] *= share
                 block += way

@@ -2,34 +2,51 @@
 
 import numpy as np
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
+
+_STRIDE = 128  # values that are passed over at a time
 
 
-@kernel
-def central_range(values: np.ndarray, share: float, at_most: float) -> tuple[int, int]:
-    """The slice that leaves out, on each side, less than this share of the energy and less than `at_most`."""
-    total = 0.0
-    for value in values:
-        total += value * value
-    allowed = min(at_most, share * total)
-    start, dropped = 0, values[0] ** 2
-    while dropped < allowed:
-        start += 1
-        dropped += values[start] ** 2
-    stop, dropped = len(values), values[-1] ** 2
-    while dropped < allowed:
-        stop -= 1
-        dropped += values[stop - 1] ** 2
-    return start, stop
+def central_range(values: np.ndarray, share: float, at_most: float) -> np.ndarray:
+    return central_ranges(values[None], share, at_most)[0]
 
 
-@kernel
 def central_ranges(rows: np.ndarray, share: float, at_most: float) -> np.ndarray:
-    """The `central_range` (n, 2) of each row."""
+    """The slices (n, 2) that leave out, at each end of a row, less than this share of its energy and than `at_most`."""
     ranges = np.empty((len(rows), 2), np.int64)
-    for row in range(len(rows)):
-        ranges[row, 0], ranges[row, 1] = central_range(rows[row], share, at_most)
+    _find_ranges(rows, share, at_most, ranges)
     return ranges
+
+
+@kernel
+def _find_ranges(rows: np.ndarray, share: float, at_most: float, ranges: np.ndarray) -> None:
+    for row in range(len(rows)):
+        values = rows[row]
+        allowed = share * _energy(values, 0, len(values))
+        allowed = allowed if allowed < at_most else at_most
+        ranges[row, 0], ranges[row, 1] = _reach(values, 0, 1, allowed), _reach(values, len(values), -1, allowed)
+
+
+@inner
+def _reach(values: np.ndarray, edge: int, way: int, allowed: float) -> int:
+    """How far an edge can move this way, and pass less than the `allowed` energy."""
+    step = _STRIDE
+    while step:
+        first = edge if way > 0 else edge - step
+        part = _energy(values, first, first + step) if 0 <= first <= len(values) - step else np.inf
+        if part < allowed:
+            edge, allowed = edge + way * step, allowed - part
+        else:
+            step //= 2
+    return edge
+
+
+@inner
+def _energy(values: np.ndarray, start: int, stop: int) -> float:
+    total = 0.0
+    for index in range(np.uint64(start), np.uint64(stop)):
+        total += values[index] * values[index]
+    return total
 
 
 def peak_positions(analytic: np.ndarray) -> np.ndarray:

@@ -1,10 +1,7 @@
 """Which part of a window belongs to its trigger, and which to another transient."""
 
-import cmath
-
 import numpy as np
 
-from glitchclust.base.jit import kernel
 from glitchclust.base.records import WINDOW_SECONDS
 
 _BLOCKS = 128
@@ -31,33 +28,37 @@ def own_spans(analytic: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     turns = 2 * np.vecdot(blocks[:, :, :-1], blocks[:, :, 1:])
     energies = 2 * np.vecdot(blocks, blocks).real
     middle, away = _BLOCKS // 2, (np.minimum(neighbours, WINDOW_SECONDS) * _BLOCKS_PER_SECOND).astype(int)
-    spans = np.empty((count, 2), np.int64)
-    for row, (energy, turn) in enumerate(zip(energies, turns, strict=True)):
-        near = slice(middle - _NEAR, middle + _NEAR)
-        own = float(energy[near].max()), cmath.phase(turn[near].sum())
-        spans[row, 0] = middle - _reach(energy[:middle][::-1].copy(), turn[:middle][::-1].copy(), *own, away[row, 0])
-        spans[row, 1] = middle + _reach(energy[middle:], turn[middle:], *own, away[row, 1])
-    return spans * (samples // _BLOCKS)
+    near = slice(middle - _NEAR, middle + _NEAR)
+    own = np.column_stack([energies[:, near].max(axis=1), np.angle(turns[:, near].sum(axis=1))]).astype(float)
+    before = _reaches(energies[:, :middle][:, ::-1], turns[:, :middle][:, ::-1], own, away[:, 0])
+    after = _reaches(energies[:, middle:], turns[:, middle:], own, away[:, 1])
+    return np.column_stack([middle - before, middle + after]) * (samples // _BLOCKS)
 
 
-@kernel
-def _reach(energy: np.ndarray, turn: np.ndarray, own_energy: float, own_pitch: float, neighbour: int) -> int:
-    """How many of the blocks that lead away from the trigger are its own."""
-    reach, pause, silence = len(energy), 0, max(_SILENCE, _RINGING * own_energy)
+def _reaches(energy: np.ndarray, turn: np.ndarray, own: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """How many of the blocks (n, blocks) that lead away from each trigger are its own, given its energy and pitch."""
+    blocks, (own_energy, own_pitch) = np.arange(energy.shape[1]), own.T[:, :, None]
+    silence = np.maximum(_SILENCE, _RINGING * own_energy)
     present = own_energy > 10 * _SILENCE  # if not, the trigger is only a little off from a glitch
-    for block in range(len(energy)):
-        if energy[block] < silence:
-            pause += 1
-            continue
-        if pause >= _SHORT_PAUSE and energy[block:].max() > 10 * silence:
-            pitch = cmath.phase(turn[block:].sum())
-            unlike = max(pitch, own_pitch) > _OTHER_PITCH * min(pitch, own_pitch)
-            if pause >= _LONG_PAUSE or (present and (unlike or energy[block:].max() > _LOUDER * own_energy)):
-                reach = block - pause // 4
-                break
-        pause = 0
-    if present and _NEAR < neighbour < len(energy) + _SHORT_PAUSE:
-        cut = 2 + int(energy[2:neighbour].argmin())
-        if cut < reach and energy[cut] < max(_SILENCE, _VALLEY * min(own_energy, energy[cut:].max())):
-            reach = cut
-    return reach if energy[reach:].sum() > _WORTH_CUTTING else len(energy)
+    loudest, pitch = _onwards(np.maximum, energy), np.angle(_onwards(np.add, turn))
+    sounding = energy >= silence
+    last_sound = np.maximum.accumulate(np.where(sounding, blocks, -1), axis=1)
+    pause = blocks - 1 - np.column_stack([np.full(len(energy), -1), last_sound[:, :-1]])
+    unlike = np.maximum(pitch, own_pitch) > _OTHER_PITCH * np.minimum(pitch, own_pitch)
+    other = (pause >= _LONG_PAUSE) | (present & (unlike | (loudest > _LOUDER * own_energy)))
+    begins = sounding & (pause >= _SHORT_PAUSE) & (loudest > 10 * silence) & other
+    reach = np.where(begins, blocks - pause // 4, len(blocks)).min(axis=1)
+
+    rows, cut = (
+        np.arange(len(energy)),
+        np.where((blocks >= 2) & (blocks < neighbours[:, None]), energy, np.inf).argmin(1),
+    )
+    deep = energy[rows, cut] < np.maximum(_SILENCE, _VALLEY * np.minimum(own_energy[:, 0], loudest[rows, cut]))
+    beside = present[:, 0] & (neighbours > _NEAR) & (neighbours < len(blocks) + _SHORT_PAUSE)
+    reach = np.where(beside & deep, np.minimum(cut, reach), reach)
+    return np.where((energy * (blocks >= reach[:, None])).sum(axis=1) > _WORTH_CUTTING, reach, len(blocks))
+
+
+def _onwards(operation: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """The operation over each value of a row and all that follow it."""
+    return operation.accumulate(values[:, ::-1], axis=1)[:, ::-1]

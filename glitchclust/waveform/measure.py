@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from glitchclust.base.memory import keep_freed_memory
 from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.signal.fisher import fisher_test
 from glitchclust.signal.tiles import Tiling, tiling
@@ -30,7 +31,7 @@ MEASURES = (
     "train_start",  # GPS span of the glitch and its repeats, which may reach beyond the window
     "train_end",
 )
-_BATCH = 16  # windows at a time: fewer make threads wait on the GIL, and each one's tiles take 1 MB
+_BATCH = 48  # windows at a time: fewer hold the GIL for longer, and more outgrow the processor's cache
 _TAIL = 0.05  # bandwidth and duration hold the central 90% of the energy
 
 
@@ -75,6 +76,7 @@ def concatenate_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitche
 
 def measure(windows: Windows, neighbours: np.ndarray) -> Glitches:
     """Denoise and describe each window. `neighbours` (n, 2) are the seconds to the triggers before and after."""
+    keep_freed_memory()
     count, samples = windows.samples.shape
     sample_rate = samples // WINDOW_SECONDS
     batches = [slice(first, first + _BATCH) for first in range(0, count, _BATCH)]
@@ -118,12 +120,11 @@ def _denoise_own_transient(
     denoised = denoise(data, planes)
     analytic = descriptors.analytic_signal(denoised.spectra)
     spans = own_spans(analytic, neighbours)
-    for row in np.flatnonzero(spans[:, 1] - spans[:, 0] < planes.samples):
-        alone = np.zeros((1, planes.samples), np.float32)
-        alone[0, slice(*spans[row])] = samples[row, slice(*spans[row])]
-        again = denoise(spectra_of(alone), planes)
-        denoised.spectra[row], denoised.log_evidence[row] = again.spectra[0], again.log_evidence[0]
-        analytic[row] = descriptors.analytic_signal(again.spectra)[0]
+    if len(rows := np.flatnonzero(spans[:, 1] - spans[:, 0] < planes.samples)):
+        sample = np.arange(planes.samples)
+        again = denoise(spectra_of(samples[rows] * ((sample >= spans[rows, :1]) & (sample < spans[rows, 1:]))), planes)
+        denoised.spectra[rows], denoised.log_evidence[rows] = again.spectra, again.log_evidence
+        analytic[rows] = descriptors.analytic_signal(again.spectra)
     return denoised, analytic
 
 

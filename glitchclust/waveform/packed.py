@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from glitchclust.waveform.extent import central_range, central_ranges
+from glitchclust.base.rows import rows_by_label
+from glitchclust.waveform.extent import central_ranges
 
 _DROPPED_ENERGY = 0.05  # at each of the four edges, in units of the noise variance
 _DROPPED_SHARE = 1e-3
@@ -53,17 +55,17 @@ class PackedWaveforms:
 def pack(waveforms: np.ndarray) -> PackedWaveforms:
     """Pack waveforms (n, samples) in units of the whitened noise."""
     count, samples = waveforms.shape
-    layout, scale, bands = np.zeros((4, count), np.int64), np.zeros(count, np.float32), [np.zeros(0, np.float16)]
-    for row, (start, stop) in enumerate(central_ranges(waveforms, _DROPPED_SHARE, _DROPPED_ENERGY).tolist()):
-        length = max(_SHORTEST, 1 << (stop - start - 1).bit_length())
-        start = min(max((start + stop - length) // 2, 0), samples - length)
-        spectrum = fft.dct(waveforms[row, start : start + length], norm="ortho")
-        low, high = central_range(spectrum, _DROPPED_SHARE, _DROPPED_ENERGY)
-        layout[:, row], scale[row] = (start, length, low, high - low), np.abs(spectrum).max()
-        bands.append((spectrum[low:high] / scale[row]).astype(np.float16))
-    first_sample, lengths, first_bin, bins = layout
-    offset = np.cumsum(bins) - bins
-    return PackedWaveforms(samples, first_sample, lengths, first_bin, bins, offset, scale, np.concatenate(bands))
+    start, stop = central_ranges(waveforms, _DROPPED_SHARE, _DROPPED_ENERGY).T
+    lengths = np.maximum(_SHORTEST, 2 ** np.ceil(np.log2(np.maximum(stop - start, 1))).astype(np.int64))
+    first_sample = np.minimum(np.maximum((start + stop - lengths) // 2, 0), samples - lengths)
+    edges, scale, bands = np.zeros((count, 2), np.int64), np.zeros(count, np.float32), [np.zeros(0, np.float16)] * count
+    for length, rows in rows_by_label(lengths).items():
+        spectra = fft.dct(sliding_window_view(waveforms, length, axis=1)[rows, first_sample[rows]], norm="ortho")
+        edges[rows], scale[rows] = central_ranges(spectra, _DROPPED_SHARE, _DROPPED_ENERGY), np.abs(spectra).max(axis=1)
+        for spectrum, row, (low, high) in zip(spectra, rows.tolist(), edges[rows].tolist(), strict=True):
+            bands[row] = (spectrum[low:high] / scale[row]).astype(np.float16)
+    bins, values = edges[:, 1] - edges[:, 0], np.concatenate([np.zeros(0, np.float16), *bands])
+    return PackedWaveforms(samples, first_sample, lengths, edges[:, 0], bins, np.cumsum(bins) - bins, scale, values)
 
 
 def concatenate_packed(parts: Sequence[PackedWaveforms]) -> PackedWaveforms:

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS
+from glitchclust.base.rows import rows_by_label
 
 ROWS, COLUMNS, LEVELS = 48, 40, 16
 # A scan as it is stored. Each byte of `levels` holds two neighbours in time, the earlier in its high half.
@@ -91,14 +92,17 @@ def _views(band: tuple[float, float], measures: dict[str, np.ndarray], q: np.nda
 def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_rate: int) -> np.ndarray:
     """Scans (n,) of type STORED, each about the sample `peaks` (n,) of its window."""
     count, samples = windows.shape
-    tiles = np.empty((count, ROWS, _TILES), np.complex64)
-    for row, view in enumerate(views):
-        taper, first_bins, taps = _filters(view, sample_rate)
-        start, stretch = peaks[row] - len(taper) // 2, np.zeros(len(taper), np.float32)
-        stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + len(taper)]
-        spectrum = np.zeros(len(taper) // 2 + 1 + _TILES, np.complex64)
-        spectrum[_TILES // 2 : -_TILES // 2] = fft.rfft(stretch * taper, norm="ortho")
-        np.multiply(sliding_window_view(spectrum, _TILES)[first_bins], taps, out=tiles[row])
+    tiles, filters = np.empty((count, ROWS, _TILES), np.complex64), [_filters(view, sample_rate) for view in views]
+    for length, rows in rows_by_label(np.array([len(taper) for taper, _, _ in filters])).items():
+        stretches = np.zeros((len(rows), length), np.float32)
+        for stretch, row, start in zip(stretches, rows.tolist(), (peaks[rows] - length // 2).tolist(), strict=True):
+            stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + length]
+        stretches *= filters[rows[0]][0]
+        spectra = np.zeros((len(rows), length // 2 + 1 + _TILES), np.complex64)
+        spectra[:, _TILES // 2 : -_TILES // 2] = fft.rfft(stretches, norm="ortho")
+        for bands, row in zip(sliding_window_view(spectra, _TILES, axis=1), rows.tolist(), strict=True):
+            _, first_bins, taps = filters[row]
+            np.multiply(bands[first_bins], taps, out=tiles[row])
     amplitude = np.abs(fft.ifft(tiles, norm="forward", overwrite_x=True))
     # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
     halves = np.maximum(amplitude[..., ::2], amplitude[..., 1::2])

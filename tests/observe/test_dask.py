@@ -47,10 +47,11 @@ def cluster():
         yield cluster
 
 
-def test_the_result_is_the_local_one_and_is_stored_here(cluster, files, local, tmp_path):
+def test_the_result_is_the_local_one_and_is_stored_here(cluster, files, local, tmp_path, monkeypatch):
     assert len(local.glitches) == PIECES
     assert_same(observed(strain=files, scheduler=cluster.scheduler_address, cache=tmp_path), local)
-    assert len(list(tmp_path.iterdir())) == PIECES
+    monkeypatch.delattr("glitchclust.observe.workers._perform")
+    assert_same(observed(strain=files, cache=tmp_path), local)
 
 
 def test_snippets_in_memory_travel_once(cluster, monkeypatch):
