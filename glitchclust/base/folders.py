@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 OUTDATED = "OUTDATED.txt"
 
 _LOCK, _PARTIAL, _READY = ".glitchclust-lock", ".glitchclust-partial", ".glitchclust-ready"
-_QUICKLY_REMADE = (EVALUATION, EXPORT, "witnesses.csv")
+_QUICKLY_REMADE = (EVALUATION, EXPORT, "witnesses.csv", "similar.csv")
 
 _held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
 

@@ -38,14 +38,14 @@ def text_table(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -
             form = formats.get(str(name), numbers if column.dtype.kind == "f" else "{}")
             cells = [str(name), *("-" if math.isnan(value) else form.format(value) for value in column)]
         else:
-            cells = [_printable(str(text)) for text in (name, *column.fillna("-"))]
+            cells = [printable(str(text)) for text in (name, *column.fillna("-"))]
         widths = [wcswidth(cell) for cell in cells]
         gaps = [" " * (max(widths) - width) for width in widths]
         columns.append([gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Without control codes, which a terminal would obey, and with escapes for what its encoding lacks."""
     plain = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
     encoding = sys.stdout.encoding or "utf-8"

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import glitchclust
-from glitchclust.cli.common import PATH, overwrite_flag, text_table
+from glitchclust.cli.common import PATH, overwrite_flag, printable, text_table
 
 _SHOWN_ROWS = 40
 _FORMATS = {"snr": "{:.1f}", "peak_frequency": "{:.1f}", "offset": "{:+.3f}", "chance": "{:.2g}"}
@@ -24,15 +24,13 @@ def show(
     run_dirs: tuple[Path, ...], time: str, strain: tuple[Path, ...], out: Path | None, overwrite: bool, **options: Any
 ) -> None:
     """Draw the glitch at a time as it was recorded, and find its family and its likes."""
-    import pandas as pd
-
     from glitchclust.base.gpstime import to_gps
     from glitchclust.uses.showing.finding import NEARBY
 
     folder = out or run_dirs[0] / "shown" / f"{to_gps(time):.3f}"
     shown = glitchclust.show(run_dirs, time, folder, strain=strain or None, overwrite=overwrite or not out, **options)
     for sentence in shown.sentences():
-        click.echo(text_table(pd.DataFrame(columns=[sentence])))
+        click.echo(printable(sentence))
     if shown.has_time and not len(shown.nearby):
         click.echo(f"No other glitch is known within {NEARBY:g} s.")
     for title, table in {f"Within {NEARBY:g} s": shown.nearby, "Most similar": shown.similar}.items():
