@@ -45,7 +45,7 @@ def standings(points: Points, families: list[np.ndarray]) -> list[Standing]:
         outer, neighbour = min(((depths[pair], other) for other, pair in pairs.items()), default=(np.inf, None))
         valley = finer(points, some)
         first, second = sorted(valley.sides(points, rows), key=len, reverse=True) if valley else (rows, rows[:0])
-        is_real = len(second) and ring_evenness(points.coordinates[some]) <= constants.EVEN
+        is_real = len(second) and not ring_evenness(points, some)
         found.append(Standing((first, second), valley.depth if valley and is_real else 0.0, neighbour, outer))
     return found
 

@@ -37,6 +37,13 @@ def test_a_loop_is_one_family_but_three_hills_round_a_hole_are_three(seed):
         assert np.sum(np.bincount(grouped(points)) > 10) == count
 
 
+def test_families_that_only_look_like_a_loop_in_one_plane_stay_apart():
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 1200)
+    quarter = (angle // (np.pi / 2)).astype(int)
+    points = cloud(np.c_[12 * np.cos(angle), 12 * np.sin(angle), 8 * (quarter % 2), np.zeros((1200, 3))])
+    assert scores(quarter, grouped(points))["misplaced"] < 0.02
+
+
 def test_false_triggers_take_no_part():
     components = np.where(np.arange(100) < 10, -1, 0)
     np.testing.assert_array_equal(grouped(in_a_row(np.zeros(100)), components), components)
