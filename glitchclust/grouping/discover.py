@@ -18,6 +18,7 @@ from glitchclust.mixture.points import Points, concatenate_points
 from glitchclust.mixture.posterior import Posterior
 
 _BLOCK = 8192
+_EM_STEPS = 5
 _ABSENT = 0.5  # members that a known family counts as having when it has none
 
 
@@ -76,12 +77,14 @@ def discover(
     # From here on the new families are known too.
     references = references.extended(seated, np.where(consensus >= 0, consensus + older, -1))
     known, labels = references.learnt(), as_known(consensus, older)
-    sizes = np.maximum(np.bincount(known_label(labels[is_known(labels)]), minlength=known.families), _ABSENT)
-    noise_count = int(np.sum(labels == NO_SIGNAL))
+    sizes = np.bincount(known_label(labels[is_known(labels)]), minlength=known.families).astype(float)
+    if len(familiar := np.flatnonzero(is_known(consensus))):
+        # A person may have drawn their borders where no valley runs, so their densities decide among them.
+        chances = _shared_out(known.log_density(seated.take(familiar))[:, :older])
+        labels[familiar], sizes[:older] = known_label(chances.argmax(axis=1)), chances.sum(axis=0)
+    sizes, noise_count = np.maximum(sizes, _ABSENT), int(np.sum(labels == NO_SIGNAL))
     scores = _log_odds(seated, likelihood, known, sizes, noise_count)
     scores[:, -NEW] = -np.inf
-    if older:  # a person may have drawn their borders where no valley runs, so their densities decide
-        labels = np.where(is_known(consensus), known_label(scores[:, -known_label(np.arange(older))].argmax(1)), labels)
     # Chains that differ only in the known family have been overruled.
     steady = [np.maximum(each, known_label(0)) for each in (consensus, *draws)]
     agreement = np.mean([_majority(draw, steady[0]) == steady[0] for draw in steady[1:]], axis=0)
@@ -120,6 +123,14 @@ def _log_odds(points: Points, likelihood: Likelihood, known: Known, sizes: np.nd
     new = np.logaddexp(anything, known.log_outskirts(points)) - np.log(2)
     log_weights = np.log(np.r_[1 + np.sum(sizes == 1), 1 + noise_count, sizes])
     return np.c_[new, points.atom_log_density, known.log_density(points)] + log_weights
+
+
+def _shared_out(log_density: np.ndarray) -> np.ndarray:
+    """The probabilities (n, families) of points with these log densities, once EM has fitted the families' sizes."""
+    chances = softmax(log_density, axis=1)
+    for _ in range(_EM_STEPS):
+        chances = softmax(log_density + np.log(chances.sum(axis=0) + _ABSENT), axis=1)
+    return chances
 
 
 def _majority(groups: np.ndarray, family: np.ndarray) -> np.ndarray:

@@ -36,6 +36,6 @@ def ring_evenness(points: Points, rows: np.ndarray) -> float:
     # Separate families can lie in a ring too. Over so short an arc a loop is straight, and the test tells them apart.
     for first in range(constants.SECTORS):
         arc = (sector - first) % constants.SECTORS // 2
-        if between(points, rows[arc == 0], rows[arc == 1]).depth > 1:
+        if between(points, rows[arc == 0], rows[arc == 1]).depth > constants.CLEAR:
             return 0.0
     return float(evenness)

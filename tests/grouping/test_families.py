@@ -91,4 +91,5 @@ def test_a_family_that_hides_a_valley_or_has_none_beside_it_is_doubted():
     assert sorted(np.mean(hill[rows]) for rows in merged.halves) == pytest.approx([0, 1], abs=0.02)
     assert right.outer > 2
     assert (half.neighbour, half.outer < 1) == (3, True)
-    assert min(right.certainty(1, True)[0], 1 - merged.certainty(1, False)[1], 1 - half.certainty(1, True)[0]) > 0.8
+    assert right.certainty(1, True)[0] > 0.99 > 0.01 > half.certainty(1, True)[0]
+    assert merged.certainty(1, False) == (1, 0.5)
