@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -28,11 +30,20 @@ class _Cache(FunctionCache):
         return self._load_overload(sig, target_context)
 
 
+class _Kernel(CPUDispatcher):
+    def _compilation_chain_init_hook(self) -> None:
+        """Other packages' extensions of numba are slow to import, and can wait until something is compiled."""
+
+    @global_compiler_lock  # a thread that compiles adds to the table of types, which others must not read meanwhile
+    def typeof_pyval(self, val: Any) -> Any:
+        return super().typeof_pyval(val)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code wherever a folder is writable."""
     # The cache's files take this name. Another release's may mention classes that are gone, which numba cannot load.
     function.__qualname__ += "_" + __version__.replace(".", "_")
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = _Kernel(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # a read-only install and home leave numba nowhere to cache
