@@ -17,6 +17,7 @@ _FORMATS = {"snr": "{:.1f}", "peak_frequency": "{:.1f}", "offset": "{:+.3f}", "c
 @click.option("--time", metavar="T", required=True, help="GPS seconds, or UTC.")
 @click.option("--strain", multiple=True, type=PATH, help="Strain at that time, if no run has it or it has moved.")
 @click.option("--channel", metavar="NAME", help="Its channel.  [default: the run's, or the only one]")
+@click.option("--detector", metavar="IFO", help="Whose glitch is meant, if the runs or the strain are of several.")
 @click.option("--similar", type=click.IntRange(0), default=10, show_default=True, metavar="N", help="Likes to list.")
 @click.option("--out", type=PATH, metavar="DIR", help="The folder to write.  [default: RUN_DIR/shown/GPS]")
 @overwrite_flag

@@ -15,7 +15,6 @@ from strain_files import T0
 import glitchclust
 from glitchclust import GlitchclustError
 from glitchclust.base.gpstime import to_utc
-from glitchclust.families.nearest import nearest_families
 from glitchclust.report.glitch_charts import DURATIONS, fit_charts, scans
 from glitchclust.uses.showing.accidents import chance_near
 from glitchclust.uses.showing.recording import from_snippet, from_strain, own_strain
@@ -103,6 +102,13 @@ def test_strain_of_another_detector_is_not_matched_with_the_run(run):
     assert list(shown.nearby["detector"]) == ["V1"]
 
 
+def test_the_detector_picks_among_glitches_of_one_time(run):
+    shown = glitchclust.show([run, replace(run, detector="V1")], T0 + 20.1, detector="v1", similar=0)
+    assert (shown.run, shown.detector) == ("2", "V1") and list(shown.nearby["run"]) == ["1"]
+    with pytest.raises(GlitchclustError, match="no run is of K1"):
+        glitchclust.show(run, T0 + 20.1, detector="K1")
+
+
 def test_the_chance_of_an_accident_is_that_of_blind_times_and_follows_a_storm(run):
     blind = np.random.default_rng(0).uniform(run.live.min(), run.live.max(), 50_000)
     blind = blind[np.searchsorted(run.live.ravel(), blind) % 2 == 1]
@@ -145,7 +151,7 @@ def test_classify_names_the_nearest_family_of_an_unknown(run, tmp_path):
     result = glitchclust.classify(strain=folder, triggers=write_triggers(tmp_path, [20, 50]), catalog=run, **options)
     assert list(result.cluster) == ["high", "unknown"]
     assert glitchclust.show(result, T0 + 50, similar=0).nearest_family == "high"
-    assert list(nearest_families(result, result.space.embed(result.glitches))) == ["", "high"]
+    assert list(result.assignments["nearest_family"]) == ["", "high"]
 
 
 def test_bad_input_is_refused_in_one_line_and_nothing_is_written(run, run_dir, tmp_path):

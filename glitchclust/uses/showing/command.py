@@ -41,14 +41,15 @@ def show(
     *,
     strain: Any = None,
     channel: str | None = None,
+    detector: str | None = None,
     similar: int = 10,
     overwrite: bool = False,
 ) -> Shown:
     """The glitch at a time, GPS or UTC: its pictures, its family, what lies beside it, and its `similar` likes.
 
     `runs` is a run or a run folder, or several. A time that is in none is measured from `strain`, which also says where
-    a run's strain is now; `channel` picks one of several. With `out`, the pictures and tables are written in that
-    folder; `overwrite` allows it to hold earlier ones.
+    a run's strain is now; `channel` or `detector` picks one of several. With `out`, the pictures and tables are written
+    in that folder; `overwrite` allows it to hold earlier ones.
     """
     gps, count, given = to_gps(time), checked_count(similar), as_list(runs)
     if channel and strain is None:
@@ -59,7 +60,7 @@ def show(
         for one in given:
             stack.enter_context(unchanging(one, out))
         loaded = load_runs(given)
-        shown = _examine(loaded, gps, find(loaded, gps, strain, channel), count)
+        shown = _examine(loaded, gps, find(loaded, gps, strain, channel, (detector or "").upper()), count)
         if out is not None:
             _write(shown, out, overwrite)
     return shown

@@ -48,12 +48,15 @@ class Finding:
     source: StrainSource | None  # if any was opened
 
 
-def find(runs: Runs, time: float, strain: Any, channel: str | None) -> Finding:
+def find(runs: Runs, time: float, strain: Any, channel: str | None, detector: str) -> Finding:
     """Strain that is given tells the detector. Unless a run has a glitch right at the time, the strain is searched."""
     by_time = dict(sorted(runs.items(), key=lambda named: _seconds_from(named[1], time)))
-    source = None if strain is None else given_strain(strain, channel, list(by_time.values()), time)
-    detector = source.detector if source else ""
+    nearest = [run for run in by_time.values() if same_detector(run.detector, detector)]
+    source = None if strain is None else given_strain(strain, channel, detector, nearest, time)
+    detector = source.detector if source else detector
     own = {name: run for name, run in runs.items() if same_detector(run.detector, detector)}
+    if not own and source is None:
+        raise GlitchclustError(f"no run is of {detector}: give --strain to measure that time")
     meant = meant_by(own, time) if own else meant_by(runs, time).head(0)
     name = meant["run"].iloc[0] if len(meant) else next((name for name in by_time if name in own), next(iter(by_time)))
     run, line = runs[name], meant.head(1)

@@ -28,13 +28,13 @@ from glitchclust.uses.scenes import scene_around, whiten_scene
 _REACH = max(DURATIONS) / 2 + 2  # seconds on each side of a window's middle; the peak is within 1, and tiles are long
 
 
-def given_strain(strain: Any, channel: str | None, runs: list[Run], time: float) -> StrainSource:
+def given_strain(strain: Any, channel: str | None, detector: str, runs: list[Run], time: float) -> StrainSource:
     """In the channel that is named; else in that of the first run that it has; else in its only one."""
     inputs = make_config(strain=strain).strain
     for usual in () if channel else dict.fromkeys(run.channel for run in runs if run.channel):
         with suppress(GlitchclustError):
-            return _holding(open_strain(inputs, usual, span=_span(time)), time)
-    return _holding(open_strain(inputs, channel, span=_span(time)), time)
+            return _holding(open_strain(inputs, usual, detector, span=_span(time)), time)
+    return _holding(open_strain(inputs, channel, detector, span=_span(time)), time)
 
 
 def own_strain(run: Run, time: float) -> StrainSource:

@@ -11,6 +11,7 @@ from glitchclust.report.axis import utc_text
 from glitchclust.uses.showing.judging import Fitness
 
 _RUNNERS_UP = 3
+_FEWEST = 3  # members among which a rank is worth giving
 _LEAST = 0.001  # probability that is written out
 _WORDS = {UNKNOWN: "unknown (no known family)", NOISE: "noise (nothing stands out)"}
 _NOTHING = "No short transient stands out there, so no family or likeness means much. A long or faint signal would not."
@@ -88,6 +89,8 @@ class Shown:
         family, odder, compared = self.fitness.family, self.fitness.odder, self.fitness.compared
         rank = f"more typical than {odder} of" if odder else "no more typical than any of"
         fit = f"It is {rank} the {compared} members of {family} that it was compared with."
+        if compared < _FEWEST:
+            fit = f"{family} has too few members to say how typical of it this is."
         lines = [fit if self.row is not None and family == self.cluster else f"Nearest family: {family}. {fit}"]
         if self.row is not None:
             return lines
