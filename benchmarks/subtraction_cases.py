@@ -5,9 +5,11 @@ from collections.abc import Callable
 import lal
 import lalsimulation
 import numpy as np
+from held_out import HELD_OUT
 from numpy.random import Generator
 from scipy import fft
 
+from glitchclust.base.records import NOISE
 from glitchclust.simulate import families
 from glitchclust.simulate.noise import SAMPLE_RATE, USUAL_NOISE
 from glitchclust.simulate.shapes import EDGE_TAPER, between, unit
@@ -77,4 +79,7 @@ FAMILIES: dict[str, Callable[[Generator], np.ndarray]] = {
     "fast scattering": lambda rng: arches(rng, rng.uniform(0.25, 0.5), rng.uniform(32, 44), rng.integers(2, 7)),
     "slow scattering": lambda rng: arches(rng, rng.uniform(1.8, 3.0), rng.uniform(20, 32), rng.integers(1, 4)),
     "scratchy": simulated(families.scratchy),
+    "repeating tomtes": lambda rng: pulse(rng, 35, 60, (0.0, -rng.uniform(0.2, 0.8), rng.uniform(0.2, 0.8))),
 }
+
+UNSEEN = {name: simulated(family.draw) for name, family in HELD_OUT["held_out"].items() if name != NOISE}

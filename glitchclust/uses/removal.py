@@ -19,7 +19,7 @@ from glitchclust.uses.fitting.separation import Finding, Target, family_wavelets
 from glitchclust.uses.scenes import Scene, core_weights, gate, plan_scenes, whiten_scene
 from glitchclust.waveform.likelihood import fit, spectra_of
 
-FINDINGS = ("removed_snr", "repeats", "match", "other_snr", "other_time", "chirp")
+FINDINGS = ("removed_snr", "repeats", "match", "other_snr", "other_time", "chirp", "outer_snr")
 
 _REACH, _FADE = 3.0, 1.5  # seconds beyond a train at which the strain is as it was, and over which the fit fades
 _SHARPEST, _GENTLEST = 1 / 32, 1 / 4  # seconds over which it fades beside a protected span
@@ -100,6 +100,7 @@ class Removal:
                     finding.other_snr,
                     scene.start + finding.other_time / rate,
                     finding.chirp,
+                    finding.outer_snr,
                 )
         return list(whitened.cut((total * core_weights(series, scene)).astype(np.float32)))
 

@@ -16,6 +16,7 @@ from glitchclust.report.recorded import qscan_chart
 from glitchclust.runs.run import Run
 from glitchclust.signal.blocks import measure_noise
 from glitchclust.signal.strain import PADDING
+from glitchclust.uses.fitting.separation import NOTABLE
 from glitchclust.uses.scenes import scene_around, whiten_scene
 
 MOST_PICTURES = 20
@@ -24,7 +25,7 @@ _SEEN = 5.0  # log evidence that noise alone hardly ever reaches
 _LEAST_GAP, _DEVIATIONS = 0.2, 3  # by which a match falls short of its family's usual one before it is unlike
 _LONGEST_PICTURE = 16.0
 _OTHER, _UNLIKE, _PROTECTED = "something else in the window", "unlike its family", "partly protected"
-_CHIRP = "a chirp was fitted and left"
+_CHIRP, _OUTER = "a chirp was fitted and left", "reaches where a signal could hide"
 
 
 def measure_again(written: StrainSource, times: np.ndarray, rows: np.ndarray, config: Config) -> pd.DataFrame:
@@ -44,14 +45,17 @@ def notes(table: pd.DataFrame, run: Run, protected: np.ndarray) -> list[str]:
     deviation = 1.48 * (run.assignments["match"] - matches.transform("median")).abs().groupby(run.cluster).median()
     least = table["cluster"].map(usual - np.maximum(_DEVIATIONS * deviation, _LEAST_GAP))
     other, unlike = table["other_snr"].notna(), table["match"] < least
-    flags = pd.DataFrame({_OTHER: other, _CHIRP: table["chirp"], _UNLIKE: unlike, _PROTECTED: protected})
+    outer = table["outer_snr"] > NOTABLE
+    flags = pd.DataFrame({_OTHER: other, _CHIRP: table["chirp"], _UNLIKE: unlike, _PROTECTED: protected, _OUTER: outer})
     return ["; ".join(flags.columns[row]) for row in flags.to_numpy()]
 
 
 def summary(residuals: pd.DataFrame) -> pd.DataFrame:
     """For each family in the table that `subtract` returns: its SNRs, and how many of its glitches deserve a look."""
     flagged = residuals.assign(
-        unlike=residuals["note"].fillna("").str.contains(_UNLIKE), seen=~(residuals["residual_log_evidence"] <= _SEEN)
+        unlike=residuals["note"].fillna("").str.contains(_UNLIKE),
+        outer=residuals["outer_snr"] > NOTABLE,
+        seen=~(residuals["residual_log_evidence"] <= _SEEN),
     )
     return flagged.groupby("cluster", as_index=False).agg(
         glitches=("snr", "size"),
@@ -62,6 +66,7 @@ def summary(residuals: pd.DataFrame) -> pd.DataFrame:
         something_else=("other_snr", "count"),
         unlike_family=("unlike", "sum"),
         still_seen=("seen", "sum"),
+        could_hide=("outer", "sum"),
     )
 
 

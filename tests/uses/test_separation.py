@@ -16,7 +16,8 @@ from glitchclust.report.drawing import new_axes
 from glitchclust.report.recorded import plot_qscan, qscan
 from glitchclust.uses.fitting import wavelets
 from glitchclust.uses.fitting.decomposition import decompose, with_chirps
-from glitchclust.uses.fitting.separation import Target, separate
+from glitchclust.uses.fitting.selection import select
+from glitchclust.uses.fitting.separation import NOTABLE, Target, separate
 from glitchclust.uses.subtraction import subtract
 from glitchclust.waveform.measure import MEASURES
 
@@ -83,6 +84,37 @@ def test_a_merger_stays_while_the_glitch_goes(glitch, frequency, mass, lag):
     fit, finding = fitted(60 * glitch + 20 * beside + noise(), target(frequency))
     assert abs(fit @ glitch - 60) < 6 and abs((fit - 60 * glitch) @ beside) < 3
     assert finding.other_snr > 12 and finding.other_time == pytest.approx((4 + lag) * RATE, abs=0.1 * RATE)
+
+
+@pytest.mark.parametrize(("mass", "snr"), [(50, 45), (50, 120), (110, 120)])
+def test_a_merger_louder_than_the_glitch_stays(mass, snr):
+    glitch, beside = 30 * arch(pitch=36), merger(mass, 0.5)
+    louder = replace(target(36), peak=4.5 * RATE)
+    fit, finding = fitted(glitch + snr * beside + noise(), louder)
+    assert abs((fit - glitch) @ beside) < 0.15 * snr and fit @ unit(glitch) > 25
+    assert finding.other_snr == pytest.approx(snr, rel=0.2)
+
+
+def test_a_signal_that_goes_with_the_glitch_is_counted():
+    """It is the glitch's own waveform, so nothing can tell it from a repeat."""
+    alone, both = (fitted(40 * pulse(80) + snr * pulse(80, 0.3) + noise(), target(80))[1] for snr in (0, 20))
+    assert alone.outer_snr < NOTABLE and both.outer_snr == pytest.approx(20, abs=4)
+
+
+def test_selection_keeps_the_terms_that_pay_and_fits_them_by_least_squares():
+    terms = np.random.default_rng(0).standard_normal((8, 60)).view(complex)
+    data, paying = 5 * terms[1] - 3j * terms[4] + 0.01 * terms[6], [1, 4]
+    amplitudes, profit = select(terms.conj() @ terms.T, terms.conj() @ data, np.full(8, 10.0))
+    expected = np.linalg.lstsq(terms[paying].T, data)[0]
+    assert np.flatnonzero(amplitudes).tolist() == paying
+    np.testing.assert_allclose(amplitudes[paying], expected)
+    assert profit == pytest.approx(np.linalg.norm(expected @ terms[paying]) ** 2 - 20)
+
+
+def test_a_wavelets_spectrum_is_the_transform_of_its_samples():
+    one = np.array([(900, 0.04, 32, 3 - 2j)], wavelets.WAVELET)
+    expected = np.sqrt(2) * np.fft.rfft(wavelets.waveform(one, 4096), norm="ortho")[:512]
+    np.testing.assert_allclose(one["amplitude"] @ wavelets.spectra(one, 4096, 512), expected, atol=1e-3)
 
 
 def test_no_chirp_is_carved_out_of_a_loud_burst():

@@ -8,16 +8,17 @@ import numpy as np
 from glitchclust.uses.fitting import transients, wavelets
 from glitchclust.uses.fitting.decomposition import decompose, with_chirps
 
+NOTABLE = 7.0  # SNR that noise alone hardly ever gives a transient
+
 _TRIGGER_ERROR = 0.04  # seconds
 _COVER = 1.5  # widths of a wavelet
-_PRESENT = 25.0  # energy at a trigger that shows the glitch to be there, if it is not lost beside that at the peak
-_LOST_BESIDE = 0.05
+_PRESENT = 25.0  # energy at a trigger that shows the glitch to be there
 _LOUD_PART = 0.25  # of the energy of a transient's loudest wavelet
 _OTHER_PITCH = 0.7  # in log frequency
 _LONGER = 2.0  # what outlasts the glitch by this factor only passes through its time
 _FRINGE_PRICE, _FRINGE_REACH = 4.5, 5.0  # beside a glitch, a wavelet needs far less energy; squared distance
 _TYPICAL_SNR = 40.0  # at which a prototype is decomposed
-_NOTABLE = 7.0  # SNR that noise alone hardly ever gives a transient
+_INNER, _MERGER_BAND = 0.2, (30, 512)  # seconds from a glitch; Hz
 _NOBODY = -1
 
 
@@ -38,6 +39,7 @@ class Finding(NamedTuple):
     other_snr: float  # of the loudest thing that stays within its span; NaN if there is none
     other_time: float
     chirp: bool  # whether one that ends within its span was fitted, and so stays in the shape of a template
+    outer_snr: float  # of what went with it where a merger beside it would lie
     wavelets: np.ndarray  # all that went with it
 
 
@@ -73,16 +75,25 @@ def separate(samples: np.ndarray, rate: int, targets: list[Target]) -> list[Find
         hidden = target.chosen and not (len(bodies[number]) and transients.is_pulse(bodies[number]))
         seeds = [*own, *[wavelets.later(target.family, anchors[number])] * hidden]
         fringes = [_take_fringe(left, seed, kept) for seed in seeds if len(seed)]
-        beside = (other for other in others if other[0] > _NOTABLE and target.span[0] <= other[1] <= target.span[1])
-        repeats = np.count_nonzero((owners == number) & ~claimed & (snrs > _NOTABLE))
-        chirp = any(target.span[0] <= end <= target.span[1] for end, _ in chirps)
+        beside = (other for other in others if other[0] > NOTABLE and target.span[0] <= other[1] <= target.span[1])
+        repeats = np.count_nonzero((owners == number) & ~claimed & (snrs > NOTABLE))
+        chirp = any(target.span[0] <= one.end <= target.span[1] for one in chirps)
         other_snr, other_time = max(beside, default=(np.nan, np.nan))
-        findings.append(Finding(int(repeats), other_snr, other_time, chirp, wavelets.together(own + fringes)))
+        outer = _outer_snr(wavelets.together(own), anchors[number], rate, len(samples))
+        findings.append(Finding(int(repeats), other_snr, other_time, chirp, outer, wavelets.together(own + fringes)))
     return findings
 
 
 def _of(groups: list[np.ndarray], which: np.ndarray) -> list[np.ndarray]:
     return [groups[place] for place in np.flatnonzero(which)]
+
+
+def _outer_snr(own: np.ndarray, anchor: float, rate: int, length: int) -> float:
+    """A merger that no fit could tell from the glitch still counts in this, so none is removed in silence."""
+    samples = wavelets.waveform(
+        own[(own["frequency"] * rate > _MERGER_BAND[0]) & (own["frequency"] * rate < _MERGER_BAND[1])], length
+    )
+    return float(np.linalg.norm(samples[np.abs(np.arange(length) - anchor) > _INNER * rate]))
 
 
 def _energy_at(found: np.ndarray, time: float, rate: int) -> np.ndarray:
@@ -91,9 +102,8 @@ def _energy_at(found: np.ndarray, time: float, rate: int) -> np.ndarray:
 
 
 def _anchor(found: np.ndarray, target: Target, rate: int) -> float:
-    """The trigger, unless it is off the glitch. The peak comes second, as it may be that of a louder neighbour."""
-    at_trigger, at_peak = (_energy_at(found, time, rate).max(initial=0) for time in (target.trigger, target.peak))
-    return target.trigger if at_trigger > max(_PRESENT, _LOST_BESIDE * at_peak) else target.peak
+    """The trigger, unless nothing is there. The peak comes second, as it may be that of a louder neighbour."""
+    return target.trigger if _energy_at(found, target.trigger, rate).max(initial=0) > _PRESENT else target.peak
 
 
 def _own_transients(
@@ -105,14 +115,11 @@ def _own_transients(
     numbers, energy = transients.number_transients(found), wavelets.energy(found)
     loudest = np.zeros(len(found))
     np.maximum.at(loudest, numbers, energy)
-    covering = [_energy_at(found, anchor, rate) * (energy > _LOUD_PART * loudest[numbers]) for anchor in anchors]
     hearts: dict[int, int] = {}  # the wavelet that is most surely each target's
     for number, target in enumerate(targets):
         nearness = 1 / (1 + (np.log(found["frequency"] / target.frequency) / _OTHER_PITCH) ** 4)
-        if covering[number].any():
-            hearts[number] = int((covering[number] * nearness).argmax())
-        elif (quieter := _energy_at(found, anchors[number], rate) * nearness).max() > _PRESENT:
-            hearts[number] = int(quieter.argmax())  # it touches a far louder transient
+        if (weights := _energy_at(found, anchors[number], rate) * nearness).any():
+            hearts[number] = int(weights.argmax())
     owner = np.full(len(found), _NOBODY)
     for shared in np.unique(numbers[list(hearts.values())]):
         rivals = sorted((one for one in hearts if numbers[hearts[one]] == shared), key=lambda one: -targets[one].chosen)
@@ -120,7 +127,8 @@ def _own_transients(
         owner[numbers == shared] = np.array(rivals)[apart.argmin(axis=1)]
     for number, heart in hearts.items():
         longest = _LONGER * transients.spread(found[numbers == numbers[heart]])
-        for further in np.unique(numbers[(covering[number] > 0) & (owner == _NOBODY)]):
+        covering = _energy_at(found, anchors[number], rate) > _LOUD_PART * loudest[numbers]
+        for further in np.unique(numbers[covering & (owner == _NOBODY)]):
             if transients.spread(found[numbers == further]) < longest:
                 owner[numbers == further] = number
     pairs, parted = np.unique(np.column_stack([numbers, owner]), axis=0, return_inverse=True)
@@ -140,8 +148,8 @@ def _take_fringe(left: np.ndarray, seeds: np.ndarray, kept: np.ndarray) -> np.nd
     widths = [int(width) for width in np.unique(np.outer(seeds["width"], [0.5, 1, 2])) if width >= 2]
     if first == stop:
         return seeds[:0]
-    near = wavelets.later(wavelets.loud_wavelets(left[first:stop], widths, _FRINGE_PRICE - 1), first)
-    near = near[near["frequency"] < (seeds["frequency"] + 1 / seeds["width"]).max()]
+    top = (seeds["frequency"] + 0.5 / seeds["width"]).max()
+    near = wavelets.later(wavelets.loud_wavelets(left[first:stop], widths, _FRINGE_PRICE - 1, top), first)
     apart = wavelets.least_distance(near, seeds)
     near, apart = near[apart < _FRINGE_REACH], apart[apart < _FRINGE_REACH]
     near = near[apart < wavelets.least_distance(near, kept)]

@@ -16,13 +16,20 @@ WAVELET = np.dtype([("time", float), ("frequency", float), ("width", float), ("a
 REACH = 4  # widths on each side, beyond which a wavelet is zero
 
 _LEAST_CYCLES = 2 / (2 * np.pi)  # in a width: with fewer, a wavelet overlaps its mirror image at negative frequency
+PRICE = 14.0
 _MOST_PAIRS = 2**16  # at a time
 _NEGLIGIBLE = 0.01  # SNR
+_BLOCK = 64  # candidates whose best is remembered
 
 
 def energy(wavelets: np.ndarray) -> np.ndarray:
     """Squared SNR."""
     return np.abs(wavelets["amplitude"]) ** 2
+
+
+def prices(wavelets: np.ndarray, rate: int) -> np.ndarray:
+    """The energy that each must explain. Above 30 Hz there are more wavelets, so noise reaches further."""
+    return PRICE + 2 * np.log(np.maximum(wavelets["frequency"] * rate / 30, 1))
 
 
 def transform(samples: np.ndarray, width: int) -> np.ndarray:
@@ -32,13 +39,13 @@ def transform(samples: np.ndarray, width: int) -> np.ndarray:
     return fft.rfft(frames * (np.sqrt(2) * _envelope(np.arange(length) - length // 2, width)).astype(np.float32))
 
 
-def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float) -> np.ndarray:
-    """Those wavelets of `transform` that have an energy above `least`."""
+def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top: float = 0.5) -> np.ndarray:
+    """Those wavelets of `transform` that have an energy above `least`, and a frequency below `top`."""
     found = []
     for width in widths:
         length, edge = 2 * REACH * width, math.ceil(2 * REACH * _LEAST_CYCLES)
-        spectra = transform(samples, width)[:, edge:-edge]
-        frame, column = np.divmod(np.flatnonzero(spectra.real**2 + spectra.imag**2 > least), spectra.shape[1])
+        spectra = transform(samples, width)[:, edge : min(math.ceil(top * length), length // 2 + 1 - edge)]
+        frame, column = np.unravel_index(np.flatnonzero(np.abs(spectra) > math.sqrt(least)), spectra.shape)
         part = np.empty(len(frame), WAVELET)
         part["time"], part["frequency"], part["width"] = frame * width, (column + edge) / length, width
         part["amplitude"] = spectra[frame, column] * (-1) ** (column + edge)
@@ -48,10 +55,11 @@ def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float) -> n
 
 def pursue(candidates: np.ndarray, least: np.ndarray) -> np.ndarray:
     """Take out the candidate that most exceeds its `least` energy, refit the others to what is left, and so on."""
-    order = np.argsort(candidates["time"], kind="stable")
+    order = np.lexsort([candidates["time"], candidates["width"]])
     candidates = candidates[order]
     time, frequency, width, left = (candidates[name].copy() for name in ("time", "frequency", "width", "amplitude"))
-    taken = _pursue(time, frequency, width, left, least[order])
+    starts = np.append(np.unique(width, return_index=True)[1], len(width))
+    taken = _pursue(time, frequency, width, left, least[order], starts)
     candidates["amplitude"] = taken
     return candidates[taken != 0]
 
@@ -73,6 +81,17 @@ def project(wavelets: np.ndarray, samples: np.ndarray) -> np.ndarray:
     return amplitudes
 
 
+def spectra(wavelets: np.ndarray, length: int, bins: int) -> np.ndarray:
+    """The first bins (n, bins) of each one's transform over `length` samples, with unit norm."""
+    time, frequency, width = (wavelets[name][:, None].astype(np.float32) for name in ("time", "frequency", "width"))
+    grid = np.arange(bins, dtype=np.float32) / length
+    size = np.exp(-np.minimum(2 * (np.pi * width * (grid - frequency)) ** 2, 20)) * np.sqrt(
+        2 * math.sqrt(math.pi) * width / length
+    )
+    phase = -2 * np.pi * grid * time
+    return size * (np.cos(phase) + 1j * np.sin(phase))
+
+
 def extent(wavelets: np.ndarray, widths: float = REACH) -> tuple[int, int]:
     """The range of samples within so many widths of some wavelet."""
     reach = widths * wavelets["width"]
@@ -81,7 +100,7 @@ def extent(wavelets: np.ndarray, widths: float = REACH) -> tuple[int, int]:
 
 def together(groups: Iterable[np.ndarray]) -> np.ndarray:
     """The wavelets of any number of groups."""
-    return np.concatenate([np.zeros(0, WAVELET), *groups])
+    return np.concatenate([np.zeros(0, WAVELET), *groups], dtype=WAVELET)
 
 
 def later(wavelets: np.ndarray, samples: float) -> np.ndarray:
@@ -138,29 +157,40 @@ def _distances(first: np.ndarray, second: np.ndarray, time_weight: float) -> np.
 
 @kernel
 def _pursue(
-    time: np.ndarray, frequency: np.ndarray, width: np.ndarray, left: np.ndarray, least: np.ndarray
+    time: np.ndarray, frequency: np.ndarray, width: np.ndarray, left: np.ndarray, least: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
-    taken = np.zeros(len(left), np.complex128)
+    """The rows from each of `starts` on share a width, and are sorted by time."""
+    taken, excess = np.zeros(len(left), np.complex128), left.real**2 + left.imag**2 - least
+    tops, stale = np.zeros(-(-len(left) // _BLOCK)), np.ones(-(-len(left) // _BLOCK), np.bool_)
     while True:
         best, most = -1, 0.0
-        for row in range(len(left)):
-            excess = left[row].real ** 2 + left[row].imag ** 2 - least[row]
-            if excess > most:
-                best, most = row, excess
+        for block in range(len(tops)):
+            if stale[block]:
+                tops[block], stale[block] = excess[block * _BLOCK : (block + 1) * _BLOCK].max(), False
+            if tops[block] > most:
+                best, most = block * _BLOCK, tops[block]
         if best < 0:
             return taken
+        while excess[best] < most:
+            best += 1
         amplitude = left[best]
         taken[best] += amplitude
         unrelated = 2 * math.log(abs(amplitude) / _NEGLIGIBLE)  # squared distance
-        for row in range(len(left)):
-            lag, spread = time[row] - time[best], width[row] ** 2 + width[best] ** 2
-            if lag * lag > unrelated * spread:
-                continue
-            for side in (1.0, -1.0):  # the wavelet, and its mirror image
-                own, theirs = 2 * math.pi * side * frequency[best], 2 * math.pi * frequency[row]
-                apart = (lag * lag + ((own - theirs) * width[row] * width[best]) ** 2) / spread
-                if apart < unrelated:
-                    turn = lag * (own * width[best] ** 2 + theirs * width[row] ** 2) / spread
-                    size = math.sqrt(2 * width[row] * width[best] / spread) * math.exp(-apart / 2)
-                    phase = complex(math.cos(turn), math.sin(turn))
-                    left[row] -= complex(amplitude.real, side * amplitude.imag) * size * phase
+        for group in range(len(starts) - 1):
+            first, stop = starts[group], starts[group + 1]
+            mine, other = width[best] ** 2, width[first] ** 2
+            per_spread, reach = 1 / (mine + other), math.sqrt(unrelated * (mine + other))
+            size = math.sqrt(2 * width[first] * width[best] * per_spread)
+            for row in range(first + np.searchsorted(time[first:stop], time[best] - reach), stop):
+                lag = time[row] - time[best]
+                if lag > reach:
+                    break
+                for side in (1.0, -1.0):  # the wavelet, and its mirror image
+                    own, theirs = 2 * math.pi * side * frequency[best], 2 * math.pi * frequency[row]
+                    apart = (lag * lag + (own - theirs) ** 2 * mine * other) * per_spread
+                    if apart > unrelated:
+                        break
+                    turn = lag * (own * mine + theirs * other) * per_spread
+                    overlap = size * math.exp(-apart / 2) * complex(math.cos(turn), math.sin(turn))
+                    left[row] -= complex(amplitude.real, side * amplitude.imag) * overlap
+                    excess[row], stale[row // _BLOCK] = left[row].real ** 2 + left[row].imag ** 2 - least[row], True
