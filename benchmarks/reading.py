@@ -1,11 +1,6 @@
-"""What reading costs: python benchmarks/reading.py [strain|triggers]
+"""What reading costs: the parts `day` and `long_table` of speed.py."""
 
-`strain` searches files like GWOSC's at 16384 Hz, and needs 4 GB of temporary space.
-"""
-
-import argparse
-import contextlib
-import tempfile
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -14,9 +9,11 @@ import lalframe
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from speed import command, seconds
+from sets import STORE
+from stopwatch import command, heading, row, seconds
 
 START, RATE, FILE_SECONDS = 1_300_000_000, 16384, 4096
+FILES = 4
 CHANNEL = "L1:GWOSC-16KHZ_R1_STRAIN"
 
 
@@ -59,43 +56,37 @@ def timed_run(*options: object) -> tuple[float, float]:
     return seconds(lambda: peaks.append(command("run", *options, "--out", "run", "--overwrite"))), max(peaks)
 
 
-def strain(count: int) -> None:
-    print(
-        "| Format | Bare read | One file | Each further file | Over the bare read | Peak memory |\n" + "|---" * 6 + "|"
-    )
-    for suffix, write, read in (("hdf5", write_hdf5, read_hdf5), ("gwf", write_gwf, read_gwf)):
-        starts = [START + number * FILE_SECONDS for number in range(count)]
-        paths = [Path(f"L-L1_TEST-{start}-{FILE_SECONDS}.{suffix}") for start in starts]
-        for number, path in enumerate(paths):
-            write(path, starts[number], noise(number, FILE_SECONDS))
-        bare = seconds(lambda: read(paths[0]))  # noqa: B023 - called at once
+def day_files(suffix: str) -> list[Path]:
+    """Files like GWOSC's at 16384 Hz, of 0.5 GB each."""
+    (folder := STORE / "day").mkdir(parents=True, exist_ok=True)
+    starts = [START + number * FILE_SECONDS for number in range(FILES)]
+    paths = [folder / f"L-L1_TEST-{start}-{FILE_SECONDS}.{suffix}" for start in starts]
+    for number, path in enumerate(paths):
+        if not path.exists():
+            write, draft = write_gwf if suffix == "gwf" else write_hdf5, folder / f"draft.{suffix}"
+            write(draft, starts[number], noise(number, FILE_SECONDS))
+            draft.rename(path)
+    return paths
+
+
+def day() -> None:
+    heading("Format", "Bare read", "One file", "Each further file", "Over the bare read", "Peak memory")
+    for name, suffix, read in ("HDF5", "hdf5", read_hdf5), ("GWF", "gwf", read_gwf):
+        paths = day_files(suffix)
+        bare = seconds(partial(read, paths[0]))
         (one, _), (every, peak) = timed_run("--strain", paths[0]), timed_run("--strain", *paths)
-        further = (every - one) / (count - 1)
-        print(f"| {suffix} | {bare:.2f} s | {one:.1f} s | {further:.2f} s | {further / bare:.2f} | {peak:.2f} GiB |")
-        for path in paths:
-            path.unlink()
+        further = (every - one) / (FILES - 1)
+        row(name, f"{bare:.2f} s", f"{one:.1f} s", f"{further:.2f} s", f"{further / bare:.2f}×", f"{peak:.2f} GiB")
 
 
-def triggers(rows: int) -> None:
+def long_table(rows: int = 1_000_000) -> None:
     """A month's table, of which the strain covers a few rows, against a table of only those."""
     write_hdf5(Path("short.hdf5"), START, noise(0, 64))
     random = np.random.default_rng(0)
     columns = {"snr": random.uniform(5, 50, rows), "frequency": random.uniform(10, 2000, rows)}
     table = pd.DataFrame({"gps_time": START + 2.5 * np.arange(rows), **columns, "q": random.uniform(4, 64, rows)})
+    heading("Rows of triggers", "CSV", "Time", "Peak memory")
     for count in (26, rows):
         table[:count].assign(label="Blip").to_csv("triggers.csv", index=False, float_format="%.4f")
         wall, peak = timed_run("--strain", "short.hdf5", "--triggers", "triggers.csv")
-        print(f"{count:,} rows, {Path('triggers.csv').stat().st_size / 1e6:.0f} MB: {wall:.1f} s, {peak:.2f} GiB")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["strain", "triggers"])
-    parser.add_argument("--files", type=int, default=4)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        if given.part != "triggers":
-            strain(given.files)
-        if given.part != "strain":
-            triggers(given.rows)
+        row(f"{count:,}", f"{Path('triggers.csv').stat().st_size / 1e6:.0f} MB", f"{wall:.1f} s", f"{peak:.2f} GiB")
