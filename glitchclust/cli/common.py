@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from importlib import util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,17 @@ _CLUSTER_HEADINGS = {
 
 run_folder = click.argument("run_dir", type=PATH)
 overwrite_flag = click.option("--overwrite", is_flag=True, help="Replace what an earlier command wrote there.")
+
+
+def defer_numpy_tools() -> None:
+    """SciPy's import touches every name in numpy, and so would load its Fortran and testing tools, which go unused."""
+    import numpy as np
+
+    for name in "f2py", "testing":
+        if f"numpy.{name}" not in sys.modules and (spec := util.find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = util.LazyLoader(spec.loader)
+            sys.modules[spec.name] = vars(np)[name] = util.module_from_spec(spec)
+            spec.loader.exec_module(vars(np)[name])
 
 
 def text_table(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -> str:
