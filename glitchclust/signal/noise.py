@@ -67,8 +67,8 @@ def _refine_mean(
     cells = len(kept)
     for segment in range(len(power)):
         for offset in range(_CELL):
-            for cell in range(cells):
-                turned[segment, offset, cell] = power[segment, cell * _CELL + offset]
+            for cell in range(np.uint64(cells)):
+                turned[segment, offset, cell] = power[segment, cell * np.uint64(_CELL) + np.uint64(offset)]
     for _ in range(3):
         for offset in range(_CELL):
             for cell in range(cells):

@@ -38,8 +38,8 @@ def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
     spectra[:, power.shape[1] :] = 0
     ranked = fft.ifft(spectra, norm="ortho", overwrite_x=True)
     log_frequency = np.log(np.maximum(np.arange(power.shape[1]), 0.5) * sample_rate / samples)
-    time, envelope = np.arange(samples) / sample_rate, np.empty(samples, np.float32)
-    rows = [_describe(*own, envelope, log_frequency, time) for own in zip(power, analytic, ranked, strict=True)]
+    time, scratch = np.arange(samples) / sample_rate, (np.empty(samples, np.float32), np.empty(samples))
+    rows = [_describe(*own, log_frequency, time, *scratch) for own in zip(power, analytic, ranked, strict=True)]
     shapes = np.reshape(rows, (-1, _SHAPES))
     return np.column_stack([shapes, _echo(power, samples), np.log(2 * power.sum(axis=1) + _SHRUNK) / 2])
 
@@ -75,13 +75,18 @@ def _weigh_by_rank(spectra: np.ndarray, power: np.ndarray) -> None:
 
 
 @inner
-def _profile(axis: np.ndarray, energy: np.ndarray) -> tuple[float, float, float, float]:
-    """Location, spread, skew and peakiness of energy along an axis: L-moments that discount the tails (W5)."""
-    scale, rank = 2 / _total(energy), -1.0
+def _profile(axis: np.ndarray, energy: np.ndarray, ranks: np.ndarray) -> tuple[float, float, float, float]:
+    """Location, spread, skew and peakiness of energy along an axis: L-moments that discount the tails (W5).
+
+    `ranks` gets the energy up to and with each step, from -1 to 1. Summing that apart lets the rest be vectorised.
+    """
+    scale, below = 2 / _total(energy), -1.0
+    for k in range(len(energy)):
+        below += energy[k] * scale
+        ranks[k] = below
     location, spread, skew, peak = (axis[0] + axis[-1]) / 2, 0.0, 0.0, 0.0
     for k in range(len(axis) - 1):
-        step, share = axis[k + 1] - axis[k], energy[k] * scale
-        rank += share
+        step, share, rank = axis[k + 1] - axis[k], energy[k] * scale, ranks[k]
         square = rank * rank
         location -= step * rank * (15 - 10 * square + 3 * square * square) / 16
         middle = step * (1 - square) ** 3
@@ -105,27 +110,27 @@ def _describe(
     power: np.ndarray,
     analytic: np.ndarray,
     ranked: np.ndarray,
-    envelope: np.ndarray,
     log_frequency: np.ndarray,
     time: np.ndarray,
+    envelope: np.ndarray,
+    ranks: np.ndarray,
 ) -> tuple[float, ...]:
     for t in range(len(analytic)):
         envelope[t] = analytic[t].real * analytic[t].real + analytic[t].imag * analytic[t].imag
-    frequency, bandwidth, frequency_skew, frequency_peakiness = _profile(log_frequency, power)
-    _, duration, time_skew, time_peakiness = _profile(time, envelope)
-    scale, rank = 1 / _total(envelope), -1.0
+    frequency, bandwidth, frequency_skew, frequency_peakiness = _profile(log_frequency, power, ranks)
+    _, duration, time_skew, time_peakiness = _profile(time, envelope, ranks)
+    scale = 1 / _total(envelope)
     chirp = arch = fourth_moment = 0.0
     phase_cos = phase_sin = 0.0
     for t in range(len(analytic)):
         share, real, imaginary = envelope[t] * scale, analytic[t].real, analytic[t].imag
-        rank += share
+        rank = ranks[t] - share
         pitch = (real * ranked[t].real + imaginary * ranked[t].imag) * scale
         chirp += 3 * rank * pitch
         arch += math.sqrt(15) / 2 * (3 * rank * rank - 1) * pitch
         phase_cos += (real * real - imaginary * imaginary) * share
         phase_sin += 2 * real * imaginary * share
         fourth_moment += envelope[t] * share
-        rank += share
     return (
         frequency,
         math.log(bandwidth),
