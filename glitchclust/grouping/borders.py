@@ -70,12 +70,13 @@ def mixture_chances(
     return softmax(log_density + np.log(prior[:, owners] + 1e-300), axis=1) @ classes
 
 
-def bent(chances: np.ndarray, view: View, examples: Examples) -> np.ndarray:
-    """The chances (n, classes) plus a smooth fit to how the examples differ from them. None is moved by itself."""
-    examples, whole = examples.take(_spread(examples, _MOST_PULLING)), view.whole
+def bent(chances: np.ndarray, view: View, examples: Examples, targets: np.ndarray) -> np.ndarray:
+    """The chances (n, classes) plus a smooth fit to how the examples' `targets` differ. None is moved by itself."""
+    chosen, whole = _spread(examples, _MOST_PULLING), view.whole
+    examples = examples.take(chosen)
     pulling = whole[examples.rows]
     inverse = np.linalg.inv(_kernel(pulling, pulling) + np.diag(_STIFFNESS / np.maximum(examples.weight, 1e-3)))
-    surprise = np.eye(chances.shape[1])[examples.label] - chances[examples.rows]
+    surprise = targets[chosen] - chances[examples.rows]
     pulls = inverse @ surprise
     shift = np.concatenate([_kernel(whole[at : at + _BLOCK], pulling) @ pulls for at in range(0, len(whole), _BLOCK)])
     shift[examples.rows] = surprise - pulls / np.diag(inverse)[:, None]

@@ -63,31 +63,34 @@ def _chances(
     """Of each class (n, classes), for the members of families that are claimed."""
     odds, claimed = odds / odds.sum(axis=1, keepdims=True), claims > 0
     odds[np.arange(len(family)), family] += 1  # the clustering saw more than the densities do
-    odds /= 2
+    odds, heard = odds / 2, examples.take(~examples.typed)
     chances = odds @ (claims / np.maximum(claims.sum(axis=1, keepdims=True), 1e-9))
     if bordering.any():
         prior = np.column_stack([(odds[:, own] ** _BLUR).max(axis=1, initial=0) for own in claimed.T])
         credible = examples.take(claimed[family[examples.rows], examples.label])
-        drawn = bent(mixture_chances(view, family, credible, claims, prior), view, examples)
+        fitted, targets = mixture_chances(view, family, credible, claims, prior), np.eye(len(bordering))[examples.label]
+        targets[~examples.typed] = _judged(fitted[heard.rows], heard)  # or the border would bend to the errors too
+        drawn = bent(fitted, view, examples, targets)
         doubt = _IGNORANCE / (_IGNORANCE + claims.sum(axis=0)[bordering].mean())
         evenly = claimed[family] / claimed[family].sum(axis=1, keepdims=True)
         drawn = (1 - doubt) * drawn / np.maximum(drawn.sum(axis=1, keepdims=True), 1e-9) + doubt * evenly
         chances = drawn * (odds @ claimed.any(axis=1))[:, None]
     # A class that shares no family ends where its families do, but for the points that bear its label.
-    heard = examples.take(~examples.typed)
-    judged = _judged(np.maximum(chances[heard.rows], _UNHEARD_OF) * claimed.any(axis=0), heard)
+    judged = _judged(chances[heard.rows], heard)
     chances *= claimed[family] | bordering
     chances[heard.rows] = judged
     return chances
 
 
 def _judged(chances: np.ndarray, examples: Examples) -> np.ndarray:
-    """The chances (examples, classes) once each machine label is heard, trusted as far as all bear the machine out."""
-    chances = chances / chances.sum(axis=1, keepdims=True)
+    """The chances (examples, classes) once each machine label is heard, trusted as far as all bear the machine out.
+
+    A machine errs towards one likely class, so its odds of being right are not multiplied by the number of classes.
+    """
+    chances = (chances + _UNHEARD_OF) / (chances + _UNHEARD_OF).sum(axis=1, keepdims=True)
     places, others = (np.arange(len(chances)), examples.label), max(chances.shape[1] - 1, 1)
     agreed, stated = chances[places], examples.confidence
     fits = [np.log(trust * stated * agreed + (1 - trust * stated) * (1 - agreed) / others).sum() for trust in _TRUST]
     right = _TRUST[np.argmax(fits)] * stated
-    judged = chances * ((1 - right) / others)[:, None]
-    judged[places] = agreed * np.maximum(right, 1 / (others + 1))
-    return judged / judged.sum(axis=1, keepdims=True)
+    chances[places] *= np.maximum(right / (1 - right), 1)
+    return chances / chances.sum(axis=1, keepdims=True)
