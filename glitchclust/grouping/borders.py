@@ -10,11 +10,11 @@ from scipy.special import softmax
 from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.grouping.claims import Examples
 
-_STEPS = 15
-_UNLABELLED = 40.0  # for each class, the weight of all unlabelled points together: the mixture is only roughly true
-_TAILS = 5.0
-_POOLED = 10.0  # imagined members of each component, with the scatter that all have in common
-_FLOOR = 0.6  # the least variance along any axis
+_STEPS = 30
+_UNLABELLED = 120.0  # for each class, the weight of all unlabelled points together: the mixture is only roughly true
+_TAILS = 7.0
+_POOLED = 3.0  # imagined members of each component, with the scatter that all have in common
+_FLOOR = 0.4  # the least variance along any axis
 _OWN_COMPONENT = 3  # examples in a further family, from which a class has a component there
 _TELLING = 4.0  # the squared difference between two classes' examples that noise alone may give in a detail
 _REACH = 4.0  # of an example's pull on the border

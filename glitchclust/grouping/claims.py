@@ -11,7 +11,7 @@ _RIVAL = 0.4  # of the weight of a family's commonest machine label, from which 
 _NEIGHBOURS = 5
 _COHERENT = 5.0  # log likelihood ratio of a label's holders lying together, against their being strewn
 _MOST_LABELLED = 3000  # in one family, whose neighbours are looked up
-_RELUCTANCE = 300.0  # the odds against two classes in one family, when an example may as well be of another
+_RELUCTANCE = 1000.0  # the odds against two classes in one family, when an example may as well be of another
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def rehoused(family: np.ndarray, examples: Examples, claims: np.ndarray, odds: n
     )
     for label, own in strays_first:
         shared = holders > (claims[:, label] > 0)
-        chances = odds[own] / np.r_[np.where(shared, _RELUCTANCE, 1), 1]
+        chances = odds[own] / np.r_[np.where(shared, _RELUCTANCE ** (1 / len(own)), 1), 1]
         chances /= chances.sum(axis=1, keepdims=True)
         best = int(chances.mean(axis=0).argmax())
         if best < len(claims) and not holders[best] and examples.weight[own] @ chances[:, best] > len(own) / 2:

@@ -14,7 +14,7 @@ from glitchclust.mixture.points import Points
 MAX_CLASSES = 200
 UNTAUGHT = -1
 
-_BLUR = 0.25  # the power of a family's odds that is the prior of its classes, which need not end at its valleys
+_BLUR = 0.1  # the power of a family's odds that is the prior of its classes, which need not end at its valleys
 _IGNORANCE = 0.6  # the examples' worth of doubt that any border keeps
 _UNHEARD_OF = 1e-4  # the least chance of a class, before its label is heard
 _TRUST = np.linspace(0.5, 0.99, 50)  # the shares of its stated confidence that a machine may deserve
