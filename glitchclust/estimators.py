@@ -32,6 +32,7 @@ from glitchclust.runs.run import Run
 
 MAX_FEATURES = 100
 NO_LABEL = -1
+_MOST_AXES = 14  # in more, all points are far from each other, and each would stand as a family
 _SCALE_ROWS = 3000
 _SCALE_CELL = 60
 _SETTINGS = {field.name for field in fields(Config)}
@@ -154,12 +155,15 @@ class FeatureClusterer(_Clusterer):
         config, array = make_config(**self._settings()), self._checked(X, reset=True)
         config, (examples, classes) = replace(config, model=replace(config.model, noise_mass=0.0)), _examples(array, y)
         self._centre, self._scale = np.median(array, axis=0), _local_spread(array)
-        data, self._likelihood = self._points(array), unit_prior(np.zeros(array.shape[1]))
+        scaled = (array - self._centre) / self._scale
+        self._axes = _leading_axes(scaled)
+        data, self._likelihood = self._points(array), unit_prior(np.zeros(self._axes.shape[1]))
+        view = View(data.coordinates, scaled[:, : 0 if scaled.shape[1] <= _MOST_AXES else None])
         start_compiler()
         with threadpool_limits(1):
             found = discover(data, self._likelihood, no_references(data), config)
             parts = np.unique(found.family, return_inverse=True)[1]
-            taught = teach(data, self._likelihood, View(data.coordinates, data.coordinates[:, :0]), parts, examples)
+            taught = teach(data, self._likelihood, view, parts, examples)
             untaught = taught.label == UNTAUGHT
             others, family = np.unique(parts[untaught], return_inverse=True)
             numbers = taught.label.copy()
@@ -187,7 +191,8 @@ class FeatureClusterer(_Clusterer):
         return array
 
     def _points(self, array: np.ndarray) -> Points:
-        return Points((array - self._centre) / self._scale, np.ones(len(array)), np.full((len(array), 1), -np.inf))
+        coordinates = (array - self._centre) / self._scale @ self._axes
+        return Points(coordinates, np.ones(len(array)), np.full((len(array), 1), -np.inf))
 
 
 def _examples(given: Any, y: ArrayLike | None) -> tuple[Examples, np.ndarray]:
@@ -210,6 +215,14 @@ def _all_labels(classes: np.ndarray, others: list[str]) -> np.ndarray:
     if classes.dtype != object:
         return np.r_[classes, classes.max(initial=-1) + 1 + np.arange(len(others)), NO_LABEL]
     return np.array([*classes, *(name + "'" * (name in set(classes)) for name in others), NO_LABEL], object)
+
+
+def _leading_axes(scaled: np.ndarray) -> np.ndarray:
+    """(d, at most _MOST_AXES): the features themselves if they are few, or else their principal axes."""
+    if scaled.shape[1] <= _MOST_AXES:
+        return np.eye(scaled.shape[1])
+    centred = scaled - scaled.mean(axis=0)
+    return np.linalg.eigh(centred.T @ centred)[1][:, -_MOST_AXES:]
 
 
 def _local_spread(array: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
 from glitchclust.families.lesson import read_examples
 from glitchclust.families.space import Space
+from glitchclust.mixture.rehearsal import sampler_compiling
 from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report import write_report
 from glitchclust.runs.assembly import assemble
@@ -44,13 +45,14 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
     examples = _examples(config)
     space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
-        observed = observe(config)
+        with sampler_compiling(config.workers):
+            observed = observe(config)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
         with progress_bar("sampling", config.sampler.chains * config.sampler.sweeps) as bar:
             clustering, points = cluster_glitches(
                 observed.glitches, observed.episode, space, catalog, config, bar.update
             )
-        return _finish(assemble(observed, clustering, points), examples, overwrite)
+        return _finish(assemble(observed, clustering, points), earlier, examples, overwrite)
 
 
 def classify(config: Config | str | Path | None = None, *, overwrite: bool = False, **options: Any) -> Run:
@@ -65,7 +67,7 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
         clustering, points = classify_glitches(
             observed.glitches, observed.episode, space, catalog, len(earlier.members(NOISE))
         )
-        return _finish(assemble(observed, clustering, points), examples, overwrite)
+        return _finish(assemble(observed, clustering, points), earlier, examples, overwrite)
 
 
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
@@ -106,7 +108,11 @@ def _inheritance(config: Config, earlier: Run | None) -> tuple[Space, Catalog]:
     return earlier.space, earlier.catalog()
 
 
-def _finish(result: Run, examples: pd.DataFrame | None, overwrite: bool) -> Run:
+def _finish(result: Run, earlier: Run | None, examples: pd.DataFrame | None, overwrite: bool) -> Run:
+    if earlier and len({earlier.detector, result.detector} - {""}) > 1:
+        log.warning(
+            "the catalogue is of %s, but this run of %s: shapes may not compare", earlier.detector, result.detector
+        )
     if examples is not None:
         result = taught(result, examples)
     if result.config.out:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from simulated_runs import QUICK, simulated
 from sklearn.base import clone
+from sklearn.datasets import make_blobs
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -34,6 +35,11 @@ def test_feature_vectors_on_any_scale(count):
     assert 0 < model.probabilities_.min() <= model.probabilities_.max() <= 1
     assert np.mean(model.predict(features) == model.labels_) >= 0.99
     assert model.predict(features[:1] * 100).tolist() == [-1]
+
+
+def test_a_hundred_features():
+    features, truth = make_blobs(400, 100, centers=4, random_state=0)
+    assert scores(truth, FeatureClusterer(sampler=QUICK["sampler"]).fit_predict(features))["misplaced"] <= 0.02
 
 
 def test_bad_features_are_refused():

@@ -87,7 +87,7 @@ class Config:
     out: Path | None = _setting(None, "The run folder to write.")
     cache: Path | None = _setting(None, "Folder for finished work; null is .glitchclust-cache beside the run folder.")
     seed: int = _setting(0, "Seed of every random choice.", 0)
-    workers: int | None = _setting(None, "Threads; null uses every core. The result does not depend on it.", 1, 1024)
+    workers: int | None = _setting(None, "Cores to use; null uses all. The result does not depend on it.", 1, 1024)
     scheduler: str | None = _setting(None, "Address of a Dask scheduler (needs the dask extra).")
 
     signal: SignalConfig = SignalConfig()

@@ -22,6 +22,7 @@ class Tree:
     kept: np.ndarray  # (steps,)
     joined: np.ndarray  # (steps,)
     depth: np.ndarray  # (steps,) as measured, so a step can be shallower than one that it must wait for
+    whole: int  # steps after which each family is whole
 
     def cut(self, leaves: int, steps: int) -> np.ndarray:
         """The group (leaves,) of each leaf after so many steps."""
@@ -30,9 +31,12 @@ class Tree:
             groups[groups == joined] = kept
         return groups
 
-    def steps_within(self, valley: float) -> int:
-        """How many steps come before the first that crosses a deeper valley."""
-        return int(np.sum(np.maximum.accumulate(self.depth) <= valley))
+    def steps_within(self, valley: float, level: float = 1.0) -> int:
+        """How many steps come before the first that crosses a deeper valley; at the families' own `level`, `whole`."""
+        if valley == level:
+            return self.whole
+        first, last = (self.whole, len(self.depth)) if valley > level else (0, self.whole)
+        return first + int(np.sum(np.maximum.accumulate(self.depth[first:last]) <= valley))
 
 
 def grow_tree(points: Points, families: list[np.ndarray]) -> tuple[np.ndarray, Tree]:
@@ -62,7 +66,7 @@ def grow_tree(points: Points, families: list[np.ndarray]) -> tuple[np.ndarray, T
     for number, rows in enumerate(leaves):
         leaf[rows] = number
     kept, joined, depth = np.reshape(steps, (-1, 3)).T
-    return leaf, Tree(kept.astype(int), joined.astype(int), depth)
+    return leaf, Tree(kept.astype(int), joined.astype(int), depth, len(inner))
 
 
 def _shallowest_first(points: Points, groups: list[np.ndarray]) -> list[Step]:

@@ -41,7 +41,7 @@ def _cause_text(pair: dict[Any, Any]) -> str:
     """Of a row of a family's `causes`."""
     text = (
         "{channel} and {other_channel} see different members ({only} and {other_only}, and {both} in common), "
-        "which suggests two causes with one shape. "
+        "which suggests two causes. "
     )
     if pair["feature"]:
         text += "They differ in {feature}: the medians are {median:.3g} and {other_median:.3g} (p = {p_value:.1g})."

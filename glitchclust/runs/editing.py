@@ -95,7 +95,7 @@ def recut(run: Run, *, valley: float | None = None, families: int | None = None)
     A run's examples are then applied to the families of the new cut.
     """
     if valley is not None and families is None:
-        steps = run.tree.steps_within(valley)
+        steps = run.tree.steps_within(valley, run.config.model.valley)
     elif families is not None and valley is None:
         counts = cuts(run)["families"]
         if families < 1 or families not in counts.to_numpy():

@@ -81,7 +81,7 @@ WAVEFORMS = record(
 )
 GLITCHES = Form(_stored_glitches, _restored_glitches)
 PROTOTYPES = named(record(Prototype, waveform=ARRAY, spread=ARRAY))
-TREE = record(Tree, kept=ARRAY, joined=ARRAY, depth=ARRAY)
+TREE = record(Tree, kept=ARRAY, joined=ARRAY, depth=ARRAY, whole=single(int))
 SPACE = record(Space, kind=single(str), templates=ARRAY)
 SAMPLING = record(
     Sampling,

@@ -42,6 +42,8 @@ def _from_1(file: Node) -> None:
     if file["space"]["kind"] == "families":  # its templates served features that are gone
         file["space"]["templates"] = file["space"]["templates"][:0]
     _catalog_from_1(file["inherited"])
+    valley = float(re.findall(r"^  valley: (.*)$", file["config"], re.MULTILINE)[0])
+    file["tree"]["whole"] = int(np.sum(file["tree"]["depth"] <= valley))
     file["traced"] = lambda: _lineage_from_1(file)
 
 
@@ -95,9 +97,8 @@ def _catalog_from_1(catalog: Node) -> None:
 def _lineage_from_1(file: Node) -> dict[str, Any]:
     """Merges left no record, but the tree, cut where the run cut it, still shows what they merged."""
     cluster, component, tree = file["cluster"], file["component"], file["tree"]
-    valley = float(re.findall(r"^  valley: (.*)$", file["config"], re.MULTILINE)[0])
     groups = np.arange(component.max(initial=-1) + 1)
-    for kept, joined in zip(tree["kept"], tree["joined"][tree["depth"] <= valley], strict=False):
+    for kept, joined in zip(tree["kept"], tree["joined"][: tree["whole"]], strict=False):
         groups[groups == joined] = kept
     group, origin = np.r_[groups, -1][component], cluster.copy()
     pieces = pd.DataFrame({"name": cluster, "group": group}).value_counts().reset_index()

@@ -40,11 +40,12 @@ function utcOf(glitch) {
 // NaN unless the text is a number, or a UTC time with its date. Within a run of a day, the time alone will do.
 function parseTime(text) {
   if (/^\d+([.,]\d*)?$/.test(text)) return Number(text.replace(",", "."));
-  const match = /^(?:(\d{4}-\d\d-\d\d)[T\s]+)?(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:Z|UTC)?$/i.exec(text);
+  const match = /^(?:(\d{4}-\d\d-\d\d)[T\s]+)?(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:Z|UTC|([+-])(\d\d):?(\d\d))?$/i.exec(text);
   if (!match || !data.timed) return NaN;
-  const [, date, hours, minutes, seconds = 0] = match, [first, last] = [glitches.time[0], glitches.time.at(-1)];
+  const [, date, hours, minutes, seconds = 0, sign = "+", zoneHours = 0, zoneMinutes = 0] = match;
+  const [first, last] = [glitches.time[0], glitches.time.at(-1)], zone = `${sign}1` * (3600 * zoneHours + 60 * zoneMinutes);
   const midnight = Date.parse(`${date ?? utcOf(0).slice(0, 10)}T00:00Z`);
-  const utc = (midnight - GPS_EPOCH) / 1000 + 3600 * hours + 60 * minutes + Number(seconds);
+  const utc = (midnight - GPS_EPOCH) / 1000 + 3600 * hours + 60 * minutes + Number(seconds) - zone;
   if (!date && last - first >= DAY) return NaN;
   const dated = date ? utc : utc + DAY * Math.round(((first + last) / 2 - utc) / DAY);
   return dated + leapAt(dated + data.leaps.at(-1)[1]);
