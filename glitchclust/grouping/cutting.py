@@ -19,7 +19,7 @@ def pieces(points: Points, groups: list[np.ndarray]) -> list[np.ndarray]:
             if valley.z >= constants.Z_CUT:
                 halves = valley.sides(points, rows)
             elif len(rows) > constants.PIECE:
-                scaled = points.coordinates[rows] / np.sqrt(points.variances[rows].mean(axis=0))
+                scaled = points.at(rows) / np.sqrt(points.noise(rows))
                 far = k_means(scaled, far.astype(int)) > 0
                 halves = rows[~far], rows[far]
         if halves and min(map(len, halves)):

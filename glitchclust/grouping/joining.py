@@ -4,7 +4,7 @@ import numpy as np
 
 from glitchclust.grouping import constants
 from glitchclust.grouping.valleys import between
-from glitchclust.mixture.points import Points
+from glitchclust.mixture.points import Points, mean_row
 
 FREE = 0  # the owner of a group that belongs to no known family
 
@@ -35,9 +35,9 @@ class Neighbourhood:
         return nearer.min() < constants.NEIGHBOURS
 
     def _place(self, number: int) -> None:
-        own = self._points.coordinates[self.groups[number]]
-        self._centres[number] = centre = own.mean(axis=0)
-        self._widths[number] = width = own.var(axis=0) / 2 + self._points.variances[self.groups[number]].mean(axis=0)
+        own = self._points.at(self.groups[number])
+        self._centres[number] = centre = mean_row(own)
+        self._widths[number] = width = mean_row((own - centre) ** 2) / 2 + self._points.noise(self.groups[number])
         distances = ((self._centres - centre) ** 2 / (self._widths + width)).sum(axis=1)
         self.distances[number] = self.distances[:, number] = np.where(self._present, distances, np.inf)
         self._present[number] = True

@@ -59,7 +59,7 @@ def learn_families(members: Points, family: np.ndarray, part: np.ndarray | None 
         parts = rows_by_label(part[own]).values() if owner >= 0 else ()
         for one in parts:
             some = thin(own[one], REFERENCES)
-            scaled = members.coordinates[some] / np.sqrt(members.variances[some].mean(axis=0))
+            scaled = members.at(some) / np.sqrt(members.noise(some))
             for cell in rows_by_label(cells(scaled, -(-len(some) // _CELL))).values():
                 rows.append(some[cell])
                 owners.append(owner)

@@ -7,7 +7,7 @@ import numpy as np
 
 from glitchclust.grouping import constants
 from glitchclust.grouping.counting import deepest_valley
-from glitchclust.mixture.points import Points
+from glitchclust.mixture.points import Points, mean_row
 
 _PRINCIPAL_AXES = 3
 _REFINEMENTS = 2
@@ -26,7 +26,7 @@ class Valley:
         return self.z / self.needed
 
     def sides(self, points: Points, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        beyond = points.coordinates[rows] @ self.axis > self.border
+        beyond = points.at(rows) @ self.axis > self.border
         return rows[~beyond], rows[beyond]
 
     def at_second_look(self) -> "Valley":
@@ -52,9 +52,9 @@ def within(points: Points, rows: np.ndarray) -> Valley | None:
 
 def along_axes(points: Points, rows: np.ndarray) -> tuple[Valley, np.ndarray]:
     """The best valley along any feature or principal axis, and which of the rows lie in the group's far half."""
-    noise = np.sqrt(points.variances[rows].mean(axis=0))
-    centre = points.coordinates[rows].mean(axis=0)
-    scaled = (points.coordinates[rows] - centre) / noise
+    noise, coordinates = np.sqrt(points.noise(rows)), points.at(rows)
+    centre = mean_row(coordinates)
+    scaled = (coordinates - centre) / noise
     axes = np.vstack([np.eye(len(centre)), np.linalg.eigh(scaled.T @ scaled)[1].T[-_PRINCIPAL_AXES:]])
     lines = axes @ scaled.T
     z, line, place = deepest_valley(np.sort(lines), -np.inf, np.inf, constants.RESOLUTION, constants.CROWDING)
@@ -64,21 +64,21 @@ def along_axes(points: Points, rows: np.ndarray) -> tuple[Valley, np.ndarray]:
 
 def fisher_axis(first: np.ndarray, second: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(G1), in units of the `noise` variances (d,), and the step between the means, of coordinates (n, d)."""
-    means = first.mean(axis=0), second.mean(axis=0)
+    means = mean_row(first), mean_row(second)
     residuals, step = np.concatenate([first - means[0], second - means[1]]), means[1] - means[0]
     axis = np.linalg.solve(residuals.T @ residuals + np.diag(constants.RIDGE * noise), step)
     return axis / math.sqrt(noise @ axis**2 or 1), step
 
 
 def _across(points: Points, first: np.ndarray, second: np.ndarray) -> Valley:
-    rows, sides = np.concatenate([first, second]), (points.coordinates[first], points.coordinates[second])
-    noise = points.variances[rows].mean(axis=0)
+    rows, sides = np.concatenate([first, second]), (points.at(first), points.at(second))
+    noise = points.noise(rows)
     axis, step = fisher_axis(*sides, noise)
     along = [np.sort(side @ axis) for side in sides]
     low, high = (float(line[len(line) // 2] + line[(len(line) - 1) // 2]) / 2 for line in along)
     line = np.sort(np.concatenate(along))[None]
     z, _, place = deepest_valley(line, low, high, constants.RESOLUTION, constants.CROWDING)
-    distance = math.sqrt(step @ step / min(np.mean(1 / points.weights[side]) for side in (first, second)))
+    distance = math.sqrt(step @ step / min((1 / points.weights[side]).sum() / len(side) for side in (first, second)))
     return Valley(z, needed_z(min(len(first), len(second)), distance), axis, place if z else (low + high) / 2)
 
 

@@ -31,8 +31,21 @@ class Points:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def at(self, rows: np.ndarray) -> np.ndarray:
+        """The coordinates (rows, d) of some points."""
+        return self.coordinates.take(rows, axis=0)
+
+    def noise(self, rows: np.ndarray) -> np.ndarray:
+        """The mean variance (d,) of some points' own noise."""
+        return mean_row(self.variances.take(rows, axis=0))
+
     def take(self, rows: np.ndarray | slice) -> "Points":
         return Points(*(array[rows] for array in vars(self).values()))
+
+
+def mean_row(values: np.ndarray) -> np.ndarray:
+    """The mean (d,) of values (n, d). For short rows a product is several times as fast as `mean`."""
+    return np.dot(np.ones(len(values)), values) / len(values)
 
 
 def concatenate_points(*parts: Points) -> Points:

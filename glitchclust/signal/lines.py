@@ -52,7 +52,8 @@ def _demodulated(rows: np.ndarray, bins: np.ndarray) -> np.ndarray:
     step = rows.shape[1]
     taper = hann(2 * step)
     basis = _parts(_turns(np.arange(2 * step) / step, -bins / 2) * (taper / np.linalg.norm(taper))[:, None], rows.dtype)
-    coefficients = (rows[:-1] @ basis[:step] + rows[1:] @ basis[step:]).astype(float).view(complex)
+    as_first, as_second = np.hsplit(rows @ np.hstack([basis[:step], basis[step:]]), 2)  # one pass over the strain
+    coefficients = (as_first[:-1] + as_second[1:]).astype(float).view(complex)
     return coefficients * _turns(np.arange(len(coefficients)), -bins / 2) * (-1.0) ** bins
 
 

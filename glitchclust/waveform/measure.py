@@ -16,7 +16,7 @@ from glitchclust.waveform.extent import central_ranges, peak_positions
 from glitchclust.waveform.isolate import own_spans
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.packed import PackedWaveforms, concatenate_packed, pack
-from glitchclust.waveform.scans import SCAN_BYTES, record_scans
+from glitchclust.waveform.scans import SCAN_BYTES, scan_windows
 
 MEASURES = (
     "gps_time",
@@ -109,7 +109,7 @@ def _measure(
     extent = centre[:, None] + central_ranges(waveforms, _TAIL, np.inf) / rate - WINDOW_SECONDS / 2
     values["train_start"], values["train_end"] = extent.T
     shapes = descriptors.describe(analytic, rate)
-    scans = record_scans(data, rate, band, values)
+    scans = scan_windows(samples, rate, band, values)
     return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms), scans)
 
 

@@ -37,8 +37,14 @@ class View(NamedTuple):
 def record_scans(
     spectra: np.ndarray, sample_rate: int, band: tuple[float, float], measures: dict[str, np.ndarray]
 ) -> np.ndarray:
-    """The scans (n, SCAN_BYTES) of windows, given as orthonormal real FFTs (n, bins), and what was measured of them."""
-    windows = fft.irfft(spectra, norm="ortho")
+    """`scan_windows`, of windows given as orthonormal real FFTs (n, bins)."""
+    return scan_windows(fft.irfft(spectra, norm="ortho"), sample_rate, band, measures)
+
+
+def scan_windows(
+    windows: np.ndarray, sample_rate: int, band: tuple[float, float], measures: dict[str, np.ndarray]
+) -> np.ndarray:
+    """The scans (n, SCAN_BYTES) of whitened windows (n, samples), given what was measured of them."""
     peaks = windows.shape[1] // 2 + np.rint((measures["gps_time"] - measures["window_time"]) * sample_rate).astype(int)
     whole, pulse = _candidate_qs(measures)
     scans = _scanned(windows, peaks, _views(band, measures, whole), sample_rate)
