@@ -230,5 +230,5 @@ def _local_spread(array: np.ndarray) -> np.ndarray:
     some = array[thin(np.arange(len(array)), _SCALE_ROWS)]
     overall = np.where(np.ptp(array, axis=0) > 0, array.std(axis=0), 1)
     labels = cells((some - some.mean(axis=0)) / overall, max(len(some) // _SCALE_CELL, round(np.sqrt(len(some) / 2))))
-    spreads = [some[labels == cell].std(axis=0) for cell in range(labels.max() + 1)]
-    return np.maximum(np.average(spreads, axis=0, weights=np.bincount(labels)), overall / 100)
+    variances = [some[labels == cell].var(axis=0) for cell in range(labels.max() + 1)]
+    return np.maximum(np.sqrt(np.average(variances, axis=0, weights=np.bincount(labels))), overall / 100)

@@ -50,8 +50,8 @@ def teach_glitches(observed: Observed, clustering: Clustering, lesson: Lesson) -
             pd.DataFrame({"row": today + earlier, "label": catalog.reference_names[earlier]}),
         ]
     ).drop_duplicates("row")
-    table = pd.concat([table, _stand_ins(view.whole, found, table)])
     table = table[table["label"] != NOISE]
+    table = pd.concat([table, _stand_ins(view.whole, found, table)])
     codes, classes = pd.factorize(table["label"].to_numpy(object))
     examples = Examples(table["row"].to_numpy(int), codes, table["confidence"].to_numpy(float))
     family = _families(points, found, examples.rows, observed.config.model.valley)
@@ -99,18 +99,23 @@ def view_of(space: Space, points: Points, descriptors: np.ndarray) -> View:
 
 
 def _stand_ins(view: np.ndarray, found: np.ndarray, examples: pd.DataFrame) -> pd.DataFrame:
-    """Examples for the families that a person named whole, so that one correction cannot take such a name away.
+    """Members that count as examples of their family's name, where the examples in it leave that name standing.
 
-    Two new names within a family do: then the person is dividing it afresh.
+    Moving a few glitches to another family by its name is a correction, which leaves most where they are. One new
+    name divides a family that a person named; two replace its name, and so do labels on a third of its members.
     """
-    rows, known = [], set(found)
+    rows, known, used = [], set(found), set(examples["label"])
     for name, members in pd.Series(found).groupby(found).indices.items():
         inside = examples[examples["row"].isin(members)]
-        stands = is_named(str(name)) and name not in (NOISE, UNKNOWN) and len(set(inside["label"]) - known) < 2
-        if stands and len(inside) and name not in set(inside["label"]):
-            free = np.setdiff1d(members, inside["row"])
-            distance = KDTree(view[inside["row"]]).query(view[free])[0]
-            rows += thin(free[np.argsort(distance)][len(free) // 3 :], 2 * _STAND_INS + 1)[1::2].tolist()
+        labels, free = set(inside["label"]), np.setdiff1d(members, inside["row"])
+        if name in {NOISE, UNKNOWN, *labels} or len(labels - known) > 1 or 3 * len(inside) > len(members):
+            continue
+        if not labels:
+            rows += thin(free, _STAND_INS * (name in used)).tolist()
+        elif is_named(str(name)) or not any(is_named(label) or label not in known for label in labels):
+            free = free[np.argsort(KDTree(view[inside["row"]]).query(view[free])[0])]
+            count, spared = (_STAND_INS, 3) if labels - known else (4 * _STAND_INS, 8)
+            rows += thin(free[len(free) // spared :], 2 * count + 1)[1::2].tolist()
     return pd.DataFrame({"row": np.array(rows, int), "label": found[rows]})
 
 

@@ -86,7 +86,7 @@ def bent(chances: np.ndarray, view: View, examples: Examples, targets: np.ndarra
 def _components(claims: np.ndarray) -> np.ndarray:
     """Which claims (families, classes) get a component. The odd example elsewhere is a stray from its class's own."""
     strength = claims**2 / np.maximum(claims.sum(axis=1, keepdims=True), 1e-9)
-    chosen = claims >= _OWN_COMPONENT
+    chosen = claims >= np.maximum(_OWN_COMPONENT, claims.max(axis=1, keepdims=True) / 3)
     chosen[strength.argmax(axis=0), np.arange(claims.shape[1])] = True
     bare = np.flatnonzero(~(chosen & (claims > 0)).any(axis=1))
     chosen[bare, claims[bare].argmax(axis=1)] = True

@@ -80,12 +80,14 @@ def test_typed_examples_keep_their_seats_through_later_edits():
     assert "b" not in recut(label(run, drop="b"), families=2).prototypes
 
 
-def test_a_correction_does_not_take_a_name_away():
-    run = label(demo_run(), {"F1": "a", "F2": "b"})
-    row = run.members("a")[run.typicality[run.members("a")].argmin()]
-    corrected = label(run, examples=at(run, [row], "b"))
-    assert corrected.cluster[row] == "b"
-    assert len(corrected.members("a")) > 0.8 * len(run.members("a"))
+@pytest.mark.parametrize("names", [("a", "b"), ("F1", "F2")])
+def test_corrections_do_not_take_a_name_away(names):
+    run = label(demo_run(), dict(zip(("F1", "F2"), names, strict=True)))
+    members = run.members(names[0])
+    rows = members[np.argsort(run.typicality[members])[:3]]
+    corrected = label(run, examples=at(run, rows, names[1]))
+    assert (corrected.cluster[np.r_[rows, run.members(names[1])]] == names[1]).all()
+    assert len(corrected.members(names[0])) > 0.8 * len(members)
 
 
 def test_wrong_machine_labels_are_corrected_and_listed():
