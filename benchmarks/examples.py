@@ -14,7 +14,7 @@ from glitchclust import Run
 from glitchclust.observe.matching import match_glitches
 
 SHOTS = {"wild": (1,), "pulses": (5, 20), "generated": (1, 5), "real_faint": (1,)}
-DRAWS, DAYS = 10, 5
+DRAWS, DAYS = 12, 6
 
 
 def folder_of(name: str, seed: int) -> Path:

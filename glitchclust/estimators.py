@@ -50,7 +50,8 @@ class _Clusterer(ClusterMixin, BaseEstimator):
 
     def __init__(self, **settings: Any) -> None:
         self._given = list(settings)
-        vars(self).update(settings)
+        for name, value in settings.items():
+            setattr(self, name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return super().get_params(deep) | {name: getattr(self, name) for name in self._given}
@@ -123,7 +124,7 @@ class GlitchClusterer(_Clusterer):
 
     def predict(self, X: Any) -> np.ndarray:
         self._require_fitted()
-        settings = self._settings() | {"catalog": self.run_, "out": None, "examples": ()}
+        settings: dict[str, Any] = self._settings() | {"catalog": self.run_, "out": None, "examples": ()}
         return self._in_given_order(pipeline.classify(snippets=X, **settings))[0]
 
     def _settings(self) -> dict[str, Any]:

@@ -121,7 +121,7 @@ def _stand_ins(view: np.ndarray, found: np.ndarray, examples: pd.DataFrame) -> p
 
 def _families(points: Points, found: np.ndarray, examples: np.ndarray, level: float) -> np.ndarray:
     """Numbers (n,) from 0. The `unknown` may be of many kinds, so an example among them has them grouped first."""
-    family = pd.factorize(np.where(np.isin(found, [NOISE, UNKNOWN]), None, found))[0]
+    family = pd.factorize(pd.Series(found).mask(np.isin(found, [NOISE, UNKNOWN])))[0]
     strays = np.flatnonzero(found == UNKNOWN)
     if len(labelled := np.intersect1d(strays, examples)):
         rows = np.union1d(thin(strays, _MOST_UNKNOWN), thin(labelled, _MOST_UNKNOWN))

@@ -120,7 +120,7 @@ def _clusters(run: Run, families: list[FamilyCharts], picks: Picks) -> list[dict
         )
         row["recurrence"] = recurrence(run.glitches["gps_time"][members], run.live) if family else None
         row["gallery"] = [] if members is None else _gallery(run, picks.gallery(members))
-        row["halves"] = _halves(run, members) if family and "several" in row.get("standing", "") else []
+        row["halves"] = _halves(run, family.group.rows) if family and "several" in row.get("standing", "") else []
     return rows
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from glitchclust.base.gpstime import to_utc
+from glitchclust.grouping.asking import MOST_ASKED
 from glitchclust.report.chart import SNR_STEPS, Chart, Dots, colour_table, dot_radii
 from glitchclust.report.overview import colours
 from glitchclust.report.picks import Picks
@@ -21,7 +22,6 @@ _ROW_BYTES = 30  # the most that the columns take for a glitch, in base64
 _SCAN_BYTES = 1300
 _FIXED_BYTES = 400_000  # allowed for the scans' axes and the short lists
 _FEWEST_NOTABLE = 400  # scans that go before further glitches do
-_MOST_ASKED = 240
 _MOST_FITS = 300  # scans to make of stored fits, which takes time
 _LOG_STEPS = 2048  # to a factor of e, for measures that are kept in 16 bits
 
@@ -29,7 +29,7 @@ _LOG_STEPS = 2048  # to a factor of e, for measures that are kept in 16 bits
 def page_data(run: Run, maps: dict[str, Chart], picks: Picks, in_galleries: list[int], room: int) -> dict[str, Any]:
     """`room` is in bytes. It goes to the scans that are most wanted, then to glitches, then to further scans."""
     names, colour = run.clusters["name"].tolist(), colours(run)
-    asked = picks.worth_labelling[:_MOST_ASKED]
+    asked = picks.worth_labelling[:MOST_ASKED]
     wanted = np.concatenate([np.array(in_galleries, int), asked])
     room -= _FIXED_BYTES + len(run.cluster) // 6 + sum(6 * len(ascii(name)) + 24 for name in names)
     reserved = (len(wanted) + _FEWEST_NOTABLE) * _SCAN_BYTES

@@ -51,6 +51,6 @@ class Picks:
     def worth_labelling(self) -> np.ndarray:
         """The rows that the run asks about. One of format 1 asks nothing, so has each family's most typical."""
         run = self._run
-        if "ask" in run.assignments.loc[:, :"trigger_time"]:
+        if {"ask", "nearest_family"} <= set(run.assignments):
             return np.argsort(ask := run.assignments["ask"].to_numpy())[np.count_nonzero(ask == 0) :]
         return np.flatnonzero((self._ranks["Typical"] == 1) & (run.cluster != NOISE))
