@@ -15,7 +15,9 @@ def describe_doubt(points: Points, members: dict[str, np.ndarray], level: float)
     names = [name for name, rows in members.items() if len(rows)]
     phrases, subfamily = {}, np.full(len(points), "", object)
     for name, standing in zip(names, standings(points, [members[name] for name in names]), strict=True):
-        doubts = ["may be several"] * (standing.inner > constants.DOUBTFUL * level)
+        doubts = ["may be several"] * (
+            standing.inner > constants.DOUBTFUL * level or standing.breadth > constants.BROAD
+        )
         if standing.neighbour is not None and standing.outer < constants.CLEAR * level:
             neighbour = names[standing.neighbour]
             # Two families that a person has named are two, whatever lies between them.

@@ -22,7 +22,7 @@ _PLAIN_AND_UNIT = {
     "chirp": (0.0, 0.17),
     "arch": (0.0, 0.14),
     "phase_cos": (0.0, 0.085),
-    "phase_sin": (0.0, 0.3),
+    "phase_sin": (0.0, 1.0),  # time_skew says much the same, and a real family varies widely in it
     "echo": (0.0, 0.12),
     "log_extent": (-2.65, 0.3),
     "log_snr": (3.0, 0.8),  # the scatter of a power law

@@ -22,6 +22,7 @@ _ENOUGH = 200  # of any one family
 class Standing:
     halves: tuple[np.ndarray, np.ndarray]  # the best finer division of its rows, the larger first; that may be all
     inner: float  # the depth of the valley between them
+    breadth: float  # its standard deviation along its longest axis, in units of its members' noise
     neighbour: int | None  # the family of some size beside it with the shallowest valley between
     outer: float  # the depth of that
 
@@ -46,7 +47,8 @@ def standings(points: Points, families: list[np.ndarray]) -> list[Standing]:
         valley = finer(points, some)
         first, second = sorted(valley.sides(points, rows), key=len, reverse=True) if valley else (rows, rows[:0])
         is_real = len(second) and not ring_evenness(points, some)
-        found.append(Standing((first, second), valley.depth if valley and is_real else 0.0, neighbour, outer))
+        inner, breadth = (valley.depth, _breadth(points, some)) if valley and is_real else (0.0, 0.0)
+        found.append(Standing((first, second), inner, breadth, neighbour, outer))
     return found
 
 
@@ -65,3 +67,9 @@ def finer(points: Points, rows: np.ndarray) -> Valley | None:
         return valley
     far = cells(points.coordinates[rows] / np.sqrt(points.variances[rows].mean(axis=0)), 2) > 0
     return between(points, rows[~far], rows[far]).at_second_look() if far.any() else None
+
+
+def _breadth(points: Points, rows: np.ndarray) -> float:
+    weights = points.weights[rows]
+    covariance = np.atleast_2d(np.cov(points.coordinates[rows].T, aweights=weights))
+    return float(np.sqrt(np.linalg.eigvalsh(covariance)[-1] * weights.mean()))

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import fft
 
 from glitchclust.base.jit import inner, kernel
-from glitchclust.waveform.element import elements
+from glitchclust.waveform.element import elements, filled_seconds, smoothed_energy
 
-VERSION = 2  # stored glitches of another version are described again
+VERSION = 3  # stored glitches of another version are described again
 NAMES = (
     "log_frequency",
     "log_bandwidth",
@@ -22,16 +22,18 @@ NAMES = (
     "phase_cos",
     "phase_sin",
     "echo",
+    "log_extent",
     "log_snr",
 )
-_SHAPES = len(NAMES) - 2
+_SHAPES = NAMES.index("echo")
 _SHRUNK = 20.0  # energy that denoising takes from a faint glitch, in units of the noise variance
 _GAUSSIAN_SPREAD = 1.2899  # the spread (W5) of a Gaussian, in standard deviations
 
 
 def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
     """Descriptors (n, len(NAMES)) of waveforms, given their analytic signals (n, samples)."""
-    samples, analytic = analytic.shape[1], elements(analytic)
+    samples, envelopes = analytic.shape[1], smoothed_energy(analytic)
+    analytic = elements(analytic, envelopes)
     spectra = fft.fft(analytic, norm="ortho")
     power = np.empty((len(spectra), samples // 2 + 1), np.float32)
     _weigh_by_rank(spectra.view(spectra.real.dtype), power)
@@ -41,7 +43,8 @@ def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
     time, scratch = np.arange(samples) / sample_rate, (np.empty(samples, np.float32), np.empty(samples))
     rows = [_describe(*own, log_frequency, time, *scratch) for own in zip(power, analytic, ranked, strict=True)]
     shapes = np.reshape(rows, (-1, _SHAPES))
-    return np.column_stack([shapes, _echo(power, samples), np.log(2 * power.sum(axis=1) + _SHRUNK) / 2])
+    log_snr = np.log(2 * power.sum(axis=1) + _SHRUNK) / 2
+    return np.column_stack([shapes, _echo(power, samples), np.log(filled_seconds(envelopes)), log_snr])
 
 
 def _echo(power: np.ndarray, samples: int) -> np.ndarray:

@@ -11,22 +11,31 @@ _BLOCKS = 512
 _SMOOTHING = 0.02  # seconds; pulses closer than about three times this are one element
 _NEAR = 0.15  # seconds from the middle at which a hill counts half
 _DIP = 0.15  # a dip to this share of the next hill's energy begins to close the gate
+_TIME = (np.arange(_BLOCKS) / _BLOCKS - 0.5) * WINDOW_SECONDS
 
 
-def elements(analytic: np.ndarray) -> np.ndarray:
-    """Analytic signals (n, samples), each through its gate. A gate closes by degrees, so it digs no false valley."""
-    time = (np.arange(_BLOCKS) / _BLOCKS - 0.5) * WINDOW_SECONDS
-    taps = np.exp(-0.5 * (time[np.abs(time) < 4 * _SMOOTHING] / _SMOOTHING) ** 2)
+def smoothed_energy(analytic: np.ndarray) -> np.ndarray:
+    """The envelopes (n, blocks) of analytic signals (n, samples)."""
+    taps = np.exp(-0.5 * (_TIME[np.abs(_TIME) < 4 * _SMOOTHING] / _SMOOTHING) ** 2)
     blocks = analytic.reshape(len(analytic), _BLOCKS, -1)
     energy = np.pad(np.vecdot(blocks, blocks).real, ((0, 0), (len(taps) // 2,) * 2))
-    envelopes = np.lib.stride_tricks.sliding_window_view(energy, len(taps), axis=1) @ taps + 1e-30
+    return np.lib.stride_tricks.sliding_window_view(energy, len(taps), axis=1) @ taps + 1e-30
+
+
+def filled_seconds(envelopes: np.ndarray) -> np.ndarray:
+    """How long (n,) the whole waveforms are present, the pauses between their hills not counted."""
+    return envelopes.sum(axis=1) ** 2 / np.vecdot(envelopes, envelopes) * WINDOW_SECONDS / _BLOCKS
+
+
+def elements(analytic: np.ndarray, envelopes: np.ndarray) -> np.ndarray:
+    """Analytic signals (n, samples), each through its gate. A gate closes by degrees, so it digs no false valley."""
     gated = analytic.copy()
-    _gate(gated.view(gated.real.dtype), envelopes, (envelopes / (1 + (time / _NEAR) ** 2)).argmax(axis=1), _DIP)
+    _gate(gated.view(gated.real.dtype), envelopes, (envelopes / (1 + (_TIME / _NEAR) ** 2)).argmax(axis=1))
     return gated
 
 
 @kernel
-def _gate(analytic: np.ndarray, envelopes: np.ndarray, peaks: np.ndarray, dip: float) -> None:
+def _gate(analytic: np.ndarray, envelopes: np.ndarray, peaks: np.ndarray) -> None:
     """The analytic signals come as pairs of floats."""
     size = analytic.shape[1] // 2 // _BLOCKS
     for item in range(len(analytic)):
@@ -34,7 +43,7 @@ def _gate(analytic: np.ndarray, envelopes: np.ndarray, peaks: np.ndarray, dip: f
             lowest, gate, block = math.inf, 1.0, peaks[item]
             while 0 <= block < _BLOCKS:
                 lowest = min(lowest, envelopes[item, block])
-                before, gate = gate, min(gate, lowest / (dip * envelopes[item, block]))
+                before, gate = gate, min(gate, lowest / (_DIP * envelopes[item, block]))
                 for step in range(size if gate < 1 else 0):
                     sample = block * size + (step if way > 0 else size - 1 - step)
                     share = np.float32(before + (gate - before) * step / size)

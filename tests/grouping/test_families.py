@@ -78,7 +78,7 @@ def test_the_tree_holds_measured_depths_and_each_family_whole():
     leaf, tree = grow_tree(points, families)
     leaves = leaf.max() + 1
     assert scores(hill == 2, tree.cut(leaves, leaves - 2)[leaf])["misplaced"] == 0
-    assert scores(hill, tree.cut(leaves, tree.steps_within(1))[leaf])["misplaced"] < 0.01
+    assert scores(hill, tree.cut(leaves, tree.steps_within(0.99))[leaf])["misplaced"] < 0.01
     assert tree.depth[-1] == between(points, *families).depth
 
 

@@ -76,7 +76,9 @@ def test_a_louder_transient_nearby_is_left_out(other, neighbour):
 def test_descriptors_do_not_count_the_repeats_of_a_train(gap, repeats):
     alone = 30 * wavelet(35, 8)
     train = alone + sum(24 * wavelet(35, 8, at=gap * number) for number in repeats if gap * number < 0.9)
-    assert described(train) == pytest.approx(described(alone), abs=0.05)
+    of_train, of_one = described(train), described(alone)
+    assert of_train.pop("log_extent") > of_one.pop("log_extent") + 0.5
+    assert of_train == pytest.approx(of_one, abs=0.05)
 
 
 def test_a_ringing_tail_is_part_of_its_element():
