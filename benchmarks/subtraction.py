@@ -101,8 +101,8 @@ def print_shares(cases: pd.DataFrame) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seed", type=int, default=202)
-    parser.add_argument("--cases", type=int, default=45, help="of each family")
+    parser.add_argument("--seed", type=int, default=404)
+    parser.add_argument("--cases", type=int, default=30, help="of each family")
     parser.add_argument("--snr", type=float, default=15, help="of the mergers; 0 leaves them out")
     parser.add_argument("--unseen", action="store_true", help="use families that guided no choice in the fit")
     parser.add_argument("--save", type=Path, help="a CSV file for the cases")

@@ -82,4 +82,4 @@ FAMILIES: dict[str, Callable[[Generator], np.ndarray]] = {
     "repeating tomtes": lambda rng: pulse(rng, 35, 60, (0.0, -rng.uniform(0.2, 0.8), rng.uniform(0.2, 0.8))),
 }
 
-UNSEEN = {name: simulated(family.draw) for name, family in HELD_OUT["held_out"].items() if name != NOISE}
+UNSEEN = {name: simulated(family.shape) for name, family in HELD_OUT["held_out"].items() if name != NOISE}

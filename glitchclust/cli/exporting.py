@@ -46,6 +46,7 @@ def subtract(run_dir: Path, out: Path, strain: tuple[Path, ...], **options: Any)
     table = subtraction.subtract(run_dir, out, strain=strain or None, **options)
     _show(residuals.summary(table), "{:.1f}")
     click.echo("Noise alone measures an SNR near 5; still_seen counts the windows that hold more than noise.")
+    click.echo("could_hide counts the long glitches and trains, with which a signal beneath them may have gone.")
     if len(beside := table.dropna(subset="other_snr").sort_values("other_snr")):
         loudest = beside.iloc[-1]
         click.echo(

@@ -95,6 +95,12 @@ def test_a_merger_louder_than_the_glitch_stays(mass, snr):
     assert finding.other_snr == pytest.approx(snr, rel=0.2)
 
 
+@pytest.mark.parametrize(("beside", "share"), [(merger(45, 0.5), 0), (pulse(300, 0.5), 1)])
+def test_a_trigger_that_shows_nothing_takes_a_glitch_at_its_peak_but_no_merger(beside, share):
+    fit, finding = fitted(20 * beside + noise(), replace(target(300), peak=4.5 * RATE))
+    assert fit @ beside == pytest.approx(20 * share, abs=4) and finding.outer_snr == pytest.approx(20 * share, abs=5)
+
+
 def test_a_signal_that_goes_with_the_glitch_is_counted():
     """It is the glitch's own waveform, so nothing can tell it from a repeat."""
     alone, both = (fitted(40 * pulse(80) + snr * pulse(80, 0.3) + noise(), target(80))[1] for snr in (0, 20))

@@ -12,7 +12,6 @@ _WIDTHS = 2.0 ** np.arange(-11, -1)  # seconds
 _CANDIDATE = 10.0  # energy with which a wavelet may still pay, once a neighbour is out
 _LEVELS = (60.0, 15.0)  # SNRs of the chirps that are sought
 _WORTH_TRYING = 0.43  # share of the level
-_TRIES_PER_SECOND = 0.75
 _OWN_END = 0.1  # seconds from a glitch within which a chirp is the glitch itself
 # A chirp can be carved out of any loud glitch. So it needs this much energy that the wavelets cannot mimic,
 _CLEAR = 81.0
@@ -44,7 +43,7 @@ def with_chirps(parts: Decomposition, rate: int, glitches: np.ndarray) -> Decomp
         if level > min(_LEVELS) and wavelets.energy(parts.wavelets[beside]).sum() < (_WORTH_TRYING * level) ** 2:
             continue
         snr = chirps.scan(_hushed(parts, level), rate)
-        for _ in range(round(_TRIES_PER_SECOND * len(parts.left) / rate)):
+        for _ in range(len(parts.left) // rate):  # a try for each second
             best = (snr.max(axis=0) * untried).argmax()
             row = int(snr[:, best].argmax())
             if snr[row, best] * untried[best] < _WORTH_TRYING * level:
@@ -72,11 +71,11 @@ def _try_chirp(parts: Decomposition, rate: int, chirp: Chirp) -> Decomposition |
         return None
     whole = parts.left + wavelets.waveform(parts.wavelets, len(parts.left))
     # Wavelets that were fitted to both hold some of the chirp, so each is fitted again without the other.
-    for _ in range(2):
+    for least in 2 / 3 * _CLEAR, _CLEAR:
         rest = decompose(whole - samples, rate)
         chirp = chirps.match(rest.left + samples, rest.wavelets, rate, chirp)
         samples, gain = chirps.fit(rest.left + samples, rest.wavelets, rate, chirp)
-        if gain < _CLEAR:
+        if gain < least:
             return None
     rest = decompose(whole - samples, rate)
     width = 2 ** round(np.log2(_PIXEL * rate))

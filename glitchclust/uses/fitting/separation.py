@@ -53,9 +53,9 @@ def family_wavelets(prototype: np.ndarray, rate: int, frequency: float) -> np.nd
 
 def separate(samples: np.ndarray, rate: int, targets: list[Target]) -> list[Finding]:
     """What belongs to each target in whitened samples. Nothing belongs to two."""
-    plain = decompose(samples, rate)
-    anchors = np.array([_anchor(plain.wavelets, target, rate) for target in targets])
-    found, chirps, left = with_chirps(plain, rate, anchors[[target.chosen for target in targets]])
+    triggers = np.array([target.trigger for target in targets if target.chosen])
+    found, chirps, left = with_chirps(decompose(samples, rate), rate, triggers)
+    anchors = np.array([_anchor(found, target, rate) for target in targets])
     groups, owners = _own_transients(found, targets, anchors, rate)
     bodies = [wavelets.together(_of(groups, owners == number)) for number in range(len(targets))]
     peaks, snrs = (np.array([measure(group) for group in groups]) for measure in (transients.peak, transients.snr))
@@ -79,7 +79,7 @@ def separate(samples: np.ndarray, rate: int, targets: list[Target]) -> list[Find
         repeats = np.count_nonzero((owners == number) & ~claimed & (snrs > NOTABLE))
         chirp = any(target.span[0] <= one.end <= target.span[1] for one in chirps)
         other_snr, other_time = max(beside, default=(np.nan, np.nan))
-        outer = _outer_snr(wavelets.together(own), anchors[number], rate, len(samples))
+        outer = _outer_snr(wavelets.together(own), target.trigger, rate, len(samples))
         findings.append(Finding(int(repeats), other_snr, other_time, chirp, outer, wavelets.together(own + fringes)))
     return findings
 
@@ -88,12 +88,11 @@ def _of(groups: list[np.ndarray], which: np.ndarray) -> list[np.ndarray]:
     return [groups[place] for place in np.flatnonzero(which)]
 
 
-def _outer_snr(own: np.ndarray, anchor: float, rate: int, length: int) -> float:
-    """A merger that no fit could tell from the glitch still counts in this, so none is removed in silence."""
-    samples = wavelets.waveform(
-        own[(own["frequency"] * rate > _MERGER_BAND[0]) & (own["frequency"] * rate < _MERGER_BAND[1])], length
-    )
-    return float(np.linalg.norm(samples[np.abs(np.arange(length) - anchor) > _INNER * rate]))
+def _outer_snr(own: np.ndarray, trigger: float, rate: int, length: int) -> float:
+    """A merger that no fit could tell from the glitch still counts in this, so it is not removed in silence."""
+    pitch = own["frequency"] * rate
+    samples = wavelets.waveform(own[(pitch > _MERGER_BAND[0]) & (pitch < _MERGER_BAND[1])], length)
+    return float(np.linalg.norm(samples[np.abs(np.arange(length) - trigger) > _INNER * rate]))
 
 
 def _energy_at(found: np.ndarray, time: float, rate: int) -> np.ndarray:
@@ -103,7 +102,8 @@ def _energy_at(found: np.ndarray, time: float, rate: int) -> np.ndarray:
 
 def _anchor(found: np.ndarray, target: Target, rate: int) -> float:
     """The trigger, unless nothing is there. The peak comes second, as it may be that of a louder neighbour."""
-    return target.trigger if _energy_at(found, target.trigger, rate).max(initial=0) > _PRESENT else target.peak
+    times = (target.trigger, target.peak)
+    return next((time for time in times if _energy_at(found, time, rate).max(initial=0) > _PRESENT), target.trigger)
 
 
 def _own_transients(
