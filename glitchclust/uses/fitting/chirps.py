@@ -19,7 +19,7 @@ SHIFT = 0.04  # seconds by which a fit may move the end
 _END = 3.5  # seconds into the stretch
 _ROWS = 8  # by which a fit may move in MASSES
 _USUAL_SPIN = 0.2
-_SLACK = 0.15  # share of its amplitude by which a template bends
+_SLACK = 0.25  # share of its amplitude by which a template bends
 _EXACT_TO = 40.0  # SNR at which a template's errors count as much as the noise
 _CROSSING = 0.003  # overlap with a template, below which a wavelet is not refitted
 
@@ -53,7 +53,7 @@ def match(left: np.ndarray, rivals: np.ndarray, rate: int, rough: Chirp) -> Chir
     snr = np.abs(bank * (data - inverse @ (shapes.conj() @ data) @ shapes).conj() @ _delays().T)
     bank *= _delays()[snr.argmax(axis=1)]
     hidden = shapes.conj() @ bank.T
-    energy = snr.max(axis=1) ** 2 / np.maximum(1 - np.vecdot(hidden, inverse @ hidden, axis=0).real, 0.01)
+    energy = snr.max(axis=1) ** 2 / np.maximum(1 - np.vecdot(hidden.T, (inverse @ hidden).T).real, 0.01)
     best = (energy - np.resize(SPINS / _USUAL_SPIN, len(bank)) ** 2).argmax()
     return Chirp(rough.end, int(rows[best // len(SPINS)]), max(rough.snr, float(np.sqrt(energy[best]))), bank[best])
 

@@ -28,7 +28,7 @@ def template(row: int, column: int) -> np.ndarray:
     chirp_time = MASSES[row] * _SHARES.prod() ** 0.6 * lal.MTSUN_SI
     lowest = (5 / 256 / _LONGEST) ** (3 / 8) * chirp_time ** (-5 / 8) / np.pi  # Hz, to leading order
     band = np.clip(8 * (FREQUENCY / lowest - 1), 0, 1) * np.minimum((TOP - FREQUENCY) / 50, 1)
-    noise = np.sqrt(1 + (40 / FREQUENCY) ** 8 + (60 / FREQUENCY) ** 2 + (FREQUENCY / 500) ** 2)
+    noise = np.sqrt(1 + (33 / FREQUENCY) ** 8 + (60 / FREQUENCY) ** 2 + (FREQUENCY / 500) ** 2)
     spectrum = strain.data.data[: len(FREQUENCY)] * band / noise
     peak = np.abs(fft.ifft(spectrum)).argmax() / TOP
     return (spectrum * np.exp(2j * np.pi * FREQUENCY * peak) / np.linalg.norm(spectrum)).astype(np.complex64)
