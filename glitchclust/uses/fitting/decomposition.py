@@ -6,13 +6,14 @@ import numpy as np
 
 from glitchclust.uses.fitting import chirps, wavelets
 from glitchclust.uses.fitting.chirps import Chirp
-from glitchclust.uses.fitting.templates import TOP
+from glitchclust.uses.fitting.templates import MASSES, TOP
 
 _WIDTHS = 2.0 ** np.arange(-11, -1)  # seconds
 _CANDIDATE = 10.0  # energy with which a wavelet may still pay, once a neighbour is out
 _LEVELS = (60.0, 15.0)  # SNRs of the chirps that are sought
 _WORTH_TRYING = 0.43  # share of the level
 _OWN_END = 0.1  # seconds from a glitch within which a chirp is the glitch itself
+_HEAVIEST = 200  # solar masses; what fits a heavier template best is a low pulse, with no chirp to tell it by
 # A chirp can be carved out of any loud glitch. So it needs this much energy that the wavelets cannot mimic,
 _CLEAR = 81.0
 _ON_TOP, _PIXEL = 1 / 3, 1 / 64  # and must outshine them with this share of it, in a spectrogram of so many seconds
@@ -75,7 +76,7 @@ def _try_chirp(parts: Decomposition, rate: int, chirp: Chirp) -> Decomposition |
         rest = decompose(whole - samples, rate)
         chirp = chirps.match(rest.left + samples, rest.wavelets, rate, chirp)
         samples, gain = chirps.fit(rest.left + samples, rest.wavelets, rate, chirp)
-        if gain < least:
+        if gain < least or MASSES[chirp.row] > _HEAVIEST:
             return None
     rest = decompose(whole - samples, rate)
     width = 2 ** round(np.log2(_PIXEL * rate))
