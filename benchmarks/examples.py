@@ -14,7 +14,7 @@ from glitchclust import Run
 from glitchclust.observe.matching import match_glitches
 
 SHOTS = {"wild": (1,), "pulses": (5, 20), "generated": (1, 5), "real_faint": (1,)}
-DRAWS, DAYS = 12, 6
+DRAWS, DAYS = 12, 5
 
 
 def folder_of(name: str, seed: int) -> Path:
@@ -116,4 +116,4 @@ def main(seeds: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or [11, 12])
+    main([int(seed) for seed in sys.argv[1:]] or [21, 22])

@@ -84,7 +84,7 @@ def asking_order(observed: Observed, clustering: Clustering, points: Points, les
     view = view_of(clustering.space, points.take(leaders), observed.glitches.descriptors[leaders])
     unnamed = np.array([name == UNKNOWN or not is_named(name) for name in cluster[leaders]], bool)
     asked = worth_labelling(
-        view.whole, np.where(cluster[leaders] == NOISE, -1, family), clustering.probability[leaders], labelled, unnamed
+        view.main, np.where(cluster[leaders] == NOISE, -1, family), clustering.probability[leaders], labelled, unnamed
     )
     order[leaders[asked]] = 1 + np.arange(len(asked))
     return order

@@ -8,8 +8,8 @@ from glitchclust.base.rows import rows_by_label, thin
 
 MOST_ASKED = 100
 _CANDIDATES = 700
-_CURIOSITY = 0.1  # the doubt that is left in a point of probability 1
-_REACH = 4.0  # beyond this, a label says little of a point
+_CURIOSITY = 0.02  # the doubt that is left in a point of probability 1
+_NEIGHBOURHOOD = 25  # a label tells about one point in so many, the nearest
 
 
 def worth_labelling(
@@ -29,8 +29,10 @@ def worth_labelling(
     if not len(candidates):
         return np.array(asked, int)
     doubt = (1 - probability[candidates] + _CURIOSITY).astype(np.float32)
-    nearness = np.exp(-cdist(view[candidates], view[candidates]) / _REACH).astype(np.float32)
-    covered = np.exp(-KDTree(view[known]).query(view[candidates])[0] / _REACH).astype(np.float32)
+    distance = cdist(view[candidates], view[candidates])
+    reach = np.sort(distance, axis=0)[-(-(len(candidates) - 1) // _NEIGHBOURHOOD)] + 1e-9
+    nearness = np.exp(-distance / reach).astype(np.float32)
+    covered = np.exp(-KDTree(view[known]).query(view[candidates])[0] / reach).astype(np.float32)
     for _ in range(MOST_ASKED - len(asked)):
         gains = np.maximum(nearness - covered, 0) @ doubt
         if not gains[best := gains.argmax()]:
