@@ -18,7 +18,7 @@ import rivals
 from reading import day, long_table
 from sets import inputs, score
 from speed_commands import runs, uses
-from speed_cores import cores
+from speed_cores import cores, cores_strain
 from speed_inputs import SEED, glitches
 from stopwatch import CORES, as_installed, command, flags, heading, row, seconds
 from threadpoolctl import threadpool_limits
@@ -114,7 +114,10 @@ def _snippets() -> tuple[str, float, str, float]:
     return "2,000 snippets to report", seconds(lambda: run_command(folder)), "`qscan_umap` at one setting", theirs
 
 
-PARTS = {part.__name__: part for part in (headline, day, start_up, runs, uses, scaling, cores, long_table, peers)}
+PARTS = {
+    part.__name__: part
+    for part in (headline, day, start_up, runs, uses, scaling, cores, cores_strain, long_table, peers)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -12,10 +12,23 @@ _RATE = 100
 
 
 def cores() -> None:
-    words = ["run", *flags(inputs(glitches(20_000))), "--workers", 1, "--out", "run", "--overwrite"]
+    _shares(strain=False)
+
+
+def cores_strain() -> None:
+    _shares(strain=True)
+
+
+def _shares(strain: bool) -> None:
+    words = ["run", *flags(inputs(glitches(20_000, strain))), "--workers", 1, "--out", "run", "--overwrite"]
     busy, locked = _sampled(words), _sampled(words, "--gil")
     total = busy.total()
-    heading("20,000 snippets, one worker", "Time", "Share", "Of it with Python's lock")
+    heading(
+        f"20,000 {'glitches in strain' if strain else 'snippets'}, one worker",
+        "Time",
+        "Share",
+        "Of it with Python's lock",
+    )
     for stage in "Measuring", "Later stages, in threads", "Serial":
         row(stage, f"{busy[stage]:.1f} s", f"{busy[stage] / total:.1%}", f"{locked[stage]:.1f} s")
     # Each process that measures has a lock of its own.

@@ -43,7 +43,7 @@ def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code wherever a folder is writable."""
     # The cache's files take this name. Another release's may mention classes that are gone, which numba cannot load.
     function.__qualname__ += "_" + __version__.replace(".", "_")
-    compiled = _Kernel(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
+    compiled: Any = _Kernel(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # a read-only install and home leave numba nowhere to cache

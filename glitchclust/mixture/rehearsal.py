@@ -10,6 +10,7 @@ import numpy as np
 
 from glitchclust.base.jit import awaits_caching
 from glitchclust.config.sections import ModelConfig
+from glitchclust.mixture.estimate import minimise_vi
 from glitchclust.mixture.likelihoods import KnownVariance
 from glitchclust.mixture.points import Points
 from glitchclust.mixture.split_merge import split_merge
@@ -28,6 +29,7 @@ def sampler_compiling(workers: int | None) -> Iterator[None]:
     with subprocess.Popen(line, env=same_package, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             yield
+            minimise_vi(np.zeros((2, 2), int))  # compiles here, in the time that would go to waiting
         except BaseException:
             process.kill()
             raise

@@ -4,7 +4,8 @@ An array of them has the shape (length, 2, LANES), in float32: the real parts, t
 """
 
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -37,6 +38,11 @@ def from_lanes(lanes: np.ndarray, rows: np.ndarray) -> None:
     rows.real, rows.imag = lanes[:, 0, : len(rows)].T, lanes[:, 1, : len(rows)].T
 
 
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Kernels call the result without the definition's first argument."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
 class _Lanes(types.Type):
     pass
 
@@ -50,7 +56,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(builder.bitcast(data, _PAIR.as_pointer()), [arguments[1]], source_etype=_PAIR)
 
 
-@intrinsic
+@_instruction
 def load(_: Any, array: Any, index: Any) -> Any:
     """array[index], of a contiguous array."""
 
@@ -60,7 +66,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """array[index] = value."""
 
@@ -71,7 +77,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), emit
 
 
-@intrinsic
+@_instruction
 def any_louder(_: Any, value: Any, energy: Any) -> Any:
     """Whether |value|^2 > energy in any lane."""
 

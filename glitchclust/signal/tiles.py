@@ -74,7 +74,8 @@ class Tiling:
         total[:], row = 0, self.row_of_tile[shares.tile]
         order, ends = np.argsort(row, kind="stable"), np.cumsum(np.bincount(row, minlength=len(self.rows)))
         work = lanes_named("row", len(self.roots) // 3)
-        _synthesise(total, self.rows, self.taps, self.roots, tiles, *(part[order] for part in shares), ends, work)
+        window, tile, share = (part[order] for part in shares)
+        _synthesise(total, self.rows, self.taps, self.roots, tiles, window, tile, share, ends, work)
         from_lanes(total, spectra)
         return spectra
 
@@ -126,7 +127,7 @@ def _analyse(
     taps: np.ndarray,
     roots: np.ndarray,
     tiles: np.ndarray,
-    loud: float,
+    loud: np.float32,
     places: np.ndarray,
     energies: np.ndarray,
 ) -> int:
@@ -143,12 +144,12 @@ def _analyse(
                 for lane in range(LANES):
                     energy = energy_of(tiles, tile, lane)
                     places[np.uint64(count)], energies[np.uint64(count)] = np.int64(tile) * LANES + lane, energy
-                    count += energy > loud
+                    count += int(energy > loud)
     return count
 
 
 @inner
-def energy_of(tiles: np.ndarray, tile: int, window: int) -> float:
+def energy_of(tiles: np.ndarray, tile: int | np.uint64, window: int) -> float:
     real, imaginary = tiles[tile, 0, np.uint64(window)], tiles[tile, 1, np.uint64(window)]
     return real * real + imaginary * imaginary
 
