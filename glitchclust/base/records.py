@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 WINDOW_SECONDS = 2
+CONVINCING = 5.0  # log evidence, about a tile SNR of 5.7; trigger generators report next to no real glitch below it
 NOISE = "noise"  # the cluster of false triggers
 UNKNOWN = "unknown"  # of glitches that `classify` finds in no family
 

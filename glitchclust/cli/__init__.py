@@ -11,6 +11,7 @@ import glitchclust
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.user_cache import house_matplotlib
 from glitchclust.cli import editing, exporting, history, reporting, running, showing, witnessing
+from glitchclust.cli.common import defer_numpy_tools
 
 
 class _Commands(click.Group):
@@ -35,6 +36,7 @@ def main(quiet: bool) -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     house_matplotlib()
+    defer_numpy_tools()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("glitchclust").setLevel(logging.WARNING if quiet else logging.INFO)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glitchclust.base.records import CONVINCING
 from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
 from glitchclust.mixture.points import Points
 from glitchclust.waveform.descriptors import NAMES
@@ -36,7 +37,6 @@ _INTRICATE = 3.0  # the excess log time-bandwidth product at which they get ther
 _PITCH_NOISE = 0.5  # of the bandwidth, at the typical SNR: a narrow ring's frequency is known well
 _RIPPLE = 0.015  # added to that bandwidth: denoising draws a frequency towards those of the tiles
 _LOUDNESS_NOISE = 0.42  # in log SNR; families' ranges of loudness have no sharper edge than this
-_CONVINCING = 5.0  # log evidence, about a tile SNR of 5.7; trigger generators report next to no real glitch below it
 _DOUBT = 10.0
 _MEAN_STRENGTH = 0.02
 _PRIOR_MEMBERS = 2.7
@@ -78,7 +78,7 @@ class Space:
         evidence, likelihood = glitches["log_evidence"], self.likelihood
         of_noise = likelihood.condition(coordinates, weights, (evidence < 0)[None]).log_density(coordinates, weights)
         of_any = np.logaddexp(likelihood.log_prior_predictive(coordinates, weights), of_noise[:, 0])
-        log_noise = of_any - evidence + _DOUBT * np.maximum(_CONVINCING - evidence, 0)
+        log_noise = of_any - evidence + _DOUBT * np.maximum(CONVINCING - evidence, 0)
         return Points(coordinates, weights, log_noise[:, None], variances)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glitchclust.base.records import WINDOW_SECONDS, Windows
+from glitchclust.base.records import CONVINCING, WINDOW_SECONDS, Windows
 from glitchclust.waveform.measure import Glitches, concatenate_glitches, measure
 
 _EDGE = 1 / 8  # of the span of a window's data, at each end
@@ -20,13 +20,15 @@ def measure_centred(windows: Windows, neighbours: np.ndarray, whiten: Whiten) ->
     """The glitches of `windows`, each measured again if it peaks at an edge; and the reasons for all skipped rows."""
     first = measure(windows, neighbours)
     rows, peaks = _at_edge(first, windows)
+    first["gps_time"][rows] = windows.centre[rows]
+    real = first["log_evidence"][rows] > CONVINCING  # the loudest ripple of mere noise may lie anywhere
+    rows, peaks = rows[real], peaks[real]
     if not len(rows):
         return first, windows.skipped
     # One that fills the window is in its place, unless another window shows more of it.
     stray = _beside_the_middle(first, windows, rows)
     to_beat, place, parts = np.zeros(len(first)), np.arange(len(first)), [first]
     to_beat[rows[~stray]] = _GAIN * first["snr"][rows[~stray]]
-    first["gps_time"][rows] = windows.centre[rows]
     place[rows[stray]] = -1
     for _ in range(_MOVES):
         moved = whiten(windows.index[rows], peaks)

@@ -1,5 +1,6 @@
 """Quick, seeded versions of the benchmarks in docs/benchmarks.md."""
 
+import os
 import subprocess
 import sys
 
@@ -13,25 +14,58 @@ from waveforms import noisy, ringdown, wavelet
 import glitchclust
 from glitchclust.scoring import scores
 
+SEED = int(os.environ.get("GLITCHCLUST_TEST_SEED", "11"))  # the limits are meant to hold for any
 
-@pytest.mark.parametrize("name", ["detector", "lookalikes"])
-def test_simulated_families_are_found(name):
-    samples, truth = simulated(name, 600, seed=11)
+
+@pytest.mark.parametrize(("name", "count"), [("detector", 600), ("lookalikes", 1200), ("trains", 600), ("mains", 400)])
+def test_simulated_families_are_found(name, count):
+    samples, truth = simulated(name, count, SEED)
     result = scores(truth, by_snippet(run := cluster(samples)), by_snippet(run, "probability"))
-    assert result["misplaced"] <= 0.05
-    assert result["calibration_error"] <= 0.04
+    assert result["misplaced"] <= 0.07
+    assert result["calibration_error"] <= 0.07
 
 
-@pytest.mark.parametrize(("name", "most"), [("textbook", 0.05), ("zoo", 0.05), ("twins", 0.05), ("single", 0.005)])
-def test_challenge_sets(name, most, tmp_path):
-    command = [sys.executable, "-B", shared("challenge/make.py"), name, tmp_path, "--count", "600", "--seed", "21"]
-    subprocess.run(command, check=True)
+@pytest.mark.parametrize(
+    ("name", "count", "most"),
+    [("textbook", 600, 0.07), ("zoo", 600, 0.07), ("twins", 600, 0.07), ("single", 300, 0.02)],
+)
+def test_challenge_sets(name, count, most, tmp_path):
+    command = [sys.executable, "-B", shared("challenge/make.py"), name, tmp_path, "--count", count, "--seed", SEED]
+    subprocess.run(list(map(str, command)), check=True)
     assert misplaced(cluster(tmp_path / "snippets.h5"), pd.read_csv(tmp_path / "truth.csv").label) <= most
 
 
-def test_real_glitches():
-    run = glitchclust.run(snippets=shared("data/real_o3a/snippets.h5"))
-    assert misplaced(run, pd.read_csv(shared("data/real_o3a/truth.csv")).label) <= 0.21
+@pytest.mark.parametrize(("name", "most"), [("real_o3a", 0.14), ("real_faint", 0.06), ("real_hour", 0.2)])
+def test_real_glitches(name, most):
+    run = glitchclust.run(snippets=shared(f"data/{name}/snippets.h5"), seed=SEED)
+    assert misplaced(run, pd.read_csv(shared(f"data/{name}/truth.csv")).label) <= most
+
+
+def test_a_faint_end_that_has_lost_its_harmonics_stays_in_its_family():
+    samples, _ = simulated("demo", 400, SEED, only=("scattered_light",))
+    assert cluster(samples).family_sizes[0] >= 390
+
+
+def test_one_shape_is_two_families_only_if_their_loudness_has_a_gap():
+    rng = np.random.default_rng(SEED)
+    shapes = np.array([wavelet(rng.uniform(90, 110), rng.uniform(4, 5)) for _ in range(300)])
+    power_law = np.minimum(9 / rng.uniform(size=300), 1000)
+    two_ranges = np.where(np.arange(300) < 60, rng.uniform(200, 400, 300), rng.uniform(10, 30, 300))
+    assert cluster(noisy(shapes * power_law[:, None])).family_sizes[0] >= 295
+    assert cluster(noisy(shapes * two_ranges[:, None])).family_sizes[:2] == pytest.approx([240, 60], abs=3)
+
+
+def test_a_merged_family_says_that_it_may_be_several_and_its_subfamilies_are_its_parts():
+    run, truth = demo_run(), simulated("demo", 300)[1]
+    merged = glitchclust.label(run, {name_of(run, truth, label): "both" for label in ("blip", "violin_mode")})
+    assert "may be several" in merged.clusters.set_index("name")["standing"]["both"]
+    rows = by_snippet(merged) == "both"
+    assert scores(truth[rows], by_snippet(merged, "subfamily")[rows])["misplaced"] < 0.02
+
+
+def test_the_halves_of_a_split_family_name_each_other():
+    finer = glitchclust.recut(demo_run(), families=len(demo_run().family_sizes) + 3)
+    assert finer.clusters["standing"].str.contains("may belong with F").sum() >= 2
 
 
 def test_false_triggers_are_only_noise():

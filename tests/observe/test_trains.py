@@ -90,3 +90,8 @@ def test_a_span_that_cannot_be_searched_is_listed_and_is_not_live(tmp_path):
     ((start, reason),) = skipped(result)
     assert start == result.live[0, 1] - T0 < 50 < result.live[1, 0] - T0
     assert "not searched: a step in the noise level" in reason
+
+
+def test_noise_is_never_cut_off():
+    result = observe(Config(snippet_rate=RATE), np.random.default_rng(0).standard_normal((1500, RATE)))
+    assert not len(result.skipped)
