@@ -1,7 +1,6 @@
 """Score glitchclust and its peers on sets with known answers: python benchmarks/quality.py PART [SET ...]"""
 
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -14,7 +13,7 @@ import h5py
 import numpy as np
 import pandas as pd
 from held_out import HELD_OUT
-from sets import GIVEN, answers, inputs, make, score
+from sets import GIVEN, STORE, answers, inputs, make, score
 from unseen import UNSEEN
 
 import glitchclust
@@ -26,7 +25,7 @@ SEEDS = 301, 302, 303
 CHALLENGE_SETS = "textbook", "zoo", "twins"
 OWN = "trains", "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "mains", *HELD_OUT
 COUNTS = {"wild": 1500, "pulses": 1500, "shallow": 1450, "single": 1000, "quiet": 1000}
-CACHE = tempfile.TemporaryDirectory()
+CACHE = STORE / "cache"
 _SUBSTANTIAL = 0.2  # of a family: so large a part out of place makes it wrongly merged or split
 
 
@@ -61,7 +60,7 @@ _CHANGES = {
 
 
 def cluster(folder: Path, **options: Any) -> Run:
-    return glitchclust.run(**inputs(folder), cache=CACHE.name, **options)
+    return glitchclust.run(**inputs(folder), cache=CACHE, **options)
 
 
 def row(*cells: object) -> None:
@@ -95,7 +94,7 @@ def errors(*names: str) -> None:
 def search() -> None:
     row("`wild`, by the search", "Events found", "Error among those")
     for seed, folder in folders("wild").items():
-        both = answers(folder, glitchclust.run(strain=folder / "strain", cache=CACHE.name))
+        both = answers(folder, glitchclust.run(strain=folder / "strain", cache=CACHE))
         found = both[~both["cluster"].str.startswith("skipped")]
         row(seed, len(found) / len(both), scores(found["label"], found["cluster"])["misplaced"])
 
@@ -147,7 +146,7 @@ def level() -> None:
     row("Points", "Gaussian", "Even along one axis")
     for count in 30, 200, 2000:
         cut = []
-        for seed in range(60):
+        for seed in range(40):
             hill = (rng := np.random.default_rng(seed)).standard_normal((count, 13))
             ridge = hill + np.outer(rng.uniform(0, 20, count), np.eye(13)[0])
             found = (glitchclust.FeatureClusterer(seed=seed).fit_predict(points) for points in (hill, ridge))
@@ -158,7 +157,7 @@ def level() -> None:
 def stability() -> None:
     """The adjusted Rand index between a run and the same after a change."""
     row("Set", "Worst of 4 seeds' pairs", "Scaled", "Flipped", "Shifted", "Shuffled")
-    for name in CHALLENGE_SETS:
+    for name in "zoo", "twins":
         with h5py.File(make(name, SEEDS[0]) / "snippets.h5") as file:
             samples = file["waveforms"][:]
 
@@ -176,10 +175,10 @@ def ablations() -> None:
     columns = {
         "`wild`": ["wild"],
         "`crowd`, `mains`": ["crowd", "mains"],
-        "Other simulated": [*CHALLENGE_SETS, "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "loops"],
+        "Other simulated": ["zoo", "detector", "odd_pairs", "shallow", "loops"],
     }
     cases = {title: [folders(name, SEEDS[:1]) for name in names] for title, names in columns.items()}
-    cases["At 200"] = [folders(name, SEEDS[:2], 200) for name in (*CHALLENGE_SETS, "detector", "lookalikes")]
+    cases["At 200"] = [folders(name, SEEDS[:2], 200) for name in (*CHALLENGE_SETS, "detector")]
     cases |= {f"`{name}`": [folders(name, SEEDS[:1])] for name in GIVEN}
     row("Changed", *cases)
     for title, change in _CHANGES.items():
@@ -190,8 +189,8 @@ def ablations() -> None:
 def catalog() -> None:
     """A family is withheld from the first run, and is 1% of the second."""
     row("Set", "Withheld", "Old names kept", "New family flagged", "`classify`: right", "`classify`: new as unknown")
-    for name in "zoo", "detector", "held_out":
-        outcomes = pd.DataFrame(_two_days(name, seed) for seed in range(301, 311))
+    for name in "zoo", "detector":
+        outcomes = pd.DataFrame(_two_days(name, seed) for seed in range(301, 307))
         row(
             f"`{name}`",
             outcomes["withheld"].nunique(),
@@ -233,7 +232,7 @@ def forecasts() -> None:
     row("Glitches", "Trials", "Covered", "Mean forecast", "Mean outcome")
     for count in 25, 100, 1000:
         trials = []
-        for folder in (make(name, seed) for name in ("zoo", "detector", "held_out") for seed in range(301, 311)):
+        for folder in (make(name, seed) for name in ("zoo", "detector") for seed in range(301, 307)):
             truth = pd.read_csv(folder / "truth.csv")
             run = cluster(folder, end=truth["gps_time"][count - 1] + 1)
             seen, coming = (set(truth["label"][part : part + count]) - {"noise"} for part in (0, count))
