@@ -1,5 +1,6 @@
 """The page and the plots of a run folder."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from glitchclust.base.folders import amended
@@ -19,14 +20,19 @@ _PICTURES = tuple(
 def write_report(run: Run, folder: str | Path) -> None:
     """Write report.html and plots/ in a folder. Nothing there changes until all is drawn, and other files stay."""
     charts = charts_of(run)
-    with amended(Path(folder), _PICTURES) as scratch:
+    with amended(Path(folder), _PICTURES) as scratch, ThreadPoolExecutor(1) as pool:
+        pictures = pool.submit(_write_pictures, charts, scratch / PLOTS)  # compressing them leaves the GIL free
         (scratch / PAGE).write_text(render_page(run, charts), encoding="utf-8")
-        (scratch / PLOTS).mkdir()
-        write_families(charts.families, scratch / PLOTS)
-        for stem, chart in charts.overall.items():
-            write_chart(chart, scratch / PLOTS / f"{stem}.png")
-        if charts.traces:
-            write_panels(charts.traces, scratch / PLOTS / "traces.png")
+        pictures.result()
+
+
+def _write_pictures(charts: Charts, folder: Path) -> None:
+    folder.mkdir()
+    write_families(charts.families, folder)
+    for stem, chart in charts.overall.items():
+        write_chart(chart, folder / f"{stem}.png")
+    if charts.traces:
+        write_panels(charts.traces, folder / "traces.png")
 
 
 def write_page(run: Run, folder: Path) -> None:
