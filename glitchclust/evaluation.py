@@ -65,6 +65,7 @@ def _compare(run: Run, labels: Any, column: str | None, tolerance: float | None,
     given = pd.DataFrame({"label": read.label, "label_time": read.gps_time})
     if read.confidence.notna().any():
         given["label_confidence"] = read.confidence
+    given = given.drop_duplicates(["label", "label_time"], ignore_index=True)
     glitches, rows = match_glitches(given.label_time.to_numpy(), run.glitches, seconds, trains=tolerance is None)
     if not len(rows):
         raise GlitchclustError(
@@ -81,7 +82,7 @@ def _compare(run: Run, labels: Any, column: str | None, tolerance: float | None,
         "matched": len(pairs),
         "glitches_unmatched": len(run.assignments) - len(pairs),
         "rows_unmatched": len(given) - len(pairs),
-        "rows_left_out": read.attrs["left_out"],
+        "rows_left_out": read.attrs["left_out"] + len(read) - len(given),
     }
     overall, disagreements = scores(pairs.label, pairs.cluster, pairs.probability), _odd(pairs, confusion, confidence)
     return Evaluation(column, overall, counts, by_label, _diagonal(confusion, by_label), disagreements)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from glitchclust.families.catalog import Catalog
 from glitchclust.families.parts import COLUMNS, identity_of
@@ -56,6 +55,8 @@ def following(
     space: Space, glitches: Glitches, before: np.ndarray, after: np.ndarray, catalog: Catalog, names: np.ndarray
 ) -> np.ndarray:
     """The references' `names` once the glitches' have changed: in a family that was cut, each follows its nearest."""
+    from scipy.spatial import KDTree  # slow to import, and most runs do without
+
     names, moves = names.copy(), pd.DataFrame({"before": before, "after": after}).drop_duplicates()
     for name in set(moves["before"][moves["before"].duplicated()]) & set(names):
         members, rows = np.flatnonzero(before == name), np.flatnonzero(names == name)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.base.rows import rows_by_label, thin
@@ -104,6 +103,8 @@ def _stand_ins(view: np.ndarray, found: np.ndarray, examples: pd.DataFrame) -> p
     Moving a few glitches to another family by its name is a correction, which leaves most where they are. One new
     name divides a family that a person named; two replace its name, and so do labels on a third of its members.
     """
+    from scipy.spatial import KDTree  # slow to import, and most runs do without
+
     rows, known, used = [], set(found), set(examples["label"])
     for name, members in pd.Series(found).groupby(found).indices.items():
         inside = examples[examples["row"].isin(members)]
@@ -121,6 +122,8 @@ def _stand_ins(view: np.ndarray, found: np.ndarray, examples: pd.DataFrame) -> p
 
 def _families(points: Points, found: np.ndarray, examples: np.ndarray, level: float) -> np.ndarray:
     """Numbers (n,) from 0. The `unknown` may be of many kinds, so an example among them has them grouped first."""
+    from scipy.spatial import KDTree  # slow to import, and most runs do without
+
     family = pd.factorize(pd.Series(found).mask(np.isin(found, [NOISE, UNKNOWN])))[0]
     strays = np.flatnonzero(found == UNKNOWN)
     if len(labelled := np.intersect1d(strays, examples)):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from glitchclust.base.rows import rows_by_label, thin
@@ -131,5 +130,7 @@ def _student(points: np.ndarray, means: np.ndarray, scales: np.ndarray) -> tuple
 
 
 def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    from scipy.spatial.distance import cdist  # slow to import, and most runs do without
+
     distance = cdist(first, second) / _REACH
     return (1 + distance) * np.exp(-distance)

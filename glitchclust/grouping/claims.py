@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from glitchclust.base.rows import rows_by_label, thin
 
@@ -70,6 +69,8 @@ def rehoused(family: np.ndarray, examples: Examples, claims: np.ndarray, odds: n
 
 def _coherent(view: np.ndarray, label: np.ndarray, classes: int) -> np.ndarray:
     """Whether the holders of each label (classes,) are each other's neighbours more often than by chance."""
+    from scipy.spatial import KDTree  # slow to import, and most runs do without
+
     if len(label) <= _NEIGHBOURS:
         return np.zeros(classes, bool)
     some = thin(np.arange(len(label)), _MOST_LABELLED)

@@ -133,3 +133,9 @@ def test_labels_stay_text(run, tmp_path):
 )
 def test_unusable_labels_are_refused(run_dir, tmp_path, columns, message):
     assert message in refusal("evaluate", run_dir, write_labels(tmp_path, **columns), "--out", tmp_path / "out")
+
+
+def test_a_repeated_row_is_left_out(run):
+    pairs = list(zip(T0 + np.array(TIMES), NAMES, strict=True))
+    counts = evaluate(run, pairs + pairs[:2]).counts
+    assert (counts["matched"], counts["rows_unmatched"], counts["rows_left_out"]) == (len(pairs), 0, 2)
