@@ -46,19 +46,21 @@ class Neighbourhood:
 def joined(points: Points, groups: list[np.ndarray], owners: list[int], level: float) -> list[tuple[np.ndarray, int]]:
     """The groups that remain, with their owners. The nearest are tried first; those of two owners never join."""
     near, owners, apart = Neighbourhood(points, groups), list(owners), set()
-    untried = near.distances.copy()
+    untried, gained = near.distances.copy(), dict.fromkeys([FREE, *owners], 0)
     while untried.size and np.isfinite(untried.flat[place := int(untried.argmin())]):
         a, b = divmod(place, len(untried))
         untried[a, b] = untried[b, a] = np.inf
         if len({owners[a], owners[b], FREE}) > 2 or not near.are_neighbours(a, b):
             continue
-        # A catalogue keeps every false split of every day, so a new family must stand clear of the known ones.
-        needed = level * constants.CLEAR if owners[a] or owners[b] else level
+        owner, newcomers = owners[a] or owners[b], sum(len(near.groups[k]) for k in (a, b) if owners[k] == FREE)
+        # Beside a known family that is otherwise absent, a group is likely that family, drifted with the detector.
+        needed = level * constants.CLEAR if owner and gained[owner] < newcomers else level
         if between(points, near.groups[a], near.groups[b], needed).depth > needed:
             apart.add((a, b))
             continue
         near.join(a, b)
-        owners[a], apart = owners[a] or owners[b], {pair for pair in apart if a not in pair and b not in pair}
+        gained[owner] += newcomers
+        owners[a], apart = owner, {pair for pair in apart if a not in pair and b not in pair}
         untried[[a, b]], untried[:, [a, b]] = near.distances[[a, b]], near.distances[:, [a, b]]
     for a, b in sorted(apart, key=lambda pair: (near.distances[pair], pair)):
         valley = between(points, near.groups[a], near.groups[b], level)
