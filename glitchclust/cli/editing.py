@@ -60,7 +60,7 @@ def recut(run_dir: Path, families: int | None, valley: float | None, out: Path |
     from glitchclust.runs.editing import cuts
 
     if families is None and valley is None:
-        click.echo("families  from valley depth")
+        click.echo("families  depth of the valley just crossed")
         for count, depth in cuts(glitchclust.load(run_dir)).itertuples(index=False):
             click.echo(f"{count:>8}  {depth:.3f}")
         return
