@@ -5,14 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.base.rows import rows_by_label
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog
 from glitchclust.families.faint import with_faint_ends
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.space import Space
 from glitchclust.grouping.discover import Discovery, References, classify, discover
-from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known
+from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known, largest_first
 from glitchclust.grouping.standing import standings
 from glitchclust.grouping.tree import grow_tree
 from glitchclust.mixture.points import Points
@@ -70,17 +69,12 @@ def leaders_of(glitches: Glitches, episode: np.ndarray) -> tuple[np.ndarray, np.
 
 def _certainty(points: Points, label: np.ndarray, level: float) -> np.ndarray:
     """The probability (n,) that each point is in no part of a family that is wrongly merged or split."""
-    families = sorted(((rows, name) for name, rows in rows_by_label(label).items() if name != NO_SIGNAL), key=_rank)
-    certainty = np.ones(len(points))
-    for number, standing in enumerate(standings(points, [rows for rows, _ in families])):
-        if families[number][1] >= NEW:  # a known family stands as it was handed on
+    families, certainty = largest_first(label), np.ones(len(points))
+    for number, (name, standing) in enumerate(zip(families, standings(points, list(families.values())), strict=True)):
+        if name >= NEW:  # a known family stands as it was handed on
             is_lesser = standing.neighbour is not None and standing.neighbour < number
             certainty[standing.halves[0]], certainty[standing.halves[1]] = standing.certainty(level, is_lesser)
     return certainty
-
-
-def _rank(family: tuple[np.ndarray, int]) -> int:
-    return -len(family[0])
 
 
 def _clustering(
@@ -93,8 +87,7 @@ def _clustering(
     sampling: Sampling | None,
 ) -> Clustering:
     """`label` counts all the named families as known."""
-    families = [rows for name, rows in rows_by_label(label).items() if name < NO_SIGNAL]
-    leaf, tree = grow_tree(points, sorted(families, key=len, reverse=True))
+    leaf, tree = grow_tree(points, [rows for name, rows in largest_first(label).items() if name != NEW])
     cluster = np.array([UNKNOWN, NOISE, *names], object)[-label]
     return Clustering(cluster, probability, leaf, tree, space, catalog, sampling)
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from glitchclust.base.records import Windows
-from glitchclust.base.rows import rows_by_label, thin
+from glitchclust.base.rows import thin
 from glitchclust.config.sections import Config
 from glitchclust.families.space import Space
 from glitchclust.grouping import constants
 from glitchclust.grouping.joining import Neighbourhood
 from glitchclust.grouping.known import learn_families
-from glitchclust.grouping.labels import NEW, NO_SIGNAL
+from glitchclust.grouping.labels import NEW, largest_first
 from glitchclust.grouping.standing import MOST_FAMILIES, samples
 from glitchclust.mixture.points import Points
 from glitchclust.waveform.descriptors import NAMES
@@ -23,8 +23,7 @@ _TRIALS = 10.0  # the log evidence that a typical tile loses to its prior
 
 def with_faint_ends(glitches: Glitches, points: Points, label: np.ndarray, space: Space, config: Config) -> np.ndarray:
     """The labels, with each new family merged into a neighbour whose loud members, when dimmed, become its own."""
-    groups = [(name, rows) for name, rows in rows_by_label(label).items() if name != NO_SIGNAL]
-    groups = sorted(groups, key=lambda group: -len(group[1]))[:MOST_FAMILIES]
+    groups = list(largest_first(label).items())[:MOST_FAMILIES]
     members, snr = samples([rows for _, rows in groups]), np.exp(glitches.descriptors[:, NAMES.index("log_snr")])
     ranges = [np.quantile(snr[rows], [_EDGE, 1 - _EDGE]) for rows in members]
     near, rng, label = Neighbourhood(points, members), np.random.default_rng(config.seed), label.copy()

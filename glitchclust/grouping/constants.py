@@ -31,6 +31,6 @@ RADIUS = 4.0  # a smaller ring is no wider than the families around it
 # Doubt (G8), in depths, which are 1 at the test's level.
 DOUBTFUL = 0.85  # a family with a deeper valley within may be several
 BROAD = 5.5  # so may one that is wider than this: overlapping classes leave no valley
-CLEAR = 1.35  # one with a shallower valley beside it may belong with that neighbour
+CLEAR = 1.35  # one with a shallower valley beside it may belong with that neighbour; also the bar for drift and loops
 MINOR = 0.25  # of a family's size: a smaller neighbour or fringe says little about it
 SOFTNESS = 0.1  # a valley's odds of being real grow by e with so much more depth

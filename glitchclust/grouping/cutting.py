@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glitchclust.base.rows import thin
 from glitchclust.grouping import constants
 from glitchclust.grouping.valleys import along_axes, within
 from glitchclust.mixture.points import Points
@@ -19,8 +20,7 @@ def pieces(points: Points, groups: list[np.ndarray]) -> list[np.ndarray]:
             if valley.z >= constants.Z_CUT:
                 halves = valley.sides(points, rows)
             elif len(rows) > constants.PIECE:
-                scaled = points.at(rows) / np.sqrt(points.noise(rows))
-                far = k_means(scaled, far.astype(int)) > 0
+                far = k_means(points.scaled(rows), far.astype(int)) > 0
                 halves = rows[~far], rows[far]
         if halves and min(map(len, halves)):
             waiting += halves
@@ -54,8 +54,7 @@ def k_means(coordinates: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def cells(coordinates: np.ndarray, count: int) -> np.ndarray:
     """Labels (n,) from 0 of at most `count` compact cells. The same points give the same cells."""
-    centres = coordinates[np.linspace(0, len(coordinates) - 1, count).astype(int)]
-    return k_means(coordinates, nearest_centre(coordinates, centres))
+    return k_means(coordinates, nearest_centre(coordinates, thin(coordinates, count)))
 
 
 def nearest_centre(coordinates: np.ndarray, centres: np.ndarray) -> np.ndarray:

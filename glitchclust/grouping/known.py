@@ -34,6 +34,10 @@ class Known:
         """(n, families)."""
         return self._by_family(self.cells, points)
 
+    def typicality(self, points: Points, members: Points) -> np.ndarray:
+        """As `log_density`, but a precise point is held to no stricter standard than the median of these members."""
+        return self.log_density(replace(points, weights=np.minimum(points.weights, np.median(members.weights))))
+
     def log_outskirts(self, points: Points) -> np.ndarray:
         """Log density (n,) of a new family that is related to a known one."""
         widened = self._by_family(replace(self.cells, scale=self.cells.scale * _OUTSKIRTS**2), points)
@@ -59,8 +63,7 @@ def learn_families(members: Points, family: np.ndarray, part: np.ndarray | None 
         parts = rows_by_label(part[own]).values() if owner >= 0 else ()
         for one in parts:
             some = thin(own[one], REFERENCES)
-            scaled = members.at(some) / np.sqrt(members.noise(some))
-            for cell in rows_by_label(cells(scaled, -(-len(some) // _CELL))).values():
+            for cell in rows_by_label(cells(members.scaled(some), -(-len(some) // _CELL))).values():
                 rows.append(some[cell])
                 owners.append(owner)
                 shares.append(len(cell) / len(some) / len(parts))

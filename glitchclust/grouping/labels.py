@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from glitchclust.base.rows import rows_by_label
+
 NEW = 0  # the first new group
 NO_SIGNAL = -1  # the known families follow
 
@@ -13,6 +15,12 @@ def known_label(family: np.ndarray | int) -> np.ndarray:
 
 def is_known(labels: np.ndarray) -> np.ndarray:
     return labels < NO_SIGNAL
+
+
+def largest_first(labels: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows of each label but that of no signal."""
+    groups = sorted(rows_by_label(labels).items(), key=lambda group: -len(group[1]))
+    return {label: rows for label, rows in groups if label != NO_SIGNAL}
 
 
 def as_known(labels: np.ndarray, older: int) -> np.ndarray:

@@ -65,7 +65,7 @@ def finer(points: Points, rows: np.ndarray) -> Valley | None:
         return valley
     if min(map(len, valley.sides(points, rows))) >= constants.MINOR * len(rows):
         return valley
-    far = cells(points.coordinates[rows] / np.sqrt(points.variances[rows].mean(axis=0)), 2) > 0
+    far = cells(points.scaled(rows), 2) > 0
     return between(points, rows[~far], rows[far]).at_second_look() if far.any() else None
 
 

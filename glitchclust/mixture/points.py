@@ -39,6 +39,10 @@ class Points:
         """The mean variance (d,) of some points' own noise."""
         return mean_row(self.variances.take(rows, axis=0))
 
+    def scaled(self, rows: np.ndarray) -> np.ndarray:
+        """The coordinates (rows, d) of some points, in units of their mean noise."""
+        return self.at(rows) / np.sqrt(self.noise(rows))
+
     def take(self, rows: np.ndarray | slice) -> "Points":
         return Points(*(array[rows] for array in vars(self).values()))
 

@@ -1,7 +1,5 @@
 """Q-scans of whitened strain, as Gravity Spy draws them: normalised energy over time and log frequency."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy import fft
 
@@ -9,21 +7,11 @@ from glitchclust.base.records import Series
 from glitchclust.report.axis import Axis
 from glitchclust.report.chart import Chart, Image
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 FULL_SCALE = 25.0  # normalised energy of the brightest colour; that of noise has a mean of 1
 
 _QS = 4 * 2 ** np.arange(0.5, 4)
 _FEWEST_ROWS, _COLUMNS = 48, 320
 _MARGIN = 1.0  # seconds on each side that long tiles reach into
-
-
-def plot_qscan(whitened: Series, time: float, duration: float, band: tuple[float, float], ax: "Axes") -> "Axes":
-    """Draw `qscan_chart` on the axes."""
-    from glitchclust.report.drawing import draw
-
-    return draw(qscan_chart(whitened, time, duration, band), ax)
 
 
 def qscan_chart(

@@ -1,7 +1,7 @@
 """From glitches and their clustering to a run: prototypes, each member's fit, and the tables."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -43,8 +43,7 @@ def assemble(observed: Observed, clustering: Clustering, points: Points, lesson:
             found = fit_members(glitches, typical.waveform)
             density = learn_families(own, np.zeros(len(own), int))
             overlap[rows], delay[rows] = found.amplitude, found.delay
-            faint = replace(own, weights=np.minimum(own.weights, np.median(own.weights)))
-            typicality[rows] = density.log_density(faint)[:, 0]
+            typicality[rows] = density.typicality(own, own)[:, 0]
         return typical
 
     with ThreadPoolExecutor(observed.config.workers) as pool:

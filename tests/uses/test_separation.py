@@ -12,8 +12,8 @@ from injected_strain import RATE, write_strain, write_triggers
 from strain_files import T0
 
 from glitchclust.base.records import Series
-from glitchclust.report.drawing import new_axes
-from glitchclust.report.recorded import plot_qscan, qscan
+from glitchclust.report.drawing import draw, new_axes
+from glitchclust.report.recorded import qscan, qscan_chart
 from glitchclust.uses.fitting import wavelets
 from glitchclust.uses.fitting.decomposition import decompose, with_chirps
 from glitchclust.uses.fitting.selection import select
@@ -171,5 +171,5 @@ def test_a_qscan_has_the_energy_of_noise_and_of_a_tile(duration):
     assert 20 * 40 ** ((row + 0.5) / len(energy)) == pytest.approx(200, rel=0.05)
     assert ((column + 0.5) / energy.shape[1] - 0.5) * duration == pytest.approx(0.1, abs=duration / 200)
     assert 0.7 < qscan(replace(loud, samples=noise()), T0, duration, band, q).mean() < 1.5
-    ax = plot_qscan(loud, T0, duration, band, new_axes(4, 3))
+    ax = draw(qscan_chart(loud, T0, duration, band), new_axes(4, 3))
     assert (ax.get_xlim(), ax.get_ylim(), ax.get_yscale()) == ((-duration / 2, duration / 2), band, "log")

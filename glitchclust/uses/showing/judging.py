@@ -1,6 +1,6 @@
 """How well glitches fit the families of a run, by their shapes alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -38,9 +38,5 @@ class Judge:
         point = self._run.space.embed(glitch)
         family = names.index(cluster) if cluster in names else int(self._known.log_density(point).argmax())
         members = self._references.points.take(np.flatnonzero(self._references.family == family))
-        # As for `Run.typicality`: a loud glitch is not held to a stricter standard than a middling one.
-        own, others = (
-            self._known.log_density(replace(each, weights=np.minimum(each.weights, np.median(members.weights))))
-            for each in (point, members)
-        )
+        own, others = (self._known.typicality(each, members) for each in (point, members))
         return Fitness(names[family], int(np.sum(others[:, family] < own[0, family] - 1e-9)), len(members))
