@@ -1,8 +1,8 @@
 """The stages in order: measure, cluster, assemble, save."""
 
 import logging
-import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import check_target, staged
 from glitchclust.base.in_memory import InMemory
+from glitchclust.base.parallel import cores, side_by_side
 from glitchclust.base.progress import progress_bar
 from glitchclust.base.records import NOISE, WINDOW_SECONDS
 from glitchclust.config.parsing import make_config
@@ -23,7 +24,7 @@ from glitchclust.families.lesson import read_examples
 from glitchclust.families.space import Space
 from glitchclust.mixture.rehearsal import sampler_compiling
 from glitchclust.observe.observation import detector_of, observe
-from glitchclust.report import write_report
+from glitchclust.report.writing import report_jobs
 from glitchclust.runs.assembly import assemble
 from glitchclust.runs.editing import taught
 from glitchclust.runs.run import Run
@@ -73,8 +74,7 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
     """Write a run folder, report included. It appears whole or not at all."""
     with staged(Path(folder).expanduser(), RESULTS, overwrite) as scratch:
-        write_run(result, scratch)
-        write_report(result, scratch)
+        side_by_side([*report_jobs(result, scratch), partial(write_run, result, scratch)], result.config.workers)
 
 
 def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]) -> tuple[Config, Run | None]:
@@ -83,8 +83,7 @@ def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[s
     if config.out:
         check_target(config.out, RESULTS, overwrite)
         config = replace(config, cache=config.cache or config.out.resolve().parent / ".glitchclust-cache")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    config = replace(config, workers=config.workers or cores)
+    config = replace(config, workers=config.workers or cores())
     if isinstance(config.catalog, InMemory):
         # Each run of a chain would otherwise keep all those before it alive.
         return replace(config, catalog=InMemory()), config.catalog.get("catalog")

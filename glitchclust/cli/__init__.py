@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 from typing import Any
 
 import click
@@ -33,8 +34,10 @@ class _Commands(click.Group):
 def main(quiet: bool) -> None:
     """Sort gravitational-wave detector glitches into families, without labels."""
     # The libraries' imports make many lasting objects, which the collector would search again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # The work is shared out among cores here. BLAS would start a thread for each, which spins while it waits.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     house_matplotlib()
     defer_numpy_tools()
     logging.basicConfig(format="%(message)s")

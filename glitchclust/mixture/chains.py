@@ -1,12 +1,13 @@
 """Run several chains until they agree."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
+from glitchclust.base.parallel import shared_out
 from glitchclust.config.sections import ModelConfig, SamplerConfig
 from glitchclust.mixture.diagnostics import effective_size, rhat
 from glitchclust.mixture.estimate import adjusted_rand_index
@@ -25,8 +26,9 @@ AGREEMENT = 0.97  # adjusted Rand index at which two chains tell the same story
 class _Chain:
     """A chain after some sweeps."""
 
-    state: State
-    trace: list[dict[str, float]] = field(default_factory=list)
+    rng: np.random.Generator  # for its start
+    state: State | None = None
+    trace: Sequence[dict[str, float]] = ()
 
 
 def sample(
@@ -42,33 +44,32 @@ def sample(
     """Sample the posterior, doubling the sweeps within `max_sweeps` while the chains disagree. Each gives one draw.
 
     `summarise` turns a draw's labels (n,) into the clusters that the user sees, on which agreement is judged.
-    `progress` is called with 1 after each sweep of each chain. Both are called from the worker threads.
+    `progress` is called with the sweeps that a chain has just made.
     """
     summary = summarise or np.asarray
     if model.prior == "bic":
         return select_by_bic(data, likelihood, seed, summary)
     encoded = encode(data, likelihood)
 
-    def extend(chain: _Chain, sweeps: int) -> _Chain:
-        state, trace = chain.state, list(chain.trace)
+    def extended(sweeps: int, chain: _Chain) -> tuple[_Chain, np.ndarray]:
+        state, trace = chain.state or start(encoded, model, chain.rng), list(chain.trace)
         for _ in range(len(trace), sweeps):
             state = sweep(state, encoded, model)
             trace.append(_observe(state))
-            if progress:
-                progress(1)
-        return _Chain(state, trace)
+        return _Chain(chain.rng, state, trace), np.array([state.labels, summary(state.labels)])
 
-    with ThreadPoolExecutor(workers) as pool:
-        generators = np.random.default_rng(seed).spawn(config.chains)
-        chains = list(pool.map(lambda rng: _Chain(start(encoded, model, rng)), generators))
-        sweeps = config.sweeps
-        while True:
-            chains = list(pool.map(extend, chains, [sweeps] * len(chains)))
-            summaries = np.array(list(pool.map(lambda chain: summary(chain.state.labels), chains)))
-            agreement = min(adjusted_rand_index(*pair) for pair in combinations(summaries, 2))
-            if agreement >= AGREEMENT or 2 * sweeps > config.max_sweeps:
-                return _gather(chains, summaries, agreement)
-            sweeps *= 2
+    def report(chain: _Chain) -> None:
+        if progress:
+            progress(sweeps - len(chain.trace))
+
+    chains, sweeps = [_Chain(rng) for rng in np.random.default_rng(seed).spawn(config.chains)], config.sweeps
+    while True:
+        found = shared_out(partial(extended, sweeps), chains, workers, report)
+        chains, (labels, summaries) = [chain for chain, _ in found], np.stack([draw for _, draw in found], axis=1)
+        agreement = min(adjusted_rand_index(*pair) for pair in combinations(summaries, 2))
+        if agreement >= AGREEMENT or 2 * sweeps > config.max_sweeps:
+            return Posterior(labels[:, None], summaries[:, None], _convergence(chains, agreement))
+        sweeps *= 2
 
 
 def _observe(state: State) -> dict[str, float]:
@@ -83,12 +84,12 @@ def _observe(state: State) -> dict[str, float]:
     return values
 
 
-def _gather(chains: list[_Chain], summaries: np.ndarray, agreement: float) -> Posterior:
+def _convergence(chains: list[_Chain], agreement: float) -> Convergence:
     sweeps, converged = len(chains[0].trace), agreement >= AGREEMENT
     traces = {name: np.array([[row[name] for row in c.trace] for c in chains], float) for name in chains[0].trace[0]}
     verdict = "agree" if converged else "still disagree"
     outcome = f"The {len(chains)} chains {verdict} after {sweeps} sweeps (adjusted Rand index {agreement:.3f})."
-    convergence = Convergence(
+    return Convergence(
         traces=traces,
         burn_in=sweeps // 2,
         rhat={name: rhat(trace[:, sweeps // 2 :]) for name, trace in traces.items()},
@@ -97,4 +98,3 @@ def _gather(chains: list[_Chain], summaries: np.ndarray, agreement: float) -> Po
         converged=converged,
         outcome=outcome if converged else f"{outcome} Some clusters are uncertain; sampler.max_sweeps allows more.",
     )
-    return Posterior(np.array([[chain.state.labels] for chain in chains]), summaries[:, None], convergence)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from glitchclust.signal.trains import whole_trains
 from glitchclust.waveform.measure import MEASURES, Glitches
 
 # A piece reads a minute more than its stretch, so shorter ones waste work, and longer ones leave cores idle.
-_LONGEST_STRETCH = 512.0
+LONGEST_STRETCH = 512.0
 _MOST_TRIGGERS = 512  # in one piece
 _BATCH_SAMPLES = 2**20
 _REFERENCE_SAMPLES = 2**21
@@ -149,7 +150,7 @@ def search_pieces(source: StrainSource, segments: np.ndarray, config: SignalConf
     starts, ends = segments.T.copy()
     for first, last in intervals.coalesce(segments, 2 * PADDING).tolist():
         # Cuts lie in the middle of a block, so that no piece needs a further block to look past its ends.
-        grid = np.arange(first // _LONGEST_STRETCH, last // _LONGEST_STRETCH + 1) * _LONGEST_STRETCH + BLOCK_SECONDS / 2
+        grid = np.arange(first // LONGEST_STRETCH, last // LONGEST_STRETCH + 1) * LONGEST_STRETCH + BLOCK_SECONDS / 2
         edges = [first, *grid[(grid > first) & (grid < last)].tolist(), last]
         for start, end in pairwise(edges):
             own = segments[np.searchsorted(ends, start, "right") : np.searchsorted(starts, end)].clip(start, end)
@@ -162,7 +163,7 @@ def trigger_pieces(source: StrainSource, triggers: np.ndarray, config: SignalCon
     times = triggers[:, 0].copy()
     breaks, first = np.r_[np.flatnonzero(np.diff(times) > 2 * PADDING) + 1, len(times)], 0
     while first < len(times):
-        full = np.searchsorted(times, (times[first] // _LONGEST_STRETCH + 1) * _LONGEST_STRETCH)
+        full = np.searchsorted(times, (times[first] // LONGEST_STRETCH + 1) * LONGEST_STRETCH)
         stop = min(breaks[np.searchsorted(breaks, first, side="right")], full, first + _MOST_TRIGGERS)
         yield TriggerPiece(
             source.within(times[first] - PADDING, times[stop - 1] + PADDING), triggers[first:stop], config
@@ -175,7 +176,8 @@ def snippet_pieces(source: SnippetSource, wanted: np.ndarray, config: SignalConf
     by_time = np.argsort(source.gps_times, kind="stable")
     some = by_time[:: -(-source.count // max(_REFERENCE_SAMPLES // source.length, 8))]
     reference = reference_spectrum(source.read(some), source.sample_rate, source.whitened, config)
-    batch = min(max(_BATCH_SAMPLES // source.length, 1), _MOST_TRIGGERS)
+    most = min(max(_BATCH_SAMPLES // source.length, 1), _MOST_TRIGGERS)
+    batch = ceil(source.count / ceil(source.count / most))  # alike in size, so that a few pieces end together
     for first in range(0, source.count, batch):
         if len(rows := np.flatnonzero(wanted[first : first + batch])):
             yield SnippetPiece(source.part(first, first + batch), rows, reference, config)

@@ -1,28 +1,31 @@
 """Run the pieces of work that are not in the cache yet."""
 
-import os
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import as_completed
 from contextlib import closing
+from functools import partial
+from math import ceil
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.jit import start_compiler
+from glitchclust.base.parallel import DIED, can_fork, cores, shared_out
 from glitchclust.base.progress import progress_bar
 from glitchclust.config.sections import Config
 from glitchclust.inputs.strain import recent
 from glitchclust.observe.cache import Cache
 from glitchclust.observe.dask_workers import on_dask
-from glitchclust.observe.pieces import Extracted, Piece
+from glitchclust.observe.pieces import LONGEST_STRETCH, Extracted, Piece, SnippetPiece
+from glitchclust.waveform.denoise import awaits_compiling
 
-# Python's lock lets only a few threads work at once, so more workers are shared out among processes.
-_THREADS = 3
-_BATCH = 24  # neighbouring pieces go to one process, where they share inflated frames; fewer would not pay its start
-_IDLE_SECONDS = 20  # after which a process ends, as it must if the run was killed
+_MOST_THREADS = 3  # in one process; Python's lock would keep further ones waiting
+_BATCH = 24  # neighbouring pieces that are worth a long frame of their own, or the start of a new interpreter
+_SAMPLES_PER_THREAD = 2**24  # of an inflated frame: threads share a larger one, to save memory
+_IDLE_SECONDS = 20  # after which a new interpreter ends, as it must if the run was killed
 
-Finished = Generator[tuple[int, Extracted], None, None]
+Progress = Callable[[int], object]
 
 
 def run_pieces(pieces: Sequence[Piece], config: Config) -> list[Extracted]:
@@ -33,62 +36,79 @@ def run_pieces(pieces: Sequence[Piece], config: Config) -> list[Extracted]:
     results = {number: result for number, result in enumerate(stored) if result}
     if waiting := {number: piece for number, piece in enumerate(pieces) if number not in results}:
         cache.check_writable()
-        with progress_bar("measuring", len(waiting)) as bar, closing(_perform(waiting, cache, config)) as finished:
-            for number, result in finished:
-                results[number] = result
-                bar.update()
+        with progress_bar("measuring", len(waiting)) as bar:
+            results |= _perform(waiting, cache, config, bar.update)
     return [results[number] for number in range(len(pieces))]
 
 
-def _perform(pieces: dict[int, Piece], cache: Cache, config: Config) -> Finished:
-    if config.scheduler or config.batch.system:
-        return _stored(on_dask(pieces, config), pieces, cache)
-    workers = config.workers or os.cpu_count() or 1
-    if (processes := min(-(-workers // _THREADS), len(pieces) // _BATCH)) > 1:
-        return _in_processes(pieces, cache, processes, -(-workers // processes))
-    return _stored(_on_threads(pieces, workers), pieces, cache)
-
-
-def _stored(finished: Finished, pieces: dict[int, Piece], cache: Cache) -> Finished:
-    with closing(finished):
+def _perform(pieces: dict[int, Piece], cache: Cache, config: Config, progress: Progress) -> dict[int, Extracted]:
+    if not (config.scheduler or config.batch.system):
+        return dict(zip(pieces, _on_this_machine(list(pieces.values()), cache, config.workers, progress), strict=True))
+    results = {}
+    with closing(on_dask(pieces, config)) as finished:
         for number, result in finished:
-            if not len(result.faults):  # a file that failed today may be readable tomorrow
-                cache.store(pieces[number].identity, result)
-            yield number, result
+            results[number] = _stored(cache, pieces[number], result)
+            progress(1)
+    return results
 
 
-def _on_threads(pieces: dict[int, Piece], threads: int) -> Finished:
-    pool = ThreadPoolExecutor(threads)
+def _on_this_machine(pieces: list[Piece], cache: Cache, workers: int | None, progress: Progress) -> list[Extracted]:
+    processes, threads, sizes = plan(pieces, cores(workers), can_fork())
+    if processes == 1:
+        return _in_threads(cache, threads, pieces, progress)
+    batches = [pieces[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+    # Otherwise every process of a first run would compile the same kernels.
+    first = _in_threads(cache, 1, [batches[0].pop(0)], progress) if awaits_compiling() else []
+    if can_fork():
+        parts = shared_out(partial(_in_threads, cache, threads), batches, processes, lambda some: progress(len(some)))
+    else:
+        parts = _in_new_interpreters(partial(_afresh, cache, threads), batches, processes, progress)
+    return first + [result for part in parts for result in part]
+
+
+def plan(pieces: Sequence[Piece], workers: int, forking: bool) -> tuple[int, int, list[int]]:
+    """The number of processes, the threads of each, and the size of each batch of pieces that one takes at a time."""
+    files = [file for piece in pieces if not isinstance(piece, SnippetPiece) for file in piece.source.files]
+    seconds, rate = max(((file.least_read, file.sample_rate) for file in files), default=(0, 0))
+    threads = min(max(ceil(seconds * rate / _SAMPLES_PER_THREAD), 1), _MOST_THREADS) if forking else _MOST_THREADS
+    batch = 1 if forking and seconds < LONGEST_STRETCH / 2 else _BATCH
+    processes = max(min(ceil(workers / threads), len(pieces) // batch), 1)
+    batches = len(pieces) if batch == 1 else max(len(pieces) // (processes * batch) * processes, 1)
+    return processes, ceil(workers / processes), [len(some) for some in np.array_split(range(len(pieces)), batches)]
+
+
+def _in_threads(cache: Cache, threads: int, pieces: list[Piece], progress: Progress = id) -> list[Extracted]:
+    """Threads share the frames that they inflate."""
     try:
-        numbers = {pool.submit(piece): number for number, piece in pieces.items()}
-        for future in as_completed(numbers):
-            yield numbers[future], future.result()
+        return shared_out(lambda one: _stored(cache, one, one()), pieces, threads, lambda _: progress(1), fork=False)
     finally:
-        pool.shutdown(cancel_futures=True)
         recent.forget()
 
 
-def _in_processes(pieces: dict[int, Piece], cache: Cache, processes: int, threads: int) -> Finished:
+def _stored(cache: Cache, piece: Piece, result: Extracted) -> Extracted:
+    if not len(result.faults):  # a file that failed today may be readable tomorrow
+        cache.store(piece.identity, result)
+    return result
+
+
+def _in_new_interpreters(
+    task: Callable[[list[Piece]], list[Extracted]], batches: list[list[Piece]], processes: int, progress: Progress
+) -> list[list[Extracted]]:
     import loky  # unlike multiprocessing, it does not run the user's script again in each process
 
-    rounds = len(pieces) // (processes * _BATCH)
-    batches = [
-        {number: pieces[number] for number in some.tolist()}
-        for some in np.array_split(list(pieces), rounds * processes)
-    ]
     pool = loky.ProcessPoolExecutor(processes, timeout=_IDLE_SECONDS)
     try:
-        for future in as_completed([pool.submit(_batch, batch, cache, threads) for batch in batches]):
-            yield from future.result()
+        futures = [pool.submit(task, batch) for batch in batches]
+        for future in as_completed(futures):
+            progress(len(future.result()))
+        return [future.result() for future in futures]
     except loky.BrokenProcessPool as error:
-        raise GlitchclustError(
-            "a worker process died, perhaps for want of memory: run again with fewer workers"
-        ) from error
+        raise GlitchclustError(DIED) from error
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _batch(pieces: dict[int, Piece], cache: Cache, threads: int) -> list[tuple[int, Extracted]]:
+def _afresh(cache: Cache, threads: int, pieces: list[Piece]) -> list[Extracted]:
     start_compiler()
     with threadpool_limits(1):
-        return list(_stored(_on_threads(pieces, threads), pieces, cache))
+        return _in_threads(cache, threads, pieces)

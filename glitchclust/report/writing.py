@@ -1,9 +1,11 @@
 """The page and the plots of a run folder."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from glitchclust.base.folders import amended
+from glitchclust.base.parallel import side_by_side
 from glitchclust.report.family_charts import FamilyCharts
 from glitchclust.report.overview import featured, groups
 from glitchclust.report.page import PAGE, Charts, render_page
@@ -19,25 +21,31 @@ _PICTURES = tuple(
 
 def write_report(run: Run, folder: str | Path) -> None:
     """Write report.html and plots/ in a folder. Nothing there changes until all is drawn, and other files stay."""
+    with amended(Path(folder), _PICTURES) as scratch:
+        side_by_side(report_jobs(run, scratch), run.config.workers)
+
+
+def report_jobs(run: Run, folder: Path) -> list[Callable[[], None]]:
+    """Jobs that write the report straight into a scratch folder. They can run side by side; the longest are first."""
     charts = charts_of(run)
-    with amended(Path(folder), _PICTURES) as scratch, ThreadPoolExecutor(1) as pool:
-        pictures = pool.submit(_write_pictures, charts, scratch / PLOTS)  # compressing them leaves the GIL free
-        (scratch / PAGE).write_text(render_page(run, charts), encoding="utf-8")
-        pictures.result()
+    (folder / PLOTS).mkdir()
+    return [
+        partial(write_page, run, folder, charts),
+        partial(write_families, charts.families, folder / PLOTS),
+        partial(_write_overall, charts, folder / PLOTS),
+    ]
 
 
-def _write_pictures(charts: Charts, folder: Path) -> None:
-    folder.mkdir()
-    write_families(charts.families, folder)
+def _write_overall(charts: Charts, folder: Path) -> None:
     for stem, chart in charts.overall.items():
         write_chart(chart, folder / f"{stem}.png")
     if charts.traces:
         write_panels(charts.traces, folder / "traces.png")
 
 
-def write_page(run: Run, folder: Path) -> None:
+def write_page(run: Run, folder: Path, charts: Charts | None = None) -> None:
     """report.html alone, straight into a scratch folder."""
-    (folder / PAGE).write_text(render_page(run, charts_of(run)), encoding="utf-8")
+    (folder / PAGE).write_text(render_page(run, charts or charts_of(run)), encoding="utf-8")
 
 
 def charts_of(run: Run) -> Charts:

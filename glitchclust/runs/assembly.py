@@ -1,6 +1,5 @@
-"""From glitches and their clustering to a run: prototypes, each member's fit, and the tables."""
+"""From glitches and their clustering to a run and its tables."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 
 import numpy as np
@@ -12,16 +11,14 @@ from glitchclust.families.lesson import Lesson
 from glitchclust.families.nearest import nearest_families
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.teaching import asking_order
-from glitchclust.grouping.known import learn_families
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observed
+from glitchclust.runs.fits import fit_families
 from glitchclust.runs.run import Run
 from glitchclust.waveform.descriptors import NAMES
-from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 _TYPICAL = ["snr", "peak_frequency", "bandwidth", "duration"]
 _EXEMPLARS = 5
-_REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
 
 
 def assemble(observed: Observed, clustering: Clustering, points: Points, lesson: Lesson | None = None) -> Run:
@@ -29,39 +26,18 @@ def assemble(observed: Observed, clustering: Clustering, points: Points, lesson:
     groups = pd.Series(np.arange(count)).groupby(clustering.cluster).indices
     members = {name: np.zeros(0, int) for name in inherited} | groups
     names = sorted(members, key=lambda name: (name in (NOISE, UNKNOWN), -len(members[name]), len(name), name))
-    families = [name for name in names if name not in (NOISE, UNKNOWN)]
-    overlap, delay, typicality = np.full(count, np.nan), np.zeros(count), np.full(count, np.nan)
-
-    def describe(name: str) -> Prototype:
-        rows, older = members[name], inherited.get(name)
-        glitches, own = observed.glitches.take(rows), points.take(rows)
-        if older and len(rows) < _REPRESENTATIVE:
-            typical = older
-        else:
-            typical = prototype(glitches, own.coordinates, older.waveform if older else None)
-        if len(rows):
-            found = fit_members(glitches, typical.waveform)
-            density = learn_families(own, np.zeros(len(own), int))
-            overlap[rows], delay[rows] = found.amplitude, found.delay
-            typicality[rows] = density.typicality(own, own)[:, 0]
-        return typical
-
-    with ThreadPoolExecutor(observed.config.workers) as pool:
-        prototypes = dict(zip(families, pool.map(describe, families), strict=True))
-    phrases, subfamily = describe_doubt(
-        points, {name: members[name] for name in families}, observed.config.model.valley
-    )
+    families = {name: members[name] for name in names if name not in (NOISE, UNKNOWN)}
+    fits = fit_families(observed, points, families, inherited)
+    phrases, subfamily = describe_doubt(points, families, observed.config.model.valley)
     assignments = _assignments(
         observed,
         clustering,
-        overlap,
+        fits.overlap,
         subfamily=pd.array(subfamily, dtype=str),
         nearest_family=pd.array(nearest_families(clustering, points), dtype=str),
         ask=asking_order(observed, clustering, points, lesson),
     )
-    rows = [
-        _cluster_row(name, assignments.iloc[members[name]], name in prototypes.keys() - inherited) for name in names
-    ]
+    rows = [_cluster_row(name, assignments.iloc[members[name]], name in families.keys() - inherited) for name in names]
     clusters = pd.DataFrame(rows, columns=["name", "size", "new", *_TYPICAL, "positive_share", "exemplar_times"])
     clusters.insert(2, "share", clusters["size"] / max(count, 1))
     clusters["standing"] = pd.array([phrases.get(name, "") for name in names], dtype=str)
@@ -71,9 +47,9 @@ def assemble(observed: Observed, clustering: Clustering, points: Points, lesson:
         assignments=assignments,
         clusters=clusters.astype({"name": str, "size": int, "share": float, "new": bool, "exemplar_times": str}),
         features=_features(observed, clustering, points),
-        prototypes=prototypes,
-        delay=delay,
-        typicality=typicality,
+        prototypes=fits.prototypes,
+        delay=fits.delay,
+        typicality=fits.typicality,
         lesson=lesson,
     )
 

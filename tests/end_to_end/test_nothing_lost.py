@@ -206,7 +206,7 @@ def test_a_stand_in_cache_that_others_can_write_is_not_used(tmp_path, monkeypatc
 
 
 def test_memory_does_not_grow_with_the_length_of_the_strain(tmp_path, monkeypatch):
-    monkeypatch.setattr(piece_module, "_LONGEST_STRETCH", 128.0)
+    monkeypatch.setattr(piece_module, "LONGEST_STRETCH", 128.0)
     files, peaks = write_strain(tmp_path, strain(1536, [(50, 30)], rate=512), rate=512), []
     for seconds in 64, 384, 1536:  # the first run compiles
         tracemalloc.start()

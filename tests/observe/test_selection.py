@@ -86,7 +86,7 @@ def test_every_row_is_measured_or_skipped(folder, tmp_path):
 
 def test_a_search_does_not_depend_on_where_the_strain_is_cut(folder, monkeypatch):
     whole = observed(strain=folder, end=T0 + 60)
-    monkeypatch.setattr(piece_module, "_LONGEST_STRETCH", 10.0)  # every glitch lies on a cut
+    monkeypatch.setattr(piece_module, "LONGEST_STRETCH", 10.0)  # every glitch lies on a cut
     cut = observed(strain=folder, end=T0 + 60)
     assert_allclose(times(cut), times(whole), atol=1e-4)
     assert_allclose(cut.glitches["snr"], whole.glitches["snr"], rtol=1e-2)

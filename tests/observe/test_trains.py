@@ -43,7 +43,7 @@ def test_one_trigger_stands_for_its_whole_train(tmp_path):
 
 
 def test_a_train_is_one_episode_across_pieces_and_past_a_stranger(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "_LONGEST_STRETCH", 64.0)
+    monkeypatch.setattr(pieces, "LONGEST_STRETCH", 64.0)
     result = run(tmp_path, 128, [*((time, arch(40)) for time in range(4, 34, 3)), (20.5, blip(30)), (50, arch(40))])
     numbers, stranger = np.array(episodes(result)), np.abs(times(result) - 20.5) < 0.1
     assert stranger.sum() == 1

@@ -37,6 +37,11 @@ class StrainFile(ABC):
     def read(self, frame: int, start: float, end: float) -> Series:
         """The samples of one frame that lie in [start, end)."""
 
+    @property
+    def least_read(self) -> float:
+        """The most seconds that must be decoded to read one sample."""
+        return 0.0
+
     def within(self, start: float, end: float) -> "StrainFile":
         """All that another process needs to read [start, end)."""
         return self

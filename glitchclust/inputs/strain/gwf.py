@@ -1,6 +1,7 @@
 """Strain in GWF frame files. LALFrame reads the old versions and rare compressions that `frame_format` does not."""
 
 import ctypes
+import os
 import re
 import threading
 from dataclasses import dataclass
@@ -27,6 +28,10 @@ LOCK = threading.Lock()  # LALFrame is not thread-safe
 @dataclass(frozen=True, eq=False)
 class FrameFile(StrainFile):
     numbers: tuple[int, ...]  # which of the file's frames `frames` are: those that have the channel
+
+    @property
+    def least_read(self) -> float:
+        return float(np.diff(self.frames).max())
 
     def read(self, frame: int, start: float, end: float) -> Series:
         with reading(self.path, "GWF"):
@@ -129,6 +134,9 @@ def _contents(version: Stamp) -> Contents | OpenFile:
 @lru_cache(maxsize=1)
 def _opened_by_lal(version: Stamp) -> OpenFile:
     return OpenFile(version[0])
+
+
+os.register_at_fork(before=_opened_by_lal.cache_clear)  # processes would share their place in the open file
 
 
 @lru_cache(maxsize=2)  # two serve reads that straddle a boundary

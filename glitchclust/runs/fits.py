@@ -1,0 +1,54 @@
+"""Each family's prototype, and how well each of its members fits."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from glitchclust.base.parallel import shared_out
+from glitchclust.grouping.known import Known, learn_families
+from glitchclust.mixture.points import Points
+from glitchclust.observe.observed import Observed
+from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
+
+_REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
+_SHARE = 1024  # members that a worker takes at a time
+
+
+@dataclass(frozen=True)
+class Fits:
+    """The arrays are (glitches,). A glitch of no family has no delay, and NaN for the rest."""
+
+    prototypes: dict[str, Prototype]
+    overlap: np.ndarray
+    delay: np.ndarray
+    typicality: np.ndarray
+
+
+def fit_families(
+    observed: Observed, points: Points, members: dict[str, np.ndarray], inherited: dict[str, Prototype]
+) -> Fits:
+    """Of families, given as rows."""
+
+    @cache
+    def learnt(name: str) -> tuple[Prototype, Known]:
+        own, older = points.take(members[name]), inherited.get(name)
+        density = learn_families(own, np.zeros(len(own), int))
+        if older and len(own) < _REPRESENTATIVE:
+            return older, density
+        glitches = observed.glitches.take(members[name])
+        return prototype(glitches, own.coordinates, older.waveform if older else None), density
+
+    def fitted(share: tuple[str, np.ndarray]) -> tuple[Prototype, np.ndarray]:
+        (typical, density), rows = learnt(share[0]), share[1]
+        if not len(rows):
+            return typical, np.empty((3, 0))
+        found = fit_members(observed.glitches.take(rows), typical.waveform)
+        typicality = density.typicality(points.take(rows), density.members)[:, 0]
+        return typical, np.array([found.amplitude, found.delay, typicality])
+
+    shares = [(name, some) for name, rows in members.items() for some in np.array_split(rows, len(rows) // _SHARE + 1)]
+    prototypes, columns = {}, np.repeat([[np.nan], [0], [np.nan]], len(points), axis=1)
+    for (name, rows), found in zip(shares, shared_out(fitted, shares, observed.config.workers), strict=True):
+        prototypes[name], columns[:, rows] = found
+    return Fits(prototypes, *columns)
