@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 
 from glitchclust import pipeline
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.jit import start_compiler
 from glitchclust.base.records import NOISE
 from glitchclust.base.rows import thin
 from glitchclust.config.parsing import make_config
@@ -160,7 +159,6 @@ class FeatureClusterer(_Clusterer):
         self._axes = _leading_axes(scaled)
         data, self._likelihood = self._points(array), unit_prior(np.zeros(self._axes.shape[1]))
         view = View(data.coordinates, scaled[:, : 0 if scaled.shape[1] <= _MOST_AXES else None])
-        start_compiler()
         with threadpool_limits(1):
             found = discover(data, self._likelihood, no_references(data), config)
             parts = np.unique(found.family, return_inverse=True)[1]

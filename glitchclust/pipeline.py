@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,8 @@ from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
 from glitchclust.families.lesson import read_examples
+from glitchclust.families.rehearsal import sampler_compiling
 from glitchclust.families.space import Space
-from glitchclust.mixture.rehearsal import sampler_compiling
 from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report.writing import report_jobs
 from glitchclust.runs.assembly import assemble
@@ -44,9 +43,9 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
     """
     config, earlier = _prepare(config, overwrite, options)
     examples = _examples(config)
-    space, catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
         with sampler_compiling(config.workers):
+            space, catalog = _inheritance(config, earlier)
             observed = observe(config)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
         with progress_bar("sampling", config.sampler.chains * config.sampler.sweeps) as bar:
@@ -74,7 +73,7 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
     """Write a run folder, report included. It appears whole or not at all."""
     with staged(Path(folder).expanduser(), RESULTS, overwrite) as scratch:
-        side_by_side([*report_jobs(result, scratch), partial(write_run, result, scratch)], result.config.workers)
+        side_by_side([*report_jobs(result, scratch), lambda: write_run(result, scratch)], result.config.workers)
 
 
 def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]) -> tuple[Config, Run | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 from numba.core.caching import FunctionCache
@@ -24,6 +25,17 @@ _OPTIONS: dict[str, Any] = {
 
 
 class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.save = self._save  # type: ignore[method-assign]
+
+    def _save(self, key: Any, data: Any) -> None:
+        """numba numbers its files in turn, so processes that compile for other types or CPUs could swap their code."""
+        files: Any = self._cache_file
+        name = files._data_name(crc32(repr(key[:2]).encode()))
+        files._save_data(name, data)
+        files._save_index(files._load_index() | {key: name})
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """numba would first import all that it needs to compile, which takes longer than to load every kernel."""
         rtsys.initialize(target_context)

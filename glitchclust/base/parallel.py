@@ -11,15 +11,18 @@ import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import chain
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.jit import start_compiler
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -66,18 +69,22 @@ def shared_out(
         finally:
             deque(waiting, maxlen=0)
 
-    copies = count - 1 if fork and can_fork() else 0
-    with _copies(here, copies) as others, ThreadPoolExecutor(max(count - 1, 1)) as pool:
-        futures = [pool.submit(employ, other, first) for first, other in enumerate(others or [here] * (count - 1), 1)]
-        if items:
+    if count > 1:
+        start_compiler()
+        company = _copies(here, count - 1) if fork and can_fork() else nullcontext([here] * (count - 1))
+        # OpenMP's threads are not copied, so a BLAS that is built on it would wait for them.
+        with threadpool_limits(1), company as others, ThreadPoolExecutor(count - 1) as pool:
+            futures = [pool.submit(employ, other, first) for first, other in enumerate(others, 1)]
             employ(here, 0)
-        for future in futures:
-            future.result()
+            for future in futures:
+                future.result()
+    elif count:
+        employ(here, 0)
     return [results[number] for number in range(len(items))]
 
 
-def side_by_side(jobs: Iterable[Callable[[], Result]], workers: int | None) -> list[Result]:
-    return shared_out(lambda job: job(), list(jobs), workers)
+def side_by_side(jobs: Sequence[Callable[[], Result]], workers: int | None) -> list[Result]:
+    return shared_out(lambda job: job(), jobs, workers)
 
 
 @contextmanager

@@ -2,16 +2,17 @@
 
 import io
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, get_type_hints
+from zipfile import BadZipFile
 
-import h5py
+import numpy as np
 
 from glitchclust.base.files import digest
 from glitchclust.base.folders import check_writable, writing
-from glitchclust.observe.h5tree import read_fields, write_fields
 
 Record = TypeVar("Record")
 
@@ -24,9 +25,14 @@ class Cache:
         if self.folder is None:
             return None
         try:
-            with h5py.File(io.BytesIO((self.folder / _name(identity)).read_bytes())) as file:
-                return read_fields(file, kind)
-        except (OSError, KeyError):  # absent, or cut short by a power failure: do the work again
+            with np.load(self.folder / _name(identity)) as arrays:
+                return _assembled(arrays, kind)
+        except (
+            OSError,
+            EOFError,
+            ValueError,
+            BadZipFile,
+        ):  # absent, or cut short by a power failure
             return None
 
     def check_writable(self) -> None:
@@ -36,8 +42,7 @@ class Cache:
     def store(self, identity: object, record: object) -> None:
         if self.folder is None:
             return
-        with h5py.File(image := io.BytesIO(), "w") as file:
-            write_fields(file, record)
+        np.savez(image := io.BytesIO(), **dict(_arrays(record)))
         with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.folder) as scratch:
@@ -45,8 +50,25 @@ class Cache:
                 (Path(scratch) / "piece").replace(self.folder / _name(identity))
 
 
+def _arrays(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The fields of a dataclass of arrays, single values and such dataclasses, by their paths."""
+    for name, value in vars(record).items():
+        if is_dataclass(value):
+            yield from _arrays(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value.astype(str) if np.asarray(value).dtype == object else value
+
+
+def _assembled(arrays: Mapping[str, np.ndarray], kind: Any, path: str = "") -> Any:
+    if is_dataclass(kind) and callable(kind):
+        hints = get_type_hints(kind).items()
+        return kind(**{name: _assembled(arrays, hint, f"{path}.{name}".lstrip(".")) for name, hint in hints})
+    array = arrays[path]
+    return array.astype(object) if array.dtype.kind == "U" else array if array.ndim else array.item()
+
+
 def _name(identity: object) -> str:
-    return f"{digest(code_digest(), identity)[:40]}.h5"
+    return f"{digest(code_digest(), identity)[:40]}.npz"
 
 
 @cache

@@ -10,7 +10,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.jit import start_compiler
 from glitchclust.base.parallel import DIED, can_fork, cores, shared_out
 from glitchclust.base.progress import progress_bar
 from glitchclust.config.sections import Config
@@ -30,7 +29,6 @@ Progress = Callable[[int], object]
 
 def run_pieces(pieces: Sequence[Piece], config: Config) -> list[Extracted]:
     """The result of each piece, in order. Each is stored as soon as it is done, and the first error stops the rest."""
-    start_compiler()  # even if nothing is to be done here: the later stages start threads too
     cache = Cache(config.cache)
     stored = (cache.load(piece.identity, Extracted) for piece in pieces)
     results = {number: result for number, result in enumerate(stored) if result}
@@ -109,6 +107,5 @@ def _in_new_interpreters(
 
 
 def _afresh(cache: Cache, threads: int, pieces: list[Piece]) -> list[Extracted]:
-    start_compiler()
     with threadpool_limits(1):
         return _in_threads(cache, threads, pieces)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from glitchclust.config.sections import SignalConfig
 from glitchclust.report.chart import Chart
 from glitchclust.report.glitch_charts import Recording, fit_alone, fit_charts, scans, stored_fit
+from glitchclust.report.png import png
 from glitchclust.report.raster import Sheet
 from glitchclust.report.scan_charts import scan_charts, scans_of
 from glitchclust.runs.run import Run
@@ -59,5 +59,4 @@ def _picture(charts: Sequence[Chart], heading: str, wide: int | None = None) -> 
     for place, chart in enumerate(charts):
         row, column = divmod(sum(widths[:place]), _COLUMNS)
         sheet.chart(chart, (_WIDTH * column, _HEADING + _HEIGHT * row), (_WIDTH * widths[place], _HEIGHT))
-    sheet.image.save(stream := BytesIO(), "png")
-    return stream.getvalue()
+    return png(sheet.image)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from glitchclust.report.chart import Chart
 from glitchclust.report.family_charts import FamilyCharts
+from glitchclust.report.png import png
 from glitchclust.report.raster import LEGEND_WIDTH, Sheet
 
 PLOTS = "plots"
@@ -29,7 +30,7 @@ def write_chart(chart: Chart, path: Path) -> None:
     sheet.chart(chart, (0, 0), _ALONE)
     if chart.legend:
         sheet.legend(chart, _ALONE[0])
-    _save(sheet, path)
+    path.write_bytes(png(sheet.image))
 
 
 def write_panels(charts: Sequence[Chart], path: Path, heading: str = "") -> None:
@@ -39,8 +40,4 @@ def write_panels(charts: Sequence[Chart], path: Path, heading: str = "") -> None
     for index, chart in enumerate(charts):
         row, column = divmod(index, _COLUMNS)
         sheet.chart(chart, (width * column, above + height * row), _PANEL)
-    _save(sheet, path)
-
-
-def _save(sheet: Sheet, path: Path) -> None:
-    sheet.image.save(path, "png", compress_level=1)
+    path.write_bytes(png(sheet.image))

@@ -23,7 +23,8 @@ class Damage:
 def find_damage(series: Series) -> list[Damage]:
     """Missing samples, flat stretches, and all time outside the series."""
     samples, rate = series.samples, series.sample_rate
-    missing = series.start + runs(~np.isfinite(samples)) / rate
+    finite = np.isfinite(samples)
+    missing = () if finite.all() else series.start + runs(~finite) / rate
     flat = series.start + flat_runs(samples, rate) / rate + [-_GATE_TAPER, _GATE_TAPER]
     return [
         *(Damage(start, end, "missing data (a gap or NaN samples)") for start, end in missing),
@@ -54,10 +55,10 @@ def snippet_faults(samples: np.ndarray, native_rate: float) -> dict[int, str]:
 def flat_runs(samples: np.ndarray, native_rate: float) -> np.ndarray:
     """First and past-the-last index (n, 2) of each stretch that holds one value."""
     shortest = min(max(_FLAT_SAMPLES, int(_FLAT_SECONDS * native_rate)), len(samples))
-    repeats = samples[1:] == samples[:-1]
-    if np.count_nonzero(repeats) < shortest - 1:
+    probes = samples[:: max(shortest // 2, 1)]  # any such stretch holds two of them
+    if not (probes[1:] == probes[:-1]).any():
         return np.empty((0, 2), int)
-    found = runs(repeats) + [0, 1]
+    found = runs(samples[1:] == samples[:-1]) + [0, 1]
     return found[found[:, 1] - found[:, 0] >= shortest]
 
 

@@ -1,4 +1,4 @@
-"""The inverse FFT, without its 1/n, of sixteen rows at once. Lengths are a power of two, or three times one."""
+"""The inverse FFT, without its 1/n, of sixteen rows at once. Lengths are products of twos and threes."""
 
 import math
 from functools import cache
@@ -16,31 +16,35 @@ def slots(length: int) -> np.ndarray:
     """Where each of the `length` inputs must be put before `transform`."""
     if length <= 3:
         return np.arange(length)
-    radix = 2 if length == 6 else 4
+    radix = 4 if length % 4 == 0 else 2 if length % 2 == 0 else 3
     return (slots(length // radix)[:, None] + np.arange(radix) * (length // radix)).ravel()
 
 
 def roots_for(longest: int) -> np.ndarray:
-    """Roots of unity that serve every length up to this one."""
+    """Roots of unity that serve every length up to this one that has at most one three."""
     count = 3 << (longest - 1).bit_length()
     return np.exp(2j * np.pi * np.arange(count) / count).astype(np.complex64)
 
 
 @inner
-def transform(values: np.ndarray, start: int, length: int, roots: np.ndarray) -> None:
-    """Transform `length` values from `start` on, in place, by decimation in time."""
+def transform(values: np.ndarray, start: int, stop: int, length: int, roots: np.ndarray) -> None:
+    """Transform each `length` values from `start` to `stop`, in place, by decimation in time."""
     done = 1
-    if length % 3 == 0:
-        for at in range(start, start + length, 3):
-            a, b, c = load(values, at), load(values, at + 1), load(values, at + 2)
-            middle, side = a - (b + c) * 0.5, (b - c) * _SINE
-            store(values, at, a + b + c)
-            store(values, at + 1, middle + side)
-            store(values, at + 2, middle - side)
-        done = 3
+    while length // done % 3 == 0:
+        step = len(roots) // (3 * done)
+        for first in range(start, stop, 3 * done):
+            for at in range(first, first + done):
+                turn = np.uint64((at - first) * step)
+                a, b = load(values, at), load(values, at + done) * roots[turn]
+                c = load(values, at + 2 * done) * roots[turn + turn]
+                middle, side = a - (b + c) * 0.5, (b - c) * _SINE
+                store(values, at, a + b + c)
+                store(values, at + done, middle + side)
+                store(values, at + 2 * done, middle - side)
+        done *= 3
     if length // done % 3 == 2:  # an odd power of two
         step = len(roots) // (2 * done)
-        for first in range(start, start + length, 2 * done):
+        for first in range(start, stop, 2 * done):
             for at in range(first, first + done):
                 a, b = load(values, at), load(values, at + done) * roots[(at - first) * step]
                 store(values, at, a + b)
@@ -48,7 +52,7 @@ def transform(values: np.ndarray, start: int, length: int, roots: np.ndarray) ->
         done *= 2
     while done < length:
         step = len(roots) // (4 * done)
-        for first in range(start, start + length, 4 * done):
+        for first in range(start, stop, 4 * done):
             for at in range(first, first + done):
                 turn = np.uint64((at - first) * step)
                 a, b = load(values, at), load(values, at + done) * roots[turn]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glitchclust.signal.periodogram import hann
+from glitchclust.signal.periodogram import hann, power_of
 
 
 class Plane(NamedTuple):
@@ -55,7 +55,7 @@ def noise_in_lulls(noise: np.ndarray, floor: np.ndarray, probes: list[np.ndarray
 
 def _have_lulls(power: np.ndarray) -> np.ndarray:
     """Whether each row of tiles (segments, rows, times) is faint more often than steady noise can be."""
-    share = (power < _FAINT).mean(axis=(0, 2))
+    share = (power < _FAINT).sum(axis=0, dtype=np.uint16).sum(axis=1) / power[:, 0].size
     busy = share > _FAINT + _SIGMAS * np.sqrt(_FAINT / power[:, 0].size)
     return busy & (_lull_levels(power) < _DEEP) if busy.any() else busy  # counting is quick, and mostly enough
 
@@ -76,10 +76,14 @@ def _refitted(spectra: np.ndarray, floor: np.ndarray, lines: np.ndarray, busy: n
 def _tile_power(spectra: np.ndarray, noise: np.ndarray, width: int) -> np.ndarray:
     """The power (segments, rows, times) in units of `noise`."""
     step = width // 2
-    bins = len(noise) // step * step
-    halves = (spectra[:, :bins] * (1 / np.sqrt(noise[:bins])).astype(np.float32)).reshape(-1, step)
-    lower, upper = ((halves @ basis).reshape(len(spectra), bins // step, -1) for basis in _bases(width))
-    return np.square(np.abs(lower[:, :-1] + upper[:, 1:]))
+    bins, (taper, waves) = len(noise) // step * step, _basis(width)
+    # As pairs of floats, the products need no conversion.
+    gains = np.repeat(1 / np.sqrt(noise[:bins].astype(np.float32)), 2).reshape(-1, 2 * step)
+    halves = spectra[:, :bins].view(np.float32).reshape(len(spectra), -1, 2 * step)
+    # At even times a row's upper half has the waves of its lower half, so the two are added first.
+    folded = halves[:, :-1] * (gains[:-1] * taper[0])
+    folded += halves[:, 1:] * (gains[1:] * taper[1])
+    return power_of(folded.view(np.complex64).reshape(-1, step) @ waves).reshape(*folded.shape[:2], -1)
 
 
 def _row_means(values: np.ndarray, width: int) -> np.ndarray:
@@ -100,9 +104,9 @@ def _lull_levels(power: np.ndarray) -> np.ndarray:
 
 
 @lru_cache
-def _bases(width: int) -> np.ndarray:
-    """(2, width / 2, times): a row's lower and upper bins -> its tiles in the middle half of a segment."""
+def _basis(width: int) -> tuple[np.ndarray, np.ndarray]:
+    """A row's taper (2, width) for each half as pairs, and the waves (width / 2, times) of a segment's middle half."""
     taper, times = hann(width), np.arange(width // 4, 3 * width // 4, 2)
-    waves = taper[:, None] * np.exp(2j * np.pi * np.outer(np.arange(width), times) / width)
     # The division also undoes the segment's own taper.
-    return (waves / (np.sqrt(width) * taper[times])).astype(np.complex64).reshape(2, width // 2, -1)
+    waves = np.exp(2j * np.pi * np.outer(np.arange(width // 2), times) / width) / (np.sqrt(width) * taper[times])
+    return np.repeat(taper, 2).reshape(2, width).astype(np.float32), waves.astype(np.complex64)

@@ -5,11 +5,13 @@ from functools import lru_cache
 import numpy as np
 
 from glitchclust.base.jit import kernel
+from glitchclust.base.memory import workspace
 
 SEGMENT_SECONDS = 2  # of each periodogram; they overlap by half
 TINY = 1e-36  # keeps logarithms and ratios of float32 power finite
 
 _CELL = 8  # neighbouring bins that are kept or left out together
+_STRIPE = 64  # cells at a time, which stay in the processor's cache
 _LOUD = 2.5  # a cell this far above the noise holds a transient
 _KEPT = 0.982  # mean of the cells of Gaussian noise that are not loud
 _LINE_SIGMAS = 4.2
@@ -27,16 +29,12 @@ def noise_spectrum(power: np.ndarray, resolution: float) -> tuple[np.ndarray, np
 def quiet_mean(power: np.ndarray) -> np.ndarray:
     """(S3): the mean (bins,) of periodograms (segments, bins) over the cells that hold no transient."""
     segments, bins = power.shape
-    mean, cells = np.zeros(bins, np.float32), bins // _CELL
+    mean = np.zeros(bins, np.float32)
     # The quieter half of a few segments is a rough start, but one that loud transients cannot raise.
     _quieter_half(power[:: max(1, segments // 8)].copy(), mean, np.empty(bins, np.int32))
     mean = 3 * mean + np.float32(TINY)
-    # With the cells along the last axis, every step is the same for a long run of numbers.
-    whole = mean[: cells * _CELL].reshape(cells, _CELL).T
-    turned, scratch = np.empty((segments, _CELL, cells), np.float32), np.empty((3, _CELL, cells), np.float32)
-    scratch[0] = whole
-    _refine_mean(np.ascontiguousarray(power), turned, *scratch, *np.empty((2, cells), np.float32))
-    whole[:] = scratch[0]
+    scratch = workspace("stripe", (segments + 4) * _CELL * _STRIPE, np.float32).reshape(segments + 4, -1)
+    _refine_mean(np.ascontiguousarray(power), mean, scratch[4:], *scratch[:4])
     return mean.astype(float)
 
 
@@ -57,37 +55,44 @@ def _quieter_half(power: np.ndarray, mean: np.ndarray, rank: np.ndarray) -> None
 @kernel
 def _refine_mean(
     power: np.ndarray,
-    turned: np.ndarray,
     mean: np.ndarray,
+    turned: np.ndarray,
+    level: np.ndarray,
     inverse: np.ndarray,
     total: np.ndarray,
     kept: np.ndarray,
-    quiet: np.ndarray,
 ) -> None:
-    cells = len(kept)
-    for segment in range(len(power)):
-        for offset in range(_CELL):
-            for cell in range(np.uint64(cells)):
-                turned[segment, offset, cell] = power[segment, cell * np.uint64(_CELL) + np.uint64(offset)]
-    for _ in range(3):
-        for offset in range(_CELL):
+    """A stripe is turned so that like bins of its cells lie side by side, where one instruction serves them all."""
+    for first in range(0, len(mean) // _CELL, _STRIPE):
+        left, own = len(mean) // _CELL - first, mean[_CELL * first :]
+        cells = left if left < _STRIPE else _STRIPE
+        for segment in range(len(power) + 1):
+            source, target = (
+                (power[segment, _CELL * first :], turned[segment]) if segment < len(power) else (own, level)
+            )
             for cell in range(cells):
-                inverse[offset, cell], total[offset, cell], kept[cell] = np.float32(1) / mean[offset, cell], 0, 0
-        for segment in range(len(power)):
-            for cell in range(cells):
-                excess = np.float32(0)
                 for offset in range(_CELL):
-                    excess += turned[segment, offset, cell] * inverse[offset, cell]
-                quiet[cell] = excess < np.float32(_LOUD * _CELL)
-            for cell in range(cells):
-                kept[cell] += quiet[cell]
-            for offset in range(_CELL):
+                    target[offset * _STRIPE + cell] = source[_CELL * cell + offset]
+        for _ in range(3):
+            for at in range(len(level)):
+                inverse[at], total[at], kept[at] = np.float32(1) / level[at], 0, 0
+            for segment in range(len(power)):
+                row = turned[segment]
                 for cell in range(cells):
-                    total[offset, cell] += quiet[cell] * turned[segment, offset, cell]
-        for offset in range(_CELL):
-            for cell in range(cells):
-                if kept[cell] > 0:
-                    mean[offset, cell] = total[offset, cell] / (kept[cell] * _KEPT) + TINY
+                    excess = np.float32(0)
+                    for offset in range(_CELL):
+                        excess += row[offset * _STRIPE + cell] * inverse[offset * _STRIPE + cell]
+                    quiet = np.float32(excess < np.float32(_LOUD * _CELL))
+                    kept[cell] += quiet
+                    for offset in range(_CELL):
+                        total[offset * _STRIPE + cell] += quiet * row[offset * _STRIPE + cell]
+            for start in range(0, len(level), _STRIPE):
+                levels, totals = level[start:], total[start:]
+                for cell in range(cells):
+                    if kept[cell] > 0:
+                        levels[cell] = totals[cell] / (kept[cell] * np.float32(_KEPT)) + np.float32(TINY)
+        for at in range(_CELL * cells):
+            own[at] = level[at % _CELL * _STRIPE + at // _CELL]
 
 
 def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:

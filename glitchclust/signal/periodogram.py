@@ -4,18 +4,32 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
+
+from glitchclust.base.jit import kernel
+from glitchclust.signal import fourier
 
 
 def periodogram(samples: np.ndarray, taper: np.ndarray | None = None) -> np.ndarray:
     """(S1): samples (..., length) -> power (..., length // 2 + 1), whose mean is the variance for white noise."""
-    power = np.abs(transform(samples, np.ones(samples.shape[-1]) if taper is None else taper))
-    return np.square(power, out=power)
+    return power_of(transform(samples, np.ones(samples.shape[-1]) if taper is None else taper))
 
 
 def transform(samples: np.ndarray, taper: np.ndarray) -> np.ndarray:
     """The complex spectrum whose squared size is the periodogram."""
-    return fft.rfft(samples * (taper / np.linalg.norm(taper)).astype(np.result_type(samples, np.float32)))
+    return fourier.rfft(samples, taper=(taper / np.linalg.norm(taper)).astype(np.result_type(samples, np.float32)))
+
+
+def power_of(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """The squared size of complex values. `np.abs` would first take a careful root."""
+    out = np.empty(values.shape, values.real.dtype) if out is None else out
+    _square_pairs(values.ravel().view(out.dtype), out.reshape(-1))
+    return out
+
+
+@kernel
+def _square_pairs(pairs: np.ndarray, power: np.ndarray) -> None:
+    for at in range(len(power)):
+        power[at] = pairs[2 * at] * pairs[2 * at] + pairs[2 * at + 1] * pairs[2 * at + 1]
 
 
 @lru_cache(maxsize=16)

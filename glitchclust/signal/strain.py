@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS, Series, Windows
 from glitchclust.config.sections import SignalConfig
+from glitchclust.signal import fourier
 from glitchclust.signal.blocks import BLOCK_SECONDS, CONTEXT, SHORTEST_SECONDS, Block, Noise, long_enough, measure_noise
 from glitchclust.signal.damage import Damage, intact
 from glitchclust.signal.peaks import BINS_PER_SECOND, REACH, loudest_tiles, transient_peaks
@@ -61,7 +61,7 @@ def windows_in(noise: Noise, times: np.ndarray) -> Windows:
         if len(rows):
             lengths = fft_lengths(2 * WINDOW_REACH, strain.sample_rate, config.sample_rate)
             centre[rows], done[rows] = nearest_sample(strain, times[rows]), True
-            gain = response(block.whitener, min(lengths)).astype(strain.samples.dtype)
+            gain = response(block.whitener, min(lengths), strain.samples.dtype)
             excerpts += [_Excerpt(row, block, gain) for row in rows.tolist()]
     for first in range(0, len(excerpts), _TOGETHER):  # all blocks of a series have the same lengths
         some = excerpts[first : first + _TOGETHER]
@@ -127,7 +127,8 @@ def _scan(block: Block, config: SignalConfig) -> np.ndarray:
     lengths = fft_lengths(_SEARCH_SECONDS, series.sample_rate, rate)
     start = float(nearest_sample(series, _search_start(block)))
     raw = block.excerpt(start, 0, lengths[0])
-    white = fft.irfft(filtered_spectrum(raw, response(block.whitener, min(lengths)), lengths), lengths[1])
+    gain = response(block.whitener, min(lengths), raw.dtype)
+    white = fourier.irfft(filtered_spectrum(raw, gain, lengths), lengths[1])
     white = white[: _SEARCH_SECONDS * rate].reshape(_SEARCH_SECONDS * BINS_PER_SECOND, -1)
     edges = start + np.arange(len(white) + 1) / BINS_PER_SECOND
     margin = WINDOW_REACH - FILTER_REACH  # further out, the filter saw the zeros beyond the excerpt
@@ -161,12 +162,12 @@ def _coloured(series: Series, block: Block, time: float, waveform: np.ndarray, c
     first = sample_index(series, time) - native // 2
     delay = time - series.start - first / rate - len(waveform) // 2 / config.sample_rate
     bins = min(native, resampled) // 2 + 1
-    spectrum = fft.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(
+    spectrum = fourier.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(
         block.whitener, min(native, resampled)
     )
     spectrum *= np.exp(-2j * np.pi * np.arange(bins) * rate / native * delay) * native / resampled
     spectrum *= np.sqrt(config.sample_rate / block.survey.strain.sample_rate)
     level = block.survey.scale * float(block.survey.level(time))
-    strain = level * fft.irfft(spectrum, native) * flat_top(native, native // 4)
+    strain = level * fourier.irfft(spectrum, native) * flat_top(native, native // 4)
     low, high = max(first, 0), min(first + native, len(series.samples))
     return Series(series.start + low / rate, rate, strain[low - first : high - first])

@@ -12,7 +12,7 @@ from glitchclust.signal.decimation import halved, halvings
 from glitchclust.signal.lines import subtract_lines
 from glitchclust.signal.lulls import PLANES
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY
-from glitchclust.signal.periodogram import hann, standardised, transform
+from glitchclust.signal.periodogram import hann, power_of, standardised, transform
 from glitchclust.signal.whitening import full_band, segment_length
 
 _LEVEL_REACH = 7  # segments on each side in the running median of the level
@@ -68,7 +68,7 @@ def survey(series: Series, start: float, end: float, config: SignalConfig) -> Su
     phases = _phases(times)
     for row in range(0, count, 16):  # a few rows at a time stay in the processor's cache; every stride divides 16
         spectra = transform(segments[row : row + 16], hann(length))[:, :bins].astype(np.complex64, copy=False)
-        part = np.square(np.abs(spectra), out=power[row : row + 16])
+        part = power_of(spectra, power[row : row + 16])
         logs = np.log(part[:, low:high:2] + np.float32(TINY))
         log_levels[row : row + 16] = logs.reshape(len(part), bands, -1).mean(axis=2)
         for kept, plane, phase in zip(parts, PLANES, phases, strict=True):

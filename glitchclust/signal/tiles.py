@@ -9,7 +9,7 @@ import numpy as np
 from glitchclust.base.jit import inner, kernel
 from glitchclust.base.memory import workspace
 from glitchclust.signal.lane_fft import roots_for, slots, transform
-from glitchclust.signal.lanes import LANES, any_louder, from_lanes, lanes_named, load, store, to_lanes
+from glitchclust.signal.lanes import LANES, from_lanes, lanes_named, load, louder, lowest_bit, store, to_lanes
 
 # Log-frequency step between the rows of each plane, from pulses to lines.
 PLANE_STEPS = np.geomspace(1.3, 0.008, 8)
@@ -63,7 +63,9 @@ class Tiling:
         """
         tiles, room = lanes_named("tiles", self.tiles), LANES * self.tiles + 1
         places, energies = workspace("places", room, np.int32), workspace("values", room, np.float32)
-        count = _analyse(to_lanes(spectra), self.rows, self.taps, self.roots, tiles, np.float32(loud), places, energies)
+        work = self._row()
+        scratch = places, energies, work, np.empty(len(work), np.int64)
+        count = _analyse(to_lanes(spectra), self.rows, self.taps, self.roots, tiles, np.float32(loud), *scratch)
         tile, window = np.divmod(places[:count].astype(np.intp), LANES)
         return tiles, Some(window, tile, energies[:count].astype(float))
 
@@ -73,11 +75,14 @@ class Tiling:
         total = lanes_named("rows", spectra.shape[1])
         total[:], row = 0, self.row_of_tile[shares.tile]
         order, ends = np.argsort(row, kind="stable"), np.cumsum(np.bincount(row, minlength=len(self.rows)))
-        work = lanes_named("row", len(self.roots) // 3)
         window, tile, share = (part[order] for part in shares)
-        _synthesise(total, self.rows, self.taps, self.roots, tiles, window, tile, share, ends, work)
+        _synthesise(total, self.rows, self.taps, self.roots, tiles, window, tile, share, ends, self._row())
         from_lanes(total, spectra)
         return spectra
+
+    def _row(self) -> np.ndarray:
+        """Room for the longest row. It stays in the processor's cache, as all the tiles cannot."""
+        return lanes_named("row", len(self.roots) // 3)
 
 
 @cache
@@ -130,6 +135,8 @@ def _analyse(
     loud: np.float32,
     places: np.ndarray,
     energies: np.ndarray,
+    work: np.ndarray,
+    notable: np.ndarray,
 ) -> int:
     count = 0
     for number in range(len(rows)):
@@ -137,14 +144,21 @@ def _analyse(
         first, size, first_bin, bins = row.first_tile, row.tiles, row.first_bin, row.bins
         for k in range(size):
             tap = taps[np.uint64(first + k)]
-            store(tiles, first + tap.slot, load(spectra, first_bin + (k if k < bins else 0)) * tap.weight)
-        transform(tiles, first, size, roots)
-        for tile in range(np.uint64(first), np.uint64(first + size)):
-            if any_louder(load(tiles, tile), loud):
-                for lane in range(LANES):
-                    energy = energy_of(tiles, tile, lane)
-                    places[np.uint64(count)], energies[np.uint64(count)] = np.int64(tile) * LANES + lane, energy
-                    count += int(energy > loud)
+            store(work, tap.slot, load(spectra, first_bin + (k if k < bins else 0)) * tap.weight)
+        transform(work, 0, size, size, roots)
+        listed = 0  # first with no branch, which noise would make unpredictable
+        for k in range(size):
+            value = load(work, k)
+            store(tiles, first + k, value)
+            notable[np.uint64(listed)] = k
+            listed += louder(value, loud) != 0
+        for entry in range(listed):
+            k = notable[entry]
+            lanes = louder(load(work, k), loud)
+            while lanes:
+                lane = lowest_bit(lanes)
+                places[count], energies[count] = (first + k) * LANES + lane, energy_of(work, np.uint64(k), lane)
+                count, lanes = count + 1, lanes & (lanes - 1)
     return count
 
 
@@ -177,7 +191,7 @@ def _synthesise(
             tile, lane = chosen[entry], windows[entry]
             for part in range(2):
                 work[taps[tile].slot, part, lane] = tiles[tile, part, lane] * shares[entry]
-        transform(work, 0, row.tiles, roots)
+        transform(work, 0, row.tiles, row.tiles, roots)
         scale = np.float32(row.norm * row.norm / row.tiles)
         for k in range(row.bins):  # read backwards, the inverse transform is the forward one
             value = load(work, row.tiles - k if k else 0) * (taps[np.uint64(row.first_tile + k)].weight * scale)

@@ -9,6 +9,7 @@ import pandas as pd
 from glitchclust.base.memory import keep_freed_memory
 from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.signal.fisher import fisher_test
+from glitchclust.signal.periodogram import power_of
 from glitchclust.signal.tiles import Tiling, tiling
 from glitchclust.waveform import descriptors
 from glitchclust.waveform.denoise import Denoised, denoise
@@ -93,7 +94,7 @@ def _measure(
     planes, data = tiling(samples.shape[1], rate, band), spectra_of(samples)
     denoised, analytic = _denoise_own_transient(samples, data, neighbours, planes)
     waveforms, amplitudes = 2 * analytic.real, np.abs(denoised.spectra)
-    fisher_p, fisher_bin = fisher_test(np.abs(data[:, planes.bins]) ** 2)
+    fisher_p, fisher_bin = fisher_test(power_of(data)[:, planes.bins])
     values = {
         "gps_time": centre
         + np.where(denoised.log_evidence > 0, peak_positions(analytic) / rate - WINDOW_SECONDS / 2, 0),

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.base.rows import rows_by_label
+from glitchclust.signal import fourier
 
 ROWS, COLUMNS, LEVELS = 48, 40, 16
 # A scan as it is stored. Each byte of `levels` holds two neighbours in time, the earlier in its high half.
@@ -38,7 +38,7 @@ def record_scans(
     spectra: np.ndarray, sample_rate: int, band: tuple[float, float], measures: dict[str, np.ndarray]
 ) -> np.ndarray:
     """`scan_windows`, of windows given as orthonormal real FFTs (n, bins)."""
-    return scan_windows(fft.irfft(spectra, norm="ortho"), sample_rate, band, measures)
+    return scan_windows(fourier.irfft(spectra, norm="ortho"), sample_rate, band, measures)
 
 
 def scan_windows(
@@ -105,11 +105,11 @@ def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_r
             stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + length]
         stretches *= filters[rows[0]][0]
         spectra = np.zeros((len(rows), length // 2 + 1 + _TILES), np.complex64)
-        spectra[:, _TILES // 2 : -_TILES // 2] = fft.rfft(stretches, norm="ortho")
+        spectra[:, _TILES // 2 : -_TILES // 2] = fourier.rfft(stretches, norm="ortho")
         for bands, row in zip(sliding_window_view(spectra, _TILES, axis=1), rows.tolist(), strict=True):
             _, first_bins, taps = filters[row]
             np.multiply(bands[first_bins], taps, out=tiles[row])
-    amplitude = np.abs(fft.ifft(tiles, norm="forward", overwrite_x=True))
+    amplitude = np.abs(fourier.ifft(tiles, norm="forward", overwrite=True))
     # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
     halves = np.maximum(amplitude[..., ::2], amplitude[..., 1::2])
     whole = np.array([view.span == WINDOW_SECONDS for view in views], bool)[:, None, None]

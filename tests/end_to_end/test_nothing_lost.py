@@ -7,7 +7,6 @@ import tempfile
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -64,7 +63,7 @@ from glitchclust.cli import main
 
 def killing(original):
     def rename(path, target):
-        if pathlib.Path(target).name == "run" or len(list(pathlib.Path(target).parent.glob("*.h5"))) == 4:
+        if pathlib.Path(target).name == "run" or len(list(pathlib.Path(target).parent.glob("*.npz"))) == 4:
             os.kill(os.getpid(), 9)
         return original(path, target)
     return rename
@@ -121,13 +120,6 @@ def test_only_what_changed_is_read_again(job, inputs, reads):
     reads.clear()
     observed(**inputs, signal={"sample_rate": RATE, "low_frequency": 30})
     assert len(reads) == 5
-
-
-def test_the_compiler_is_started_for_later_threads_even_if_all_work_is_stored(inputs, monkeypatch):
-    observed(**inputs)
-    monkeypatch.setattr("glitchclust.observe.workers.start_compiler", start := Mock())
-    observed(**inputs)
-    start.assert_called_once()
 
 
 def test_changed_snippets_are_measured_again(tmp_path):

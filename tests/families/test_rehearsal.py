@@ -2,13 +2,18 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from glitchclust.mixture import gibbs, rehearsal, split_merge, tables
+from glitchclust.families import rehearsal
+from glitchclust.grouping import counting
+from glitchclust.mixture import gibbs, split_merge, tables
+from glitchclust.waveform import likelihood
 
 
 def test_the_rehearsal_compiles_what_a_run_calls():
     rehearsal.rehearse()
     for kernel in tables._fill, gibbs.serve, gibbs.reseat, split_merge.split_merge:
         assert len(kernel.signatures) == 1
+    rehearsal.rehearse_the_rest()
+    assert counting.deepest_valley.signatures and likelihood._best_fits.signatures
 
 
 @pytest.mark.parametrize(("workers", "cold", "started"), [(2, True, 1), (1, True, 0), (2, False, 0)])
