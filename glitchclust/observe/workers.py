@@ -21,7 +21,6 @@ from glitchclust.waveform.denoise import awaits_compiling
 
 _MOST_THREADS = 3  # in one process; Python's lock would keep further ones waiting
 _BATCH = 24  # neighbouring pieces that are worth a long frame of their own, or the start of a new interpreter
-_SAMPLES_PER_THREAD = 2**24  # of an inflated frame: threads share a larger one, to save memory
 _IDLE_SECONDS = 20  # after which a new interpreter ends, as it must if the run was killed
 
 Progress = Callable[[int], object]
@@ -66,10 +65,10 @@ def _on_this_machine(pieces: list[Piece], cache: Cache, workers: int | None, pro
 
 def plan(pieces: Sequence[Piece], workers: int, forking: bool) -> tuple[int, int, list[int]]:
     """The number of processes, the threads of each, and the size of each batch of pieces that one takes at a time."""
-    files = [file for piece in pieces if not isinstance(piece, SnippetPiece) for file in piece.source.files]
-    seconds, rate = max(((file.least_read, file.sample_rate) for file in files), default=(0, 0))
-    threads = min(max(ceil(seconds * rate / _SAMPLES_PER_THREAD), 1), _MOST_THREADS) if forking else _MOST_THREADS
-    batch = 1 if forking and seconds < LONGEST_STRETCH / 2 else _BATCH
+    sources = [piece.source for piece in pieces if not isinstance(piece, SnippetPiece)]
+    long_frames = any(file.least_read > LONGEST_STRETCH / 2 for source in sources for file in source.files)
+    threads = 1 if forking and not any(source.has_large_frames for source in sources) else _MOST_THREADS
+    batch = 1 if forking and not long_frames else _BATCH
     processes = max(min(ceil(workers / threads), len(pieces) // batch), 1)
     batches = len(pieces) if batch == 1 else max(len(pieces) // (processes * batch) * processes, 1)
     return processes, ceil(workers / processes), [len(some) for some in np.array_split(range(len(pieces)), batches)]

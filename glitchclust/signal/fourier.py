@@ -87,8 +87,7 @@ def _tables(length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray
     within = np.exp(1j * np.pi * np.arange(LANES) / length)
     between = np.cumprod(np.where(np.arange(LANES), np.exp(2j * np.pi * steps / length)[:, None], 1), axis=1)
     tangles = 1j * np.outer(np.exp(1j * np.pi * steps[: count // 2 + 1] / count), within)
-    roots, between, tangles = (table.astype(np.complex64).ravel() for table in (roots, between, tangles))
-    return slots(count), roots, between, tangles
+    return slots(count), roots.astype("c8"), between.astype("c8").ravel(), tangles.astype("c8").ravel()
 
 
 @kernel

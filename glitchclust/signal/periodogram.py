@@ -40,11 +40,14 @@ def hann(length: int) -> np.ndarray:
     return taper
 
 
+@lru_cache(maxsize=16)
 def flat_top(length: int, ramp: int, precision: type = np.float32) -> np.ndarray:
     """A taper that is one in the middle, and falls so smoothly over `ramp` samples at each end that little leaks."""
     rise = np.cumsum(np.hanning(ramp + 2)[1:-1])
     rise /= rise[-1]
-    return np.concatenate([rise, np.ones(length - 2 * ramp), rise[::-1]]).astype(precision)
+    taper: np.ndarray = np.concatenate([rise, np.ones(length - 2 * ramp), rise[::-1]]).astype(precision)
+    taper.flags.writeable = False
+    return taper
 
 
 def spectrogram(samples: np.ndarray, length: int, step: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Whitened windows and triggers from a stretch of strain, and the way back from a window to strain."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -144,28 +145,25 @@ def _joined(segments: np.ndarray) -> np.ndarray:
     return edges[counts % 2 == 1].reshape(-1, 2)
 
 
-def unwhiten(
-    series: Series, times: np.ndarray, waveforms: Iterable[np.ndarray], config: SignalConfig
-) -> Iterator[Series]:
+def unwhiten(noise: Noise, times: np.ndarray, waveforms: Iterable[np.ndarray]) -> Iterator[Series]:
     """(S13): the strain, on the series' own grid, that whitens to each waveform, a window centred on its time."""
-    noise = measure_noise(series, times, config)
+    lengths = fft_lengths(_SUPPORT_SECONDS, noise.series.sample_rate, noise.config.sample_rate)
+    inverse = lru_cache(1)(lambda number: inverse_response(noise.blocks[number].whitener, min(lengths)))
     for time, waveform in zip(times.tolist(), waveforms, strict=True):
-        block = next((block for block in noise.blocks if block.start <= time <= block.end), None)
-        if block is None:
+        beyond = [max(block.start - time, time - block.end, 0) for block in noise.blocks]
+        if min(beyond, default=np.inf) > 1 / noise.series.sample_rate:  # a centre is rounded to a sample
             raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, noise.damage)}")
-        yield _coloured(series, block, time, waveform, config)
+        number = int(np.argmin(beyond))
+        spectrum = fourier.rfft(waveform.astype(float), lengths[1])[: min(lengths) // 2 + 1] * inverse(number)
+        yield _in_strain(noise, noise.blocks[number], time, spectrum, lengths)
 
 
-def _coloured(series: Series, block: Block, time: float, waveform: np.ndarray, config: SignalConfig) -> Series:
-    rate = series.sample_rate
-    native, resampled = fft_lengths(_SUPPORT_SECONDS, rate, config.sample_rate)
+def _in_strain(noise: Noise, block: Block, time: float, spectrum: np.ndarray, lengths: tuple[int, int]) -> Series:
+    """The samples of a window's spectrum, which has been coloured."""
+    series, config, rate, (native, resampled) = noise.series, noise.config, noise.series.sample_rate, lengths
     first = sample_index(series, time) - native // 2
-    delay = time - series.start - first / rate - len(waveform) // 2 / config.sample_rate
-    bins = min(native, resampled) // 2 + 1
-    spectrum = fourier.rfft(waveform.astype(float), resampled)[:bins] * inverse_response(
-        block.whitener, min(native, resampled)
-    )
-    spectrum *= np.exp(-2j * np.pi * np.arange(bins) * rate / native * delay) * native / resampled
+    delay = time - series.start - first / rate - WINDOW_SECONDS / 2
+    spectrum *= np.exp(-2j * np.pi * np.arange(len(spectrum)) * rate / native * delay) * native / resampled
     spectrum *= np.sqrt(config.sample_rate / block.survey.strain.sample_rate)
     level = block.survey.scale * float(block.survey.level(time))
     strain = level * fourier.irfft(spectrum, native) * flat_top(native, native // 4)

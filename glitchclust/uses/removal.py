@@ -1,13 +1,13 @@
 """The chosen glitches as strain, fitted a piece at a time, and what each fit found."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
 from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.parallel import cores, shared_out
 from glitchclust.base.records import NOISE, WINDOW_SECONDS, Series
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.runs.run import Run
@@ -24,7 +24,10 @@ FINDINGS = ("removed_snr", "repeats", "match", "other_snr", "other_time", "chirp
 _REACH, _FADE = 3.0, 1.5  # seconds beyond a train at which the strain is as it was, and over which the fit fades
 _SHARPEST, _GENTLEST = 1 / 32, 1 / 4  # seconds over which it fades beside a protected span
 _LONGEST_PIECE = 512.0
+_FEWEST_TOGETHER = 8  # pieces
 _SNR_SHARE, _SNR_SLACK = 0.1, 0.5  # by which a glitch's SNR may differ from the run's in strain that is the same
+
+Findings = dict[int, tuple[float, ...]]  # by row
 
 
 class Removal:
@@ -36,11 +39,10 @@ class Removal:
         rows: np.ndarray,
         source: StrainSource,
         protect: np.ndarray,
-        pool: Executor,
         done: Callable[[int], object],
     ) -> None:
-        self.findings: dict[int, tuple[float, ...]] = {}  # by row, once its piece is fitted
-        self._run, self._source, self._pool, self._done = run, source, pool, done
+        self.findings: Findings = {}  # once its piece is fitted
+        self._run, self._source, self._done, self._workers = run, source, done, cores(run.config.workers)
         self._chosen = np.isin(np.arange(len(run.glitches)), rows)
         glitches = run.glitches
         self._triggers = run.assignments["trigger_time"].to_numpy()
@@ -52,48 +54,65 @@ class Removal:
         self._ramps = _ramps(self._open, np.sort(glitches["gps_time"][rows]))
         self._pieces = list(_in_pieces(plan_scenes(self._spans[rows], np.sort(glitches["window_time"][rows]))))
         self._bounds = np.array([(piece[0].start - _REACH, piece[-1].end + _REACH) for piece in self._pieces])
-        self._parts = lru_cache(2)(self._fit_piece)  # a piece may serve several files
+        self._together = max(self._workers, _FEWEST_TOGETHER)
+        self._parts = lru_cache(2)(self._fit_together)  # a piece may serve several files
         self._family = cache(self._family_wavelets)
 
     def __call__(self, start: float, end: float) -> Iterator[Series]:
         for number in np.flatnonzero((self._bounds[:, 0] < end) & (self._bounds[:, 1] > start)).tolist():
-            yield from (part for part in self._parts(number) if part.start < end and part.end > start)
+            parts = self._parts(number // self._together)[number % self._together]
+            yield from (part for part in parts if part.start < end and part.end > start)
 
-    def _fit_piece(self, number: int) -> list[Series]:
+    def _fit_together(self, turn: int) -> list[list[Series]]:
+        """The parts of as many pieces as keep the workers busy. Those of all pieces might not fit in memory."""
+        pieces = self._pieces[turn * self._together :][: self._together]
+        task = partial(self._fit_piece, max(self._workers // len(pieces), 1))
+        fits = shared_out(task, pieces, self._workers, fork=not self._source.has_large_frames)
+        before = len(self.findings)
+        self.findings |= {row: found for _, findings in fits for row, found in findings.items()}
+        self._done(len(self.findings) - before)
+        return [parts for parts, _ in fits]
+
+    def _fit_piece(self, workers: int, scenes: list[Scene]) -> tuple[list[Series], Findings]:
         """The sum of the piece's fits in strain, as the stretches where it is not zero."""
-        scenes, config = self._pieces[number], self._run.config.signal
+        config = self._run.config.signal
         series = self._source.read(scenes[0].start - PADDING, scenes[-1].end + PADDING)
         rows = self._touching(np.arange(len(self._spans)), scenes[0].start, scenes[-1].end)
         times = self._run.glitches["window_time"][rows]
         own = self._chosen[rows] & (times >= scenes[0].start) & (times < scenes[-1].end)
         noise = measure_noise(series, np.concatenate([times[own], *(scene.centres for scene in scenes)]), config)
         self._require_same(noise, rows[own])
-        before = len(self.findings)
-        windows = [window for part in self._pool.map(partial(self._fit_scene, noise, rows), scenes) for window in part]
-        self._done(len(self.findings) - before)
+        fits = shared_out(partial(self._fit_scene, noise, rows), scenes, workers)
+        windows = [window for own, _ in fits for window in own]
         rate, total = series.sample_rate, np.zeros(len(series.samples))
-        for part in unwhiten(series, np.array([time for time, _ in windows]), (one for _, one in windows), config):
+        for part in unwhiten(noise, np.array([time for time, _ in windows]), (one for _, one in windows)):
             gated = part.samples * gate(part, self._reach, _FADE) * gate(part, self._open, self._ramps)
             total[round((part.start - series.start) * rate) :][: len(gated)] += gated
-        return [Series(series.start + first / rate, rate, total[first:last]) for first, last in runs(total != 0)]
+        parts = [
+            Series(series.start + first / rate, rate, total[first:last].copy()) for first, last in runs(total != 0)
+        ]
+        return parts, {row: found for _, findings in fits for row, found in findings.items()}
 
     def _touching(self, rows: np.ndarray, start: float, end: float) -> np.ndarray:
         """False triggers claim nothing, unless they are chosen."""
         rows = rows[(self._spans[rows, 0] < end) & (self._spans[rows, 1] > start)]
         return rows[self._chosen[rows] | (self._run.cluster[rows] != NOISE)]
 
-    def _fit_scene(self, noise: Noise, rows: np.ndarray, scene: Scene) -> list[tuple[float, np.ndarray]]:
+    def _fit_scene(
+        self, noise: Noise, rows: np.ndarray, scene: Scene
+    ) -> tuple[list[tuple[float, np.ndarray]], Findings]:
         """The fit, as whitened windows with their centres."""
         whitened, rows = whiten_scene(noise, scene), self._touching(rows, scene.start, scene.end)
         series, rate = whitened.series, noise.config.sample_rate
         findings = separate(series.samples, rate, [self._target(row, scene.start, rate) for row in rows])
         total, unprotected = np.zeros(len(series.samples)), gate(series, self._open, self._ramps)
+        found: Findings = {}
         for row, finding in zip(rows.tolist(), findings, strict=True):
             fitted = wavelets.waveform(finding.wavelets, len(total))
             total += fitted * unprotected
             time = self._run.glitches["window_time"][row]
             if self._chosen[row] and max(scene.core[0], scene.centres[0]) <= time < min(scene.core[1], scene.end):
-                self.findings[row] = (
+                found[row] = (
                     float(np.linalg.norm(fitted * unprotected)),
                     finding.repeats,
                     self._match(row, finding, (time - scene.start) * rate),
@@ -102,7 +121,7 @@ class Removal:
                     finding.chirp,
                     finding.outer_snr,
                 )
-        return list(whitened.cut((total * core_weights(series, scene)).astype(np.float32)))
+        return list(whitened.cut((total * core_weights(series, scene)).astype(np.float32))), found
 
     def _target(self, row: int, origin: float, rate: int) -> Target:
         glitches = self._run.glitches

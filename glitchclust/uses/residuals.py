@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from glitchclust.base.parallel import shared_out
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.sections import Config
 from glitchclust.inputs.strain.source import StrainSource
@@ -73,7 +74,8 @@ def summary(residuals: pd.DataFrame) -> pd.DataFrame:
 def write_scans(table: pd.DataFrame, run: Run, rows: np.ndarray, strain: dict[str, StrainSource], folder: Path) -> None:
     """A picture of each `strain` side by side, for the glitches with a note and then the loudest."""
     folder.mkdir()
-    for place in np.lexsort([-table["snr"], table["note"] == ""])[:MOST_PICTURES]:
+
+    def draw(place: int) -> None:
         time, centre, *train = (
             run.glitches[name][rows[place]] for name in ("gps_time", "window_time", "train_start", "train_end")
         )
@@ -91,3 +93,7 @@ def write_scans(table: pd.DataFrame, run: Run, rows: np.ndarray, strain: dict[st
             folder / f"{time:.3f}.png",
             ": ".join(filter(None, [heading, table["note"][place].partition(";")[0]])),
         )
+
+    places = np.lexsort([-table["snr"], table["note"] == ""])[:MOST_PICTURES].tolist()
+    # With large frames, pictures of different times would push each other's out of memory.
+    shared_out(draw, places, 1 if any(source.has_large_frames for source in strain.values()) else run.config.workers)

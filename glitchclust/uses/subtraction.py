@@ -1,7 +1,6 @@
 """Strain without chosen glitches."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folder_kinds import SUBTRACTION
 from glitchclust.base.folders import staged
 from glitchclust.base.gpstime import to_gps
-from glitchclust.base.jit import start_compiler
 from glitchclust.base.progress import progress_bar
 from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import BatchConfig, Config
@@ -119,9 +117,8 @@ def _write_strain(
         if not len(intervals.intersect([start, end], source.segments)):
             raise GlitchclustError(f"the span to protect, GPS {start:.3f} to {end:.3f}, lies outside the strain")
     copies = copy_paths(source.files, folder)
-    start_compiler()
-    with progress_bar("subtracting", len(rows)) as bar, ThreadPoolExecutor(config.workers) as pool:
-        removal = Removal(run, rows, source, protected, pool, bar.update)
+    with progress_bar("subtracting", len(rows)) as bar:
+        removal = Removal(run, rows, source, protected, bar.update)
         for file, path in zip(source.files, copies, strict=True):
             write_without(file, removal, path)
     findings = pd.DataFrame([removal.findings[row] for row in rows.tolist()], columns=list(FINDINGS))

@@ -6,6 +6,7 @@ import pytest
 from injected_strain import RATE, assert_same, observed, strain
 from strain_files import write_gwosc
 
+from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe import workers
 from glitchclust.observe.pieces import TriggerPiece
 
@@ -45,7 +46,7 @@ def test_processes_store_the_same_result_and_run_the_script_once(files, tmp_path
 
 
 def pieces_of(count, frame_seconds, rate):
-    source = SimpleNamespace(files=[SimpleNamespace(least_read=frame_seconds, sample_rate=rate)])
+    source = StrainSource("", "", rate, (SimpleNamespace(least_read=frame_seconds, sample_rate=rate),), [])
     return [TriggerPiece(source, None, None)] * count
 
 

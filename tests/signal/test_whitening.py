@@ -7,12 +7,18 @@ from hypothesis import strategies as st
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import Series
 from glitchclust.config.sections import SignalConfig
+from glitchclust.signal.blocks import measure_noise
 from glitchclust.signal.lines import subtract_lines
 from glitchclust.signal.noise import noise_spectrum
 from glitchclust.signal.periodogram import hann, periodogram, spectrogram
 from glitchclust.signal.strain import unwhiten, windows_at
 
 SETTINGS = SignalConfig()
+
+
+def unwhitened(series, seconds, waveform):
+    times = np.array([GPS + seconds])
+    return list(unwhiten(measure_noise(series, times, SETTINGS), times, [waveform]))
 
 
 def window(series, seconds):
@@ -95,7 +101,7 @@ def test_eight_seconds_are_enough_and_one_is_not():
 @pytest.mark.parametrize("shape", [blip(200), sine_gaussian(200, 18, 0.1)])
 def test_subtracting_the_unwhitened_waveform_removes_it(shape, rate):
     series = strain(48, [(20.0001, shape)], rate, lines=[(300.1, 1e-21)])
-    (part,) = unwhiten(series, np.array([GPS + 20.0001]), [template(shape)], SETTINGS)
+    (part,) = unwhitened(series, 20.0001, template(shape))
     first = (part.start - GPS) * rate
     assert first == pytest.approx(round(first), abs=0.01)
     assert part.end - part.start == pytest.approx(6)
@@ -109,4 +115,4 @@ def test_subtracting_the_unwhitened_waveform_removes_it(shape, rate):
 
 def test_unwhitening_at_an_edge_is_refused():
     with pytest.raises(GlitchclustError, match="the start of the data"):
-        next(unwhiten(strain(16, rate=512), np.array([GPS + 1]), [template(blip(10))], SETTINGS))
+        unwhitened(strain(16, rate=512), 1, template(blip(10)))

@@ -15,6 +15,8 @@ from glitchclust.inputs.strain.file import TIME_TOLERANCE, StrainFile, first_sam
 Exclusion = tuple[float, float, str]  # start, end, reason
 UNCOVERED = "no strain file covers this time"
 
+_LARGE_FRAME = 2**24  # samples
+
 
 @dataclass(frozen=True)
 class Stretch(Series):
@@ -42,6 +44,11 @@ class StrainSource:
     def segments(self) -> np.ndarray:
         """(n, 2) the times that the files cover."""
         return covered(self.files)
+
+    @property
+    def has_large_frames(self) -> bool:
+        """Whether a read inflates so much that workers should be threads, which share it."""
+        return any(file.least_read * file.sample_rate > _LARGE_FRAME for file in self.files)
 
     @property
     def fingerprint(self) -> str:

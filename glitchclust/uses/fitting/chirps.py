@@ -8,8 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.signal import fourier
 from glitchclust.uses.fitting import wavelets
 from glitchclust.uses.fitting.selection import select
 from glitchclust.uses.fitting.templates import FREQUENCY, MASSES, SECONDS, SPINS, TOP, bends, template
@@ -36,7 +36,7 @@ def scan(samples: np.ndarray, rate: int) -> np.ndarray:
     step = 2
     kept = slice(round((_END - step) * TOP), round(_END * TOP))
     spectra = (_spectrum(samples, rate, end) for end in range(step * rate, len(samples) + step * rate, step * rate))
-    parts = [np.abs(fft.ifft(one * _spinless(), norm="forward", overwrite_x=True)[:, kept]) for one in spectra]
+    parts = [np.abs(fourier.ifft(one * _spinless(), norm="forward", overwrite=True)[:, kept]) for one in spectra]
     return np.hstack(parts)[:, : len(samples) * TOP // rate]
 
 
@@ -69,7 +69,7 @@ def fit(left: np.ndarray, rivals: np.ndarray, rate: int, chirp: Chirp) -> tuple[
         np.concatenate([basis.conj() @ data, overlaps]),
         np.pad(prices, (own, 0)),
     )
-    samples = fft.irfft(amplitudes[:own] @ basis / np.sqrt(2), SECONDS * rate, norm="ortho")
+    samples = fourier.irfft(amplitudes[:own] @ basis / np.sqrt(2), SECONDS * rate, norm="ortho")
     gain = (profit - select(gram, overlaps, prices)[1]) / _noise(chirp)
     return _excerpt(samples, round(_END * rate) - chirp.end, len(left)), gain
 
@@ -107,7 +107,7 @@ def _delays() -> np.ndarray:
 def _spectrum(samples: np.ndarray, rate: int, end: int) -> np.ndarray:
     """Scaled so that its product with a template is an SNR."""
     stretch = _excerpt(samples, end - round(_END * rate), SECONDS * rate).astype(np.float32)
-    return _excerpt(2**0.5 * fft.rfft(stretch, norm="ortho"), 0, len(FREQUENCY))
+    return _excerpt(2**0.5 * fourier.rfft(stretch, norm="ortho"), 0, len(FREQUENCY))
 
 
 def _excerpt(samples: np.ndarray, first: int, length: int) -> np.ndarray:

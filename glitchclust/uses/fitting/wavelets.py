@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from glitchclust.base.jit import kernel
+from glitchclust.signal import fourier
+from glitchclust.signal.periodogram import power_of
 
 # A wavelet is sqrt(2) Re(amplitude g(t - time) exp(2 pi i frequency (t - time))), with g a Gaussian of unit norm and
 # standard deviation `width`. All is in samples, and |amplitude| is the SNR.
@@ -36,7 +37,9 @@ def transform(samples: np.ndarray, width: int) -> np.ndarray:
     """The amplitudes (times, frequencies), but for their signs, of a fine grid of wavelets, each fitted alone."""
     length = 2 * REACH * width
     frames = sliding_window_view(np.pad(samples.astype(np.float32), length // 2), length)[:-1:width]
-    return fft.rfft(frames * (np.sqrt(2) * _envelope(np.arange(length) - length // 2, width)).astype(np.float32))
+    return fourier.rfft(
+        frames, taper=(np.sqrt(2) * _envelope(np.arange(length) - length // 2, width)).astype(np.float32)
+    )
 
 
 def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top: float = 0.5) -> np.ndarray:
@@ -45,7 +48,7 @@ def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top:
     for width in widths:
         length, edge = 2 * REACH * width, math.ceil(2 * REACH * _LEAST_CYCLES)
         spectra = transform(samples, width)[:, edge : min(math.ceil(top * length), length // 2 + 1 - edge)]
-        frame, column = np.unravel_index(np.flatnonzero(np.abs(spectra) > math.sqrt(least)), spectra.shape)
+        frame, column = np.unravel_index(np.flatnonzero(power_of(spectra) > least), spectra.shape)
         part = np.empty(len(frame), WAVELET)
         part["time"], part["frequency"], part["width"] = frame * width, (column + edge) / length, width
         part["amplitude"] = spectra[frame, column] * (-1) ** (column + edge)
