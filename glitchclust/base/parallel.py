@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.jit import start_compiler
+from glitchclust.base.memory import return_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -91,6 +92,7 @@ def side_by_side(jobs: Sequence[Callable[[], Result]], workers: int | None) -> l
 def _copies(here: Worker, count: int) -> Iterator[list[Worker]]:
     ends: list[Connection] = []
     processes = []
+    return_freed_memory()
     try:
         for _ in range(count):
             ours, theirs = multiprocessing.Pipe()

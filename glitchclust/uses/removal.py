@@ -27,6 +27,7 @@ _LONGEST_PIECE = 512.0
 _FEWEST_TOGETHER = 8  # pieces
 _SNR_SHARE, _SNR_SLACK = 0.1, 0.5  # by which a glitch's SNR may differ from the run's in strain that is the same
 
+Window = tuple[float, np.ndarray]  # its centre, and whitened samples
 Findings = dict[int, tuple[float, ...]]  # by row
 
 
@@ -88,9 +89,7 @@ class Removal:
         for part in unwhiten(noise, np.array([time for time, _ in windows]), (one for _, one in windows)):
             gated = part.samples * gate(part, self._reach, _FADE) * gate(part, self._open, self._ramps)
             total[round((part.start - series.start) * rate) :][: len(gated)] += gated
-        parts = [
-            Series(series.start + first / rate, rate, total[first:last].copy()) for first, last in runs(total != 0)
-        ]
+        parts = [Series(series.start + low / rate, rate, total[low:high].copy()) for low, high in runs(total != 0)]
         return parts, {row: found for _, findings in fits for row, found in findings.items()}
 
     def _touching(self, rows: np.ndarray, start: float, end: float) -> np.ndarray:
@@ -98,10 +97,8 @@ class Removal:
         rows = rows[(self._spans[rows, 0] < end) & (self._spans[rows, 1] > start)]
         return rows[self._chosen[rows] | (self._run.cluster[rows] != NOISE)]
 
-    def _fit_scene(
-        self, noise: Noise, rows: np.ndarray, scene: Scene
-    ) -> tuple[list[tuple[float, np.ndarray]], Findings]:
-        """The fit, as whitened windows with their centres."""
+    def _fit_scene(self, noise: Noise, rows: np.ndarray, scene: Scene) -> tuple[list[Window], Findings]:
+        """The fit, and what it found."""
         whitened, rows = whiten_scene(noise, scene), self._touching(rows, scene.start, scene.end)
         series, rate = whitened.series, noise.config.sample_rate
         findings = separate(series.samples, rate, [self._target(row, scene.start, rate) for row in rows])

@@ -72,5 +72,12 @@ def concatenate_packed(parts: Sequence[PackedWaveforms]) -> PackedWaveforms:
     """The rows of one or more sets, in turn, without the values of rows that `take` left out."""
     joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_ROW}
     joined["offset"] = np.cumsum(joined["bins"]) - joined["bins"]
-    bands = [part.values[at : at + bins] for part in parts for at, bins in zip(part.offset, part.bins, strict=True)]
+    bands = [band for part in parts for band in _runs_of_bands(part)]
     return PackedWaveforms(parts[0].samples, values=np.concatenate([np.zeros(0, np.float16), *bands]), **joined)
+
+
+def _runs_of_bands(packed: PackedWaveforms) -> list[np.ndarray]:
+    """The values of the rows in turn. Those that lie end to end come as one array."""
+    starts, ends = packed.offset, packed.offset + packed.bins
+    firsts, lasts = starts != np.r_[-1, ends][:-1], ends != np.r_[starts, -1][1:]
+    return [packed.values[start:end] for start, end in zip(starts[firsts], ends[lasts], strict=True)]

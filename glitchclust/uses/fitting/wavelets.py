@@ -37,9 +37,8 @@ def transform(samples: np.ndarray, width: int) -> np.ndarray:
     """The amplitudes (times, frequencies), but for their signs, of a fine grid of wavelets, each fitted alone."""
     length = 2 * REACH * width
     frames = sliding_window_view(np.pad(samples.astype(np.float32), length // 2), length)[:-1:width]
-    return fourier.rfft(
-        frames, taper=(np.sqrt(2) * _envelope(np.arange(length) - length // 2, width)).astype(np.float32)
-    )
+    taper = np.sqrt(2) * _envelope(np.arange(length) - length // 2, width)
+    return fourier.rfft(frames, taper=taper.astype(np.float32))
 
 
 def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top: float = 0.5) -> np.ndarray:
