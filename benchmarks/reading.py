@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 from sets import STORE
-from stopwatch import command, heading, row, seconds
+from stopwatch import command, heading, peak_memory, row, seconds
 
 START, RATE, FILE_SECONDS = 1_300_000_000, 16384, 4096
 FILES = 4
@@ -52,8 +52,8 @@ def read_gwf(path: Path) -> None:
 
 def timed_run(*options: object) -> tuple[float, float]:
     """The wall time and the peak memory in GiB of a whole run."""
-    peaks = []
-    return seconds(lambda: peaks.append(command("run", *options, "--out", "run", "--overwrite"))), max(peaks)
+    words = "run", *options, "--out", "run", "--overwrite"
+    return seconds(partial(command, *words)), peak_memory(*words)
 
 
 def day_files(suffix: str) -> list[Path]:

@@ -1,14 +1,19 @@
-"""The share of a run that more cores cannot shorten, from py-spy's samples of a run with one worker."""
+"""The share of a run that more cores cannot shorten, and the speed-up that follows from the time of each task."""
 
-import sys
-from collections import Counter
+import atexit
+import heapq
+import json
+import multiprocessing
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import mean
+from typing import Any
 
-from sets import inputs
-from speed_inputs import glitches
-from stopwatch import command, flags, heading, row
+from stopwatch import command, flags, heading, row, seconds
 
-_RATE = 100
+_RECORD = Path("tasks.json")
+_CORES = 2, 8, 32, 64
 
 
 def cores() -> None:
@@ -20,33 +25,56 @@ def cores_strain() -> None:
 
 
 def _shares(strain: bool) -> None:
-    words = ["run", *flags(inputs(glitches(20_000, strain))), "--workers", 1, "--out", "run", "--overwrite"]
-    busy, locked = _sampled(words), _sampled(words, "--gil")
-    total = busy.total()
-    heading(
-        f"20,000 {'glitches in strain' if strain else 'snippets'}, one worker",
-        "Time",
-        "Share",
-        "Of it with Python's lock",
-    )
-    for stage in "Measuring", "Later stages, in threads", "Serial":
-        row(stage, f"{busy[stage]:.1f} s", f"{busy[stage] / total:.1%}", f"{locked[stage]:.1f} s")
-    # Each process that measures has a lock of its own.
-    fixed = busy["Serial"] + locked["Later stages, in threads"]
-    heading("Serial or under the one lock", *(f"Speed-up on {count} cores" for count in (2, 8, 32)))
-    row(f"{fixed / total:.1%}", *(f"{total / (fixed + (total - fixed) / count):.1f}×" for count in (2, 8, 32)))
+    from sets import inputs  # not at the top, since the timed command imports this module
+    from speed_inputs import glitches
+
+    words = ["run", *flags(inputs(glitches(20_000, strain))), "--out", "run", "--overwrite"]
+    (alone, stages), (paired, costs) = (_recorded(*words, "--workers", workers) for workers in (1, 2))
+    tasks, fork = stages["tasks"], mean(costs["forks"])
+    unshared, handed = alone - sum(map(sum, tasks)), mean(costs["handed"]) * sum(map(len, tasks))
+    serial = unshared + handed
+    heading(f"20,000 {'in strain' if strain else 'snippets'}", "Not shared out", "Receiving results", "Serial share")
+    row(f"{alone:.1f} s on one core", f"{unshared:.2f} s", f"{handed:.2f} s", f"{serial / alone:.1%}")
+    heading("Measured on 2 cores", *(f"Implied on {count}" for count in _CORES))
+    implied = [serial + sum(_finish(stage, count, fork) for stage in tasks) for count in _CORES]
+    row(*(f"{each:.1f} s, {alone / each:.1f}×" for each in (paired, *implied)))
 
 
-def _sampled(words: list[object], *options: str) -> Counter[str]:
-    """Seconds in each stage."""
-    spy = str(Path(sys.executable).with_name("py-spy"))
-    command(*words, under=(spy, "record", "-f", "raw", "-r", str(_RATE), "-o", "samples.txt", *options, "--"))
-    stages: Counter[str] = Counter()
-    for line in Path("samples.txt").read_text().splitlines():
-        stack, count = line.rsplit(" ", 1)
-        if "_stored (" in stack or ("__call__ (" in stack and "pieces.py" in stack):
-            stage = "Measuring"
-        else:
-            stage = "Later stages, in threads" if "_worker (" in stack else "Serial"
-        stages[stage] += int(count) / _RATE
-    return stages
+def _finish(tasks: list[float], workers: int, fork: float) -> float:
+    """When a stage ends, if the workers are forked in turn, and then each takes the next task."""
+    count = min(workers, len(tasks))
+    free = [(count - 1) * fork] * count
+    for task in tasks:
+        heapq.heapreplace(free, free[0] + task)
+    return max(free, default=0)
+
+
+def _recorded(*words: object) -> tuple[float, dict[str, Any]]:
+    path = {"PYTHONPATH": str(Path(__file__).resolve().parent)}
+    elapsed = seconds(lambda: command(*words, first="import speed_cores; speed_cores.record()", **path), 1)
+    return elapsed, json.loads(_RECORD.read_text())
+
+
+def record() -> None:
+    """Within the command: note the seconds of each task, of each fork, and of the CPU that receives each result."""
+    from glitchclust.base import parallel
+
+    notes: dict[str, list[Any]] = {"tasks": [], "forks": [], "handed": []}
+    shared_out, forked = parallel.shared_out, multiprocessing.get_context("fork").Process
+
+    def timed(function: Callable[..., Any], times: list[float], clock: Callable[[], float]) -> Callable[..., Any]:
+        def call(*given: Any) -> Any:
+            start, result = clock(), function(*given)
+            times.append(clock() - start)
+            return result
+
+        return call
+
+    def stage(task: Callable[[Any], Any], items: Sequence[Any], *given: Any, **options: Any) -> list[Any]:
+        notes["tasks"].append(times := [])
+        return shared_out(timed(task, times, time.perf_counter), items, *given, **options)
+
+    parallel.shared_out = stage
+    parallel._ask = timed(parallel._ask, notes["handed"], time.thread_time)
+    forked.start = timed(forked.start, notes["forks"], time.perf_counter)
+    atexit.register(lambda: _RECORD.write_text(json.dumps(notes)))

@@ -6,14 +6,18 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import psutil
+
 import glitchclust
 
 CORES = len(os.sched_getaffinity(0))
+_LOOK_SECONDS = 0.05
 
 
 def seconds(job: Callable[[], object], repeats: int = 3) -> float:
@@ -31,14 +35,31 @@ def as_installed() -> None:
     compileall.compile_dir(Path(glitchclust.__file__).parent, quiet=1)
 
 
-def command(*words: object, under: tuple[str, ...] = (), **environment: str) -> float:
-    """Run the command with no finished work to reuse, and return its peak memory in GiB."""
+def command(*words: object, first: str = "pass", **environment: str) -> None:
+    """Run the command with no finished work to reuse. The Python statement `first` runs before it."""
+    with _started(words, first, environment):
+        pass
+
+
+def peak_memory(*words: object) -> float:
+    """Run the command, and return the most GiB that its processes held together. What they share counts once."""
+    peak = 0
+    with _started(words, "pass", {}) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_full_info().pss for one in (process, *process.children(True))))
+            time.sleep(_LOOK_SECONDS)
+    return peak / 2**30
+
+
+@contextmanager
+def _started(words: Sequence[object], first: str, environment: dict[str, str]) -> Iterator[psutil.Popen]:
     shutil.rmtree(".glitchclust-cache", ignore_errors=True)
-    # A child's own figure would count the memory of this process, which it starts as a copy of.
-    peak = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
-    line = [*under, sys.executable, "-c", f"{peak}; from glitchclust.cli import main; main()", "-q", *map(str, words)]
-    printed = subprocess.run(line, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=not under)
-    return int(printed.stdout.split("VmHWM:")[1].split()[0]) / 2**20
+    line = [sys.executable, "-c", f"{first}; from glitchclust.cli import main; main()", "-q", *map(str, words)]
+    with psutil.Popen(line, env=os.environ | environment, stdout=subprocess.DEVNULL) as process:
+        yield process
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, line)
 
 
 def flags(options: dict[str, Any]) -> list[object]:

@@ -1,6 +1,6 @@
-"""scipy's FFTs along the last axis, but in lanes where they can be: that takes a third of the time.
+"""scipy's FFTs along the last axis, but in lanes where they can be: that takes about half the time.
 
-A row of 16 m numbers is laid out as m values of 16 lanes. They are transformed, turned, and transformed again.
+A row of 8 m numbers is laid out as m values of 8 lanes. They are transformed, turned, and transformed again.
 """
 
 from functools import lru_cache

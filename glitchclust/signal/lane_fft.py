@@ -1,4 +1,4 @@
-"""The inverse FFT, without its 1/n, of sixteen rows at once. Lengths are products of twos and threes."""
+"""The inverse FFT, without its 1/n, of eight rows at once. Lengths are products of twos and threes."""
 
 import math
 from functools import cache

@@ -1,4 +1,4 @@
-"""Sixteen complex numbers as one value in a kernel, so that one instruction serves sixteen windows.
+"""Eight complex numbers as one value in a kernel, so that one instruction serves eight windows.
 
 An array of them has the shape (length, 2, LANES), in float32: the real parts, then the imaginary ones.
 """
@@ -14,7 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from glitchclust.base.memory import workspace
 
-LANES = 16
+LANES = 8  # as in AVX2; eight are no faster even with AVX-512, since they crowd the cache
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _PAIR = ir.ArrayType(_VECTOR, 2)
@@ -104,7 +104,7 @@ def _run_address(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 @_instruction
 def load_run(_: Any, array: Any, index: Any) -> Any:
-    """Sixteen numbers of a contiguous complex64 array, from `index` on."""
+    """Eight numbers of a contiguous complex64 array, from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         stored = builder.load(_run_address(context, builder, signature, arguments), align=4, typ=_PAIR)
@@ -149,7 +149,7 @@ def mirrored(_: Any, value: Any) -> Any:
 
 @_instruction
 def turn(_: Any, array: Any, first: Any, places: Any) -> Any:
-    """Transpose the sixteen values from `first` on. Lane k goes to `first + places[k]`, given a tuple."""
+    """Transpose the eight values from `first` on. Lane k goes to `first + places[k]`, given a tuple."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
@@ -177,7 +177,7 @@ def _pair(builder: Any, halves: list[Any]) -> Any:
 
 
 def _shuffled(builder: Any, vectors: list[Any], order: np.ndarray) -> list[Any]:
-    """Two vectors, with their 32 numbers in this order (2, LANES)."""
+    """Two vectors, with their numbers in this order (2, LANES)."""
     return [builder.shuffle_vector(*vectors, ir.VectorType(ir.IntType(32), LANES)(half)) for half in order.tolist()]
 
 

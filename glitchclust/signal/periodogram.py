@@ -8,6 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from glitchclust.base.jit import kernel
 from glitchclust.signal import fourier
 
+_ENOUGH = 2**15  # samples that show the offset of a long stretch
+
 
 def periodogram(samples: np.ndarray, taper: np.ndarray | None = None) -> np.ndarray:
     """(S1): samples (..., length) -> power (..., length // 2 + 1), whose mean is the variance for white noise."""
@@ -59,5 +61,5 @@ def standardised(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows (..., length) centred and scaled to a range of one, so that squares cannot underflow; and the scales."""
     samples = samples.astype(np.result_type(samples, np.float32), copy=False)
     scale = np.ptp(samples, axis=-1, keepdims=True)
-    centred = samples - samples.mean(axis=-1, keepdims=True)
+    centred = samples - samples[..., :: samples.shape[-1] // _ENOUGH | 1].mean(axis=-1, keepdims=True)
     return np.divide(centred, scale, out=centred), scale[..., 0]

@@ -1,13 +1,15 @@
 """The element of a waveform: the one hill of its envelope at the trigger, without the repeats and side pulses (W8)."""
 
 import math
+from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from glitchclust.base.jit import kernel
 from glitchclust.base.records import WINDOW_SECONDS
 
-_BLOCKS = 512
+_BLOCKS, _RUN = 512, 32
 _SMOOTHING = 0.02  # seconds; pulses closer than about three times this are one element
 _NEAR = 0.15  # seconds from the middle at which a hill counts half
 _DIP = 0.15  # a dip to this share of the next hill's energy begins to close the gate
@@ -16,10 +18,17 @@ _TIME = (np.arange(_BLOCKS) / _BLOCKS - 0.5) * WINDOW_SECONDS
 
 def smoothed_energy(analytic: np.ndarray) -> np.ndarray:
     """The envelopes (n, blocks) of analytic signals (n, samples)."""
+    blocks, taps = analytic.reshape(len(analytic), _BLOCKS, -1), _shifted_taps()
+    energy = np.pad(np.vecdot(blocks, blocks).real.astype(float), ((0, 0), ((len(taps) - _RUN) // 2,) * 2))
+    runs = sliding_window_view(energy, len(taps), axis=1)[:, ::_RUN].reshape(-1, len(taps))
+    return (runs @ taps).reshape(-1, _BLOCKS) + 1e-30
+
+
+@cache
+def _shifted_taps() -> np.ndarray:
+    """The smoothing of a run of blocks as a matrix, since one product is far quicker than a convolution."""
     taps = np.exp(-0.5 * (_TIME[np.abs(_TIME) < 4 * _SMOOTHING] / _SMOOTHING) ** 2)
-    blocks = analytic.reshape(len(analytic), _BLOCKS, -1)
-    energy = np.pad(np.vecdot(blocks, blocks).real, ((0, 0), (len(taps) // 2,) * 2))
-    return np.lib.stride_tricks.sliding_window_view(energy, len(taps), axis=1) @ taps + 1e-30
+    return np.column_stack([np.pad(taps, (shift, _RUN - 1 - shift)) for shift in range(_RUN)])
 
 
 def filled_seconds(envelopes: np.ndarray) -> np.ndarray:

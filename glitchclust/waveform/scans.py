@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.base.rows import rows_by_label
 from glitchclust.signal import fourier
+from glitchclust.signal.periodogram import power_of
 
 ROWS, COLUMNS, LEVELS = 48, 40, 16
 # A scan as it is stored. Each byte of `levels` holds two neighbours in time, the earlier in its high half.
@@ -109,12 +110,12 @@ def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_r
         for bands, row in zip(sliding_window_view(spectra, _TILES, axis=1), rows.tolist(), strict=True):
             _, first_bins, taps = filters[row]
             np.multiply(bands[first_bins], taps, out=tiles[row])
-    amplitude = np.abs(fourier.ifft(tiles, norm="forward", overwrite=True))
+    energy = power_of(fourier.ifft(tiles, norm="forward", overwrite=True))
     # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
-    halves = np.maximum(amplitude[..., ::2], amplitude[..., 1::2])
+    halves = np.maximum(energy[..., ::2], energy[..., 1::2])
     whole = np.array([view.span == WINDOW_SECONDS for view in views], bool)[:, None, None]
     middle = halves[..., COLUMNS // 2 : -COLUMNS // 2]
-    return _stored(views, np.where(whole, np.maximum(halves[..., ::2], halves[..., 1::2]), middle) ** 2)
+    return _stored(views, np.where(whole, np.maximum(halves[..., ::2], halves[..., 1::2]), middle))
 
 
 @lru_cache(256)
