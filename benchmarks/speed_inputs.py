@@ -8,7 +8,7 @@ import pandas as pd
 from gwpy.timeseries import TimeSeries
 from sets import CHALLENGE, STORE, make
 
-SEED = 102
+SEED = 103
 SET = "zoo" if CHALLENGE.exists() else "detector"
 _MOST_MADE = 20_000
 _KEPT = 0.95  # of each glitch and its noise, in a copy

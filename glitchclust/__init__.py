@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from glitchclust.uses.subtraction import subtract
     from glitchclust.uses.witnesses.command import witness
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 # Each name is imported on first use, so that `glitchclust --help` answers at once.
 _HOMES = {

@@ -4,6 +4,7 @@ Threads wait for Python's lock, and two of them do little more than one. A forke
 own, starts in milliseconds, and already holds the data and the compiled code.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -124,6 +125,7 @@ def _ask(copy: Connection, number: int) -> Any:
 
 def _serve(here: Worker, original: Connection, inherited: list[Connection]) -> None:
     """All that a copy does. With the original's ends of the pipes closed here, it cannot outlive the original."""
+    gc.freeze()  # the original's garbage, such as a file with unwritten text, is not for this process to clear up
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for end in inherited:
         end.close()

@@ -28,7 +28,7 @@ def cluster_glitches(
 ) -> tuple[Clustering, Points]:
     """Families of the catalogue keep their names, and new ones are numbered from the largest down."""
     space, older = space.extended(glitches), len(catalog.names)
-    points = space.embed(glitches)
+    points = space.embed(glitches, config.workers)
     if not len(glitches):
         return classify_glitches(glitches, episode, space, catalog, 0)
     leaders, leader_of = leaders_of(glitches, episode)

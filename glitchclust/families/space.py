@@ -66,10 +66,10 @@ class Space:
             return KnownVariance(np.zeros(d), np.full(d, 1 / d))
         return unit_prior(np.zeros(len(NAMES)))
 
-    def embed(self, glitches: Glitches) -> Points:
+    def embed(self, glitches: Glitches, workers: int | None = 1) -> Points:
         """The glitches as points, with their density under the noise atom."""
         if self.kind == "templates":
-            coordinates = landmark_features(glitches, self.templates)
+            coordinates = landmark_features(glitches, self.templates, workers)
             weights = 1 / (np.maximum(glitches["snr"], _FAINTEST_SNR) ** -2 + _TEMPLATE_TOLERANCE**2)
             variances = np.ones_like(coordinates) / weights[:, None]
         else:

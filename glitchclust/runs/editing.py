@@ -138,7 +138,7 @@ def rearranged(
         component=np.where(np.isin(cluster, [NOISE, UNKNOWN]), -1, run.component),
         inherited=inherited,
     )
-    edited = assemble(run, clustering, run.space.embed(run.glitches), lesson)
+    edited = assemble(run, clustering, run.space.embed(run.glitches, run.config.workers), lesson)
     return replace(
         edited,
         traced=retrace(run.lineage, inherited.parts, cluster, run.times, edited.nearest_parts),

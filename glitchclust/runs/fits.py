@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from glitchclust.base.parallel import shared_out
+from glitchclust.base.parallel import cores, shared_out
 from glitchclust.grouping.known import Known, learn_families
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observed
@@ -13,6 +13,7 @@ from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 _REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
 _SHARE = 1024  # members that a worker takes at a time
+_WORTH_A_WORKER = 2048  # glitches; fewer are fitted in the time that it takes to start one
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def fit_families(
         return typical, np.array([found.amplitude, found.delay, typicality])
 
     shares = [(name, some) for name, rows in members.items() for some in np.array_split(rows, len(rows) // _SHARE + 1)]
+    workers = min(cores(observed.config.workers), 1 + len(points) // _WORTH_A_WORKER)
     prototypes, columns = {}, np.repeat([[np.nan], [0], [np.nan]], len(points), axis=1)
-    for (name, rows), found in zip(shares, shared_out(fitted, shares, observed.config.workers), strict=True):
+    for (name, rows), found in zip(shares, shared_out(fitted, shares, workers), strict=True):
         prototypes[name], columns[:, rows] = found
     return Fits(prototypes, *columns)

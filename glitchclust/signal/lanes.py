@@ -98,6 +98,7 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 def _run_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    assert (signature.args[0].dtype, signature.args[0].layout) == (types.complex64, "C")
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), _PAIR.as_pointer())
 

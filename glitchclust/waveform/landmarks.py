@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glitchclust.base.parallel import shared_out
 from glitchclust.waveform.likelihood import Fit, aligned, fit, spectra_of, unit_spectra
 from glitchclust.waveform.measure import Glitches
 
@@ -29,15 +30,17 @@ def find_landmarks(glitches: Glitches, known: np.ndarray) -> np.ndarray:
     return np.array(landmarks, np.float32).reshape(-1, known.shape[1])
 
 
-def landmark_features(glitches: Glitches, landmarks: np.ndarray) -> np.ndarray:
+def landmark_features(glitches: Glitches, landmarks: np.ndarray, workers: int | None = 1) -> np.ndarray:
     """Coordinates (glitches, landmarks) at unit norm, in an orthonormal basis, after the best shift and sign."""
-    features = np.zeros((len(glitches), max(len(landmarks), 1)))
+    if not len(landmarks) or not len(glitches):
+        return np.zeros((len(glitches), max(len(landmarks), 1)))
     basis = np.linalg.qr(landmarks.T)[0]
-    for first in range(0, len(glitches) if len(landmarks) else 0, _BLOCK):
-        rows = np.arange(first, min(first + _BLOCK, len(glitches)))
-        waveforms = glitches.centred(rows)
-        features[rows] = _onto_best(waveforms / np.linalg.norm(waveforms, axis=1, keepdims=True), landmarks) @ basis
-    return features
+
+    def features(first: int) -> np.ndarray:
+        waveforms = glitches.centred(np.arange(first, min(first + _BLOCK, len(glitches))))
+        return _onto_best(waveforms / np.linalg.norm(waveforms, axis=1, keepdims=True), landmarks) @ basis
+
+    return np.concatenate(shared_out(features, range(0, len(glitches), _BLOCK), workers), dtype=float)
 
 
 def _onto_best(waveforms: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

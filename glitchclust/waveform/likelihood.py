@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.signal import fourier
 from glitchclust.waveform.extent import central_ranges
 
@@ -58,19 +58,29 @@ def _best_fits(correlation: np.ndarray, amplitude: np.ndarray, delay: np.ndarray
     """Find the extreme of each analytic correlation's real part, between samples: a carrier under a slow envelope."""
     samples = correlation.shape[1]
     for item in range(len(correlation)):
-        row, best = correlation[item], 0.0
+        row, best, first = correlation[item], 0.0, 0
         for t in range(samples):
-            best = max(best, abs(row[t].real))
+            if abs(row[t].real) > best:
+                best, first = abs(row[t].real), t
         amplitude[item] = delay[item] = 0.0
-        for t in range(samples):
-            if row[t].real * row[t].real + row[t].imag * row[t].imag <= 0.5 * best * best:
+        # From the highest sample on, round the row, so that the envelope soon rules out the others.
+        for t in range(first - samples, first):
+            if _energy(row[t]) <= 0.5 * best * best:
                 continue
-            before, here, after = row[t - 1], row[t], row[(t + 1) % samples]
+            before, here, after = row[(t - 1) % samples], row[t], row[t + 1]
+            low, middle, high = math.sqrt(_energy(before)), math.sqrt(_energy(here)), math.sqrt(_energy(after))
+            slope, bend = (high - low) / 2, (high + low) / 2 - middle
+            if middle + abs(slope) / 2 + max(bend, 0) / 4 <= abs(amplitude[item]):
+                continue
             turn = abs(cmath.phase(after * here.conjugate() + here * before.conjugate()))
             phase = cmath.phase(here)
             half_turns = round(phase / math.pi)
             step = min(0.5, max(-0.5, (half_turns * math.pi - phase) / max(turn, 1e-9)))
-            slope, bend = (abs(after) - abs(before)) / 2, (abs(after) + abs(before)) / 2 - abs(here)
-            value = (abs(here) + step * (slope + step * bend)) * math.cos(phase + step * turn)
+            value = (middle + step * (slope + step * bend)) * math.cos(phase + step * turn)
             if abs(value) > abs(amplitude[item]):
-                amplitude[item], delay[item] = value, t + step
+                amplitude[item], delay[item] = value, t % samples + step
+
+
+@inner
+def _energy(value: complex) -> float:
+    return value.real * value.real + value.imag * value.imag

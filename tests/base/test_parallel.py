@@ -1,4 +1,5 @@
 import errno
+import gc
 import multiprocessing
 import os
 import signal
@@ -97,3 +98,20 @@ def test_copies_end_quietly_with_the_original(stop, sent, code):
         stop(process.pid, sent)
         _, errors = process.communicate(timeout=60)  # the pipes close only once every copy has ended
     assert (process.returncode, errors) == (code, b"")
+
+
+def test_a_copy_leaves_the_originals_garbage_alone(forking, tmp_path):
+    class Log:
+        def __del__(self):
+            with (tmp_path / "log").open("a") as file:
+                file.write("closed\n")
+
+    gc.disable()
+    try:
+        log = Log()
+        log.itself = log
+        del log
+        shared_out(lambda _: gc.collect(), range(2), 2)
+    finally:
+        gc.enable()
+    assert (tmp_path / "log").read_text() == "closed\n"

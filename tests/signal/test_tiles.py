@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from waveforms import BAND, RATE, noisy, wavelet
 
+from glitchclust.signal.lanes import LANES
 from glitchclust.signal.tiles import PLANE_STEPS, Some, tiling
 from glitchclust.waveform.likelihood import spectra_of
 
@@ -13,7 +14,7 @@ def tiles_of(spectra, planes=TILING):
     return (lanes[:, 0] + 1j * lanes[:, 1]).T[: len(spectra)]
 
 
-@pytest.mark.parametrize("count", [1, 16])
+@pytest.mark.parametrize("count", [1, LANES])
 def test_tiles_are_the_inverse_ffts_of_their_rows_and_the_loud_ones_are_listed(count):
     spectra = spectra_of(noisy(np.zeros((count, 2 * RATE))))
     tiles = tiles_of(spectra)
