@@ -48,7 +48,10 @@ def run_python(folder: Path) -> None:
 
 
 def headline() -> None:
-    """In turns, so that both meet the same machine. gwpy gets one core's time, divided by the number of cores."""
+    """In turns, so that both meet the same machine. gwpy gets one core's time, divided by the number of cores.
+
+    The pool gives this process threads, as a notebook has, so the Python call does not fork. In `runs` it does.
+    """
     folder = glitches(2000, strain=True)
     times = pd.read_csv(folder / "triggers.csv")["gps_time"]
     strain = rivals.read_strain(min((folder / "strain").iterdir()))

@@ -29,6 +29,7 @@ def _shares(strain: bool) -> None:
     from speed_inputs import glitches
 
     words = ["run", *flags(inputs(glitches(20_000, strain))), "--out", "run", "--overwrite"]
+    command(*words)  # so that neither timed run waits for the disk
     (alone, stages), (paired, costs) = (_recorded(*words, "--workers", workers) for workers in (1, 2))
     tasks, fork = stages["tasks"], mean(costs["forks"])
     unshared, handed = alone - sum(map(sum, tasks)), mean(costs["handed"]) * sum(map(len, tasks))

@@ -55,7 +55,8 @@ class Removal:
         self._ramps = _ramps(self._open, np.sort(glitches["gps_time"][rows]))
         self._pieces = list(_in_pieces(plan_scenes(self._spans[rows], np.sort(glitches["window_time"][rows]))))
         self._bounds = np.array([(piece[0].start - _REACH, piece[-1].end + _REACH) for piece in self._pieces])
-        self._together = max(self._workers, _FEWEST_TOGETHER)
+        # With large frames, the workers share the scenes of one piece, so that few frames are held.
+        self._together = 1 if source.has_large_frames else max(self._workers, _FEWEST_TOGETHER)
         self._parts = lru_cache(2)(self._fit_together)  # a piece may serve several files
         self._family = cache(self._family_wavelets)
 
@@ -68,7 +69,7 @@ class Removal:
         """The parts of as many pieces as keep the workers busy. Those of all pieces might not fit in memory."""
         pieces = self._pieces[turn * self._together :][: self._together]
         task = partial(self._fit_piece, max(self._workers // len(pieces), 1))
-        fits = shared_out(task, pieces, self._workers, fork=not self._source.has_large_frames)
+        fits = shared_out(task, pieces, self._workers)
         before = len(self.findings)
         self.findings |= {row: found for _, findings in fits for row, found in findings.items()}
         self._done(len(self.findings) - before)

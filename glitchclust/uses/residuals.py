@@ -95,5 +95,5 @@ def write_scans(table: pd.DataFrame, run: Run, rows: np.ndarray, strain: dict[st
         )
 
     places = np.lexsort([-table["snr"], table["note"] == ""])[:MOST_PICTURES].tolist()
-    # With large frames, pictures of different times would push each other's out of memory.
+    # Each worker would hold large frames of its own.
     shared_out(draw, places, 1 if any(source.has_large_frames for source in strain.values()) else run.config.workers)

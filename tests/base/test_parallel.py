@@ -10,7 +10,6 @@ import time
 
 import pytest
 
-from glitchclust.base import parallel
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.parallel import can_fork, cores, shared_out
 
@@ -31,12 +30,6 @@ except KeyboardInterrupt:
 @pytest.fixture(autouse=True)
 def four_cores(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
-
-
-@pytest.fixture
-def forking(monkeypatch):
-    """Earlier tests may have left idle threads."""
-    monkeypatch.setattr(parallel, "can_fork", lambda: True)
 
 
 def test_no_more_cores_are_used_than_there_are():

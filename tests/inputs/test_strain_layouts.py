@@ -11,6 +11,7 @@ from shared_files import shared
 from strain_files import T0, ramp, write_frames, write_gwosc
 
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.parallel import shared_out
 from glitchclust.inputs.strain import chunks, frame_format, gwf, recent
 from glitchclust.inputs.strain.opening import open_strain
 
@@ -123,3 +124,11 @@ def test_a_changed_byte_among_a_frame_s_samples_is_noticed(tmp_path, monkeypatch
     data[vector.data[200]] ^= 1
     path.write_bytes(data)
     assert "a.gwf" in open_strain(path).read(T0, T0 + 4).reason_missing(T0 + 1)
+
+
+def test_forked_workers_do_not_share_their_place_in_a_file_that_lalframe_reads(tmp_path, monkeypatch, forking):
+    samples = np.random.default_rng(0).normal(size=(200, 4096))
+    path = write_frames(tmp_path / "old.gwf", [(at, at + 1, {"L1:STRAIN": row}) for at, row in enumerate(samples)])
+    monkeypatch.setattr(gwf, "read_contents", lambda _: None)  # as for an early version
+    source = open_strain(path)
+    assert_array_equal(shared_out(lambda at: source.read(T0 + at, T0 + at + 1).samples, range(200), 4), samples)

@@ -13,6 +13,7 @@ from shared_files import shared
 from strain_files import T0, write_frames, write_gwosc
 
 from glitchclust import GlitchclustError
+from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.uses.residuals import summary
 from glitchclust.uses.subtraction import subtract
 
@@ -220,3 +221,14 @@ def test_a_full_disk_is_blamed_on_the_output(run, samples, tmp_path, capfd, shor
 def test_with_everything_protected_nothing_changes(run, samples, tmp_path):
     assert (subtract(run, tmp_path, "low", protect=(T0, T0 + SECONDS)).removed_snr == 0).all()
     assert read_gwosc(tmp_path / "strain").tobytes() == samples.tobytes()
+
+
+@pytest.mark.parametrize("large_frames", [False, True])
+def test_workers_do_not_change_what_is_written(run, tmp_path, monkeypatch, forking, large_frames):
+    monkeypatch.setattr("glitchclust.uses.removal._LONGEST_PIECE", 15.0)
+    monkeypatch.setattr("glitchclust.uses.removal._FEWEST_TOGETHER", 2)
+    monkeypatch.setattr(StrainSource, "has_large_frames", large_frames)
+    subtract(run, tmp_path / "1", ["low", "high"])
+    subtract(replace(run, config=replace(run.config, workers=3)), tmp_path / "3", ["low", "high"])
+    alone, together = ({path.name: path.read_bytes() for path in (tmp_path / name).rglob("*.*")} for name in "13")
+    assert alone == together and len(alone) > len(GLITCHES)

@@ -6,6 +6,7 @@ from scipy.signal import chirp
 from waveforms import RATE, TIME, measured, noisy, ringdown, unit, wavelet
 
 from glitchclust.waveform.descriptors import NAMES, analytic_signal, describe
+from glitchclust.waveform.element import smoothed_energy
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.packed import concatenate_packed, pack
 
@@ -101,3 +102,18 @@ def test_packing_loses_less_than_the_noise(frequency, q, at, snr):
     packed = concatenate_packed([pack(waveforms).take(np.array([1])), pack(waveforms)])
     error = np.linalg.norm(packed.unpack(np.array([0, 2])) - waveforms[1], axis=1)
     assert (error < 0.5 + 5e-4 * snr).all()
+
+
+def test_the_envelope_is_a_gaussian_convolution_of_the_blocks_energies():
+    analytic = np.random.default_rng(0).normal(size=(3, 2048)) * np.geomspace(1e4, 1e-4, 2048) * (0.6 + 0.8j)
+    taps = np.exp(-0.5 * (np.arange(-20, 21) / 256 / 0.02) ** 2)
+    expected = [np.convolve(row, taps, "same") for row in (np.abs(analytic) ** 2).reshape(3, 512, 4).sum(axis=2)]
+    np.testing.assert_allclose(smoothed_energy(analytic.astype(np.complex64)), expected, rtol=1e-5)
+
+
+@given(st.lists(st.integers(0, 5), max_size=12))
+def test_any_choice_of_packed_rows_joins_whole(rows):
+    packed, rows = pack(np.random.default_rng(0).normal(size=(6, 256)).astype(np.float32)), np.array(rows, int)
+    joined = concatenate_packed([packed.take(rows), packed])
+    assert len(joined.values) == joined.bins.sum()
+    np.testing.assert_allclose(joined.unpack(np.arange(len(joined))), packed.unpack(np.r_[rows, :6]), atol=1e-5)

@@ -47,7 +47,7 @@ class StrainSource:
 
     @property
     def has_large_frames(self) -> bool:
-        """Whether a read inflates so much that workers should be threads, which share it."""
+        """Whether a read inflates so much that workers must share it."""
         return any(file.least_read * file.sample_rate > _LARGE_FRAME for file in self.files)
 
     @property
