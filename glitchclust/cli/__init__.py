@@ -36,8 +36,9 @@ def main(quiet: bool) -> None:
     # The libraries' imports make many lasting objects, which the collector would search again and again.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    # The work is shared out among cores here. BLAS would start a thread for each, which spins while it waits.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The work is shared out among cores here. BLAS and SciPy's FFT would start a thread for each, after every fork.
+    for library in "OPENBLAS", "DUCC0":
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     house_matplotlib()
     defer_numpy_tools()
     logging.basicConfig(format="%(message)s")
