@@ -75,7 +75,7 @@ def shared_out(
         start_compiler()
         company = _copies(here, count - 1) if fork and can_fork() else nullcontext([here] * (count - 1))
         # OpenMP's threads are not copied, so a BLAS that is built on it would wait for them.
-        with threadpool_limits(1), company as others, ThreadPoolExecutor(count - 1) as pool:
+        with threadpool_limits(1), ThreadPoolExecutor(count - 1) as pool, company as others:
             futures = [pool.submit(employ, other, first) for first, other in enumerate(others, 1)]
             employ(here, 0)
             for future in futures:

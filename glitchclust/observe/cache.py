@@ -27,12 +27,7 @@ class Cache:
         try:
             with np.load(self.folder / _name(identity)) as arrays:
                 return _assembled(arrays, kind)
-        except (
-            OSError,
-            EOFError,
-            ValueError,
-            BadZipFile,
-        ):  # absent, or cut short by a power failure
+        except (OSError, EOFError, ValueError, BadZipFile):  # absent, or cut short by a power failure
             return None
 
     def check_writable(self) -> None:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from glitchclust.base.jit import kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.base.memory import workspace
 
 SEGMENT_SECONDS = 2  # of each periodogram; they overlap by half
@@ -62,17 +62,12 @@ def _refine_mean(
     total: np.ndarray,
     kept: np.ndarray,
 ) -> None:
-    """A stripe is turned so that like bins of its cells lie side by side, where one instruction serves them all."""
     for first in range(0, len(mean) // _CELL, _STRIPE):
         left, own = len(mean) // _CELL - first, mean[_CELL * first :]
         cells = left if left < _STRIPE else _STRIPE
-        for segment in range(len(power) + 1):
-            source, target = (
-                (power[segment, _CELL * first :], turned[segment]) if segment < len(power) else (own, level)
-            )
-            for cell in range(cells):
-                for offset in range(_CELL):
-                    target[offset * _STRIPE + cell] = source[_CELL * cell + offset]
+        _turn(own, cells, level)
+        for segment in range(len(power)):
+            _turn(power[segment, _CELL * first :], cells, turned[segment])
         for _ in range(3):
             for at in range(len(level)):
                 inverse[at], total[at], kept[at] = np.float32(1) / level[at], 0, 0
@@ -93,6 +88,14 @@ def _refine_mean(
                         levels[cell] = totals[cell] / (kept[cell] * np.float32(_KEPT)) + np.float32(TINY)
         for at in range(_CELL * cells):
             own[at] = level[at % _CELL * _STRIPE + at // _CELL]
+
+
+@inner
+def _turn(bins: np.ndarray, cells: int, stripe: np.ndarray) -> None:
+    """Put like bins of the first cells side by side, where one instruction serves them all."""
+    for cell in range(cells):
+        for offset in range(_CELL):
+            stripe[offset * _STRIPE + cell] = bins[_CELL * cell + offset]
 
 
 def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:

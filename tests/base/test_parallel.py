@@ -108,3 +108,15 @@ def test_a_copy_leaves_the_originals_garbage_alone(forking, tmp_path):
     finally:
         gc.enable()
     assert (tmp_path / "log").read_text() == "closed\n"
+
+
+def test_an_interruption_does_not_wait_for_the_copies(forking, tmp_path):
+    def task(item):
+        if not item:
+            raise KeyboardInterrupt
+        time.sleep(60)
+        (tmp_path / "finished").touch()
+
+    with pytest.raises(KeyboardInterrupt):
+        shared_out(task, range(9), 3)
+    assert not (tmp_path / "finished").exists()
