@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 from sets import STORE
-from stopwatch import command, heading, peak_memory, row, seconds
+from stopwatch import command, heading, peak_memory, row, run_words, seconds
 
 START, RATE, FILE_SECONDS = 1_300_000_000, 16384, 4096
 FILES = 4
@@ -52,7 +52,7 @@ def read_gwf(path: Path) -> None:
 
 def timed_run(*options: object) -> tuple[float, float]:
     """The wall time and the peak memory in GiB of a whole run."""
-    words = "run", *options, "--out", "run", "--overwrite"
+    words = run_words(*options)
     return seconds(partial(command, *words)), peak_memory(*words)
 
 

@@ -21,7 +21,7 @@ from sets import inputs, score
 from speed_commands import runs, uses
 from speed_cores import cores, cores_strain
 from speed_inputs import SEED, glitches
-from stopwatch import CORES, as_installed, command, flags, heading, peak_memory, row, seconds
+from stopwatch import CORES, as_installed, command, flags, heading, peak_memory, row, run_words, seconds
 from threadpoolctl import threadpool_limits
 
 import glitchclust
@@ -34,12 +34,8 @@ _SCANNED = 40  # glitches on which gwpy is timed in each round; each costs it th
 _ROUNDS = 5
 
 
-def run_words(folder: Path) -> list[object]:
-    return ["run", *flags(inputs(folder)), "--out", "run", "--overwrite"]
-
-
 def run_command(folder: Path, **environment: str) -> None:
-    command(*run_words(folder), **environment)
+    command(*run_words(*flags(inputs(folder))), **environment)
 
 
 def run_python(folder: Path) -> None:
@@ -79,7 +75,7 @@ def scaling() -> None:
     heading("Snippets, by the command", "Time", "Peak memory", "Error", "Clusters")
     for count in 2000, 20_000, 200_000:
         folder = glitches(count)
-        elapsed, memory = seconds(partial(run_command, folder), 1), peak_memory(*run_words(folder))
+        elapsed, memory = seconds(partial(run_command, folder), 1), peak_memory(*run_words(*flags(inputs(folder))))
         found = score(folder, glitchclust.load("run"))
         row(f"{count:,}", f"{elapsed:.1f} s", f"{memory:.2f} GiB", f"{found['misplaced']:.3f}", found["clusters"])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from stopwatch import command, flags, heading, row, seconds
+from stopwatch import command, flags, heading, row, run_words, seconds
 
 _RECORD = Path("tasks.json")
 _CORES = 2, 8, 32, 64
@@ -28,7 +28,7 @@ def _shares(strain: bool) -> None:
     from sets import inputs  # not at the top, since the timed command imports this module
     from speed_inputs import glitches
 
-    words = ["run", *flags(inputs(glitches(20_000, strain))), "--out", "run", "--overwrite"]
+    words = run_words(*flags(inputs(glitches(20_000, strain))))
     command(*words)  # so that neither timed run waits for the disk
     (alone, stages), (paired, costs) = (_recorded(*words, "--workers", workers) for workers in (1, 2))
     tasks, fork = stages["tasks"], mean(costs["forks"])

@@ -15,8 +15,9 @@ from typing import Any
 import psutil
 
 import glitchclust
+from glitchclust.base.parallel import cores
 
-CORES = len(os.sched_getaffinity(0))
+CORES = cores()
 _LOOK_SECONDS = 0.05
 
 
@@ -60,6 +61,10 @@ def _started(words: Sequence[object], first: str, environment: dict[str, str]) -
         yield process
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, line)
+
+
+def run_words(*options: object) -> list[object]:
+    return ["run", *options, "--out", "run", "--overwrite"]
 
 
 def flags(options: dict[str, Any]) -> list[object]:

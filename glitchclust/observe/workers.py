@@ -50,13 +50,14 @@ def _perform(pieces: dict[int, Piece], cache: Cache, config: Config, progress: P
 
 
 def _on_this_machine(pieces: list[Piece], cache: Cache, workers: int | None, progress: Progress) -> list[Extracted]:
-    processes, threads, sizes = plan(pieces, cores(workers), can_fork())
+    forking = can_fork()
+    processes, threads, sizes = plan(pieces, cores(workers), forking)
     if processes == 1:
         return _in_threads(cache, threads, pieces, progress)
     batches = [pieces[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
     # Otherwise every process of a first run would compile the same kernels.
     first = _in_threads(cache, 1, [batches[0].pop(0)], progress) if awaits_compiling() else []
-    if can_fork():
+    if forking:
         parts = shared_out(partial(_in_threads, cache, threads), batches, processes, lambda some: progress(len(some)))
     else:
         parts = _in_new_interpreters(partial(_afresh, cache, threads), batches, processes, progress)

@@ -23,8 +23,7 @@ class Damage:
 def find_damage(series: Series) -> list[Damage]:
     """Missing samples, flat stretches, and all time outside the series."""
     samples, rate = series.samples, series.sample_rate
-    finite = np.isfinite(samples)
-    missing = () if finite.all() else series.start + runs(~finite) / rate
+    missing = series.start + runs(~np.isfinite(samples)) / rate
     flat = series.start + flat_runs(samples, rate) / rate + [-_GATE_TAPER, _GATE_TAPER]
     return [
         *(Damage(start, end, "missing data (a gap or NaN samples)") for start, end in missing),

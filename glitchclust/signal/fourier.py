@@ -10,7 +10,7 @@ import numpy as np
 import scipy.fft
 
 from glitchclust.base.jit import inner, kernel
-from glitchclust.signal.lane_fft import slots, transform
+from glitchclust.signal.lane_fft import roots_of_unity, slots, transform
 from glitchclust.signal.lanes import LANES, flipped, lanes_named, load, load_run, mirrored, store, store_run, turn
 
 Norm = Literal["backward", "ortho", "forward"]
@@ -83,11 +83,11 @@ def _transformed(rows: np.ndarray, length: int, sign: int, real: bool, scale: fl
 def _tables(length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The slots and roots of the first transform, the factors between the two, and those that untangle real data."""
     count = length // LANES
-    steps, roots = np.arange(count), np.exp(2j * np.pi * np.arange(count) / count)
+    steps = np.arange(count)
     within = np.exp(1j * np.pi * np.arange(LANES) / length)
     between = np.cumprod(np.where(np.arange(LANES), np.exp(2j * np.pi * steps / length)[:, None], 1), axis=1)
     tangles = 1j * np.outer(np.exp(1j * np.pi * steps[: count // 2 + 1] / count), within)
-    return slots(count), roots.astype("c8"), between.astype("c8").ravel(), tangles.astype("c8").ravel()
+    return slots(count), roots_of_unity(count), between.astype("c8").ravel(), tangles.astype("c8").ravel()
 
 
 @kernel

@@ -22,7 +22,11 @@ def slots(length: int) -> np.ndarray:
 
 def roots_for(longest: int) -> np.ndarray:
     """Roots of unity that serve every length up to this one that has at most one three."""
-    count = 3 << (longest - 1).bit_length()
+    return roots_of_unity(3 << (longest - 1).bit_length())
+
+
+def roots_of_unity(count: int) -> np.ndarray:
+    """They serve every length that divides `count`."""
     return np.exp(2j * np.pi * np.arange(count) / count).astype(np.complex64)
 
 

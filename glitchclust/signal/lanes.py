@@ -14,7 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from glitchclust.base.memory import workspace
 
-LANES = 8  # as in AVX2; eight are no faster even with AVX-512, since they crowd the cache
+LANES = 8  # as in AVX2; sixteen are no faster even with AVX-512, since they crowd the cache
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _PAIR = ir.ArrayType(_VECTOR, 2)
@@ -85,7 +85,7 @@ def louder(_: Any, value: Any, energy: Any) -> Any:
     """A bit for each lane in which |value|^2 > energy."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (a, b), (least, _) = (_parts(context, builder, *pair) for pair in zip(signature.args, arguments, strict=True))
+        (a, b), (least, _) = _operands(context, builder, signature, arguments)
         bits = builder.fcmp_ordered(">", builder.fadd(builder.fmul(a, a), builder.fmul(b, b)), least)
         return builder.zext(builder.bitcast(bits, ir.IntType(LANES)), _INDEX)
 
@@ -131,7 +131,7 @@ def flipped(_: Any, value: Any, sign: Any) -> Any:
     """With the imaginary parts times a real `sign`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (a, b), (factor, _) = (_parts(context, builder, *pair) for pair in zip(signature.args, arguments, strict=True))
+        (a, b), (factor, _) = _operands(context, builder, signature, arguments)
         return _pair(builder, [a, builder.fmul(b, factor)])
 
     return _LANES(value, sign), emit
@@ -182,6 +182,10 @@ def _shuffled(builder: Any, vectors: list[Any], order: np.ndarray) -> list[Any]:
     return [builder.shuffle_vector(*vectors, ir.VectorType(ir.IntType(32), LANES)(half)) for half in order.tolist()]
 
 
+def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> list[list[Any]]:
+    return [_parts(context, builder, *pair) for pair in zip(signature.args, arguments, strict=True)]
+
+
 def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
     """The real and the imaginary vector of lanes, or of one number in every lane."""
     if kind == _LANES:
@@ -197,7 +201,7 @@ def _define(operation: Any) -> None:
     """Lanes on the left of the operation, and lanes or a number on its right."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (a, b), (c, d) = (_parts(context, builder, *pair) for pair in zip(signature.args, arguments, strict=True))
+        (a, b), (c, d) = _operands(context, builder, signature, arguments)
         if operation is operator.mul:
             ac, bd, ad, bc = (builder.fmul(*pair, flags=_FLAGS) for pair in ((a, c), (b, d), (a, d), (b, c)))
             real, imaginary = builder.fsub(ac, bd, flags=_FLAGS), builder.fadd(ad, bc, flags=_FLAGS)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glitchclust.base.parallel import shared_out
-from glitchclust.base.records import WINDOW_SECONDS
+from glitchclust.base.records import CONVINCING, WINDOW_SECONDS
 from glitchclust.config.sections import Config
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe.pieces import trigger_pieces, with_neighbours
@@ -22,7 +22,6 @@ from glitchclust.uses.scenes import scene_around, whiten_scene
 
 MOST_PICTURES = 20
 
-_SEEN = 5.0  # log evidence that noise alone hardly ever reaches
 _LEAST_GAP, _DEVIATIONS = 0.2, 3  # by which a match falls short of its family's usual one before it is unlike
 _LONGEST_PICTURE = 16.0
 _OTHER, _UNLIKE, _PROTECTED = "something else in the window", "unlike its family", "partly protected"
@@ -56,7 +55,7 @@ def summary(residuals: pd.DataFrame) -> pd.DataFrame:
     flagged = residuals.assign(
         unlike=residuals["note"].fillna("").str.contains(_UNLIKE),
         outer=residuals["outer_snr"] > NOTABLE,
-        seen=~(residuals["residual_log_evidence"] <= _SEEN),
+        seen=~(residuals["residual_log_evidence"] <= CONVINCING),
     )
     return flagged.groupby("cluster", as_index=False).agg(
         glitches=("snr", "size"),

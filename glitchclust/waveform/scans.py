@@ -104,9 +104,8 @@ def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_r
         stretches = np.zeros((len(rows), length), np.float32)
         for stretch, row, start in zip(stretches, rows.tolist(), (peaks[rows] - length // 2).tolist(), strict=True):
             stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + length]
-        stretches *= filters[rows[0]][0]
         spectra = np.zeros((len(rows), length // 2 + 1 + _TILES), np.complex64)
-        spectra[:, _TILES // 2 : -_TILES // 2] = fourier.rfft(stretches, norm="ortho")
+        spectra[:, _TILES // 2 : -_TILES // 2] = fourier.rfft(stretches, norm="ortho", taper=filters[rows[0]][0])
         for bands, row in zip(sliding_window_view(spectra, _TILES, axis=1), rows.tolist(), strict=True):
             _, first_bins, taps = filters[row]
             np.multiply(bands[first_bins], taps, out=tiles[row])

@@ -120,3 +120,10 @@ def test_an_interruption_does_not_wait_for_the_copies(forking, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         shared_out(task, range(9), 3)
     assert not (tmp_path / "finished").exists()
+
+
+def test_the_compiler_is_started_before_any_thread_works(monkeypatch):
+    events = []
+    monkeypatch.setattr("glitchclust.base.parallel.start_compiler", lambda: events.append("started"))
+    shared_out(events.append, ["task"] * 2, 2, fork=False)
+    assert events == ["started", "task", "task"]

@@ -6,7 +6,23 @@ from hypothesis import strategies as st
 from glitchclust.signal import fourier
 from glitchclust.signal.periodogram import power_of
 
-LENGTHS = 256, 512, 768, 1024, 1536, 2304, 4608, 8192, 13824, 1280, 160, 777  # the last three do not suit lanes
+LENGTHS = (
+    64,
+    128,
+    192,
+    256,
+    512,
+    768,
+    1024,
+    1536,
+    2304,
+    4608,
+    8192,
+    13824,
+    1280,
+    160,
+    777,
+)  # the last three do not suit lanes
 
 
 def noise(shape, dtype, seed=0):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.records import CONVINCING
 from glitchclust.config.sections import SignalConfig
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe.matching import TOLERANCE, match_glitches
@@ -34,7 +35,6 @@ NEARBY = 5.0  # seconds
 
 _ON_TARGET = 0.1  # seconds; a time further from a glitch may mean something else beside it
 _OWN_SHARE = 0.05  # of a fit's energy that lies at the time, if it is of the same transient
-_CONVINCING = 5.0  # log evidence that noise alone hardly ever reaches
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _choose(
     fresh = listed(measured, rows, detector=detector, run=MEASURED, of_strain=True)
     table = pd.concat([meant, known, fresh], ignore_index=True)
     first = originals(table)
-    is_real = bool(measured["log_evidence"][last] > _CONVINCING)
+    is_real = bool(measured["log_evidence"][last] > CONVINCING)
     matched = np.r_[match_glitches(np.array([time]), measured.take(rows[:last]), trains=False)[0], [last] * is_real]
     lines = first[np.r_[np.arange(len(meant)), len(table) - len(fresh) + matched].astype(int)]
     chosen = min(lines, key=lambda line: abs(table["gps_time"][line] - time), default=first[-1])
