@@ -14,10 +14,10 @@ from chained_runs import day, written  # noqa: E402
 
 import glitchclust  # noqa: E402
 from glitchclust.families.recent import BINS  # noqa: E402
+from glitchclust.histories.series import follow  # noqa: E402
+from glitchclust.histories.tables import LEVEL  # noqa: E402
 from glitchclust.runs import news  # noqa: E402
 from glitchclust.timing.recurrence import recurrence  # noqa: E402
-from glitchclust.uses.history.series import follow  # noqa: E402
-from glitchclust.uses.history.tables import LEVEL  # noqa: E402
 
 DAILY = 5, 15, 50, 200, 1000  # the glitches a day of five families
 WEEK = list(DAY * (np.arange(7.0)[:, None, None] + [0, 1]))

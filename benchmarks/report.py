@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 
 import glitchclust
-from glitchclust.base.jit import start_compiler
 
 REPEATS = 3
 
@@ -87,7 +86,6 @@ def svg_matplotlib(run, _):
 
 def measure(job, run_dir):
     run = glitchclust.load(run_dir)
-    start_compiler()
     with tempfile.TemporaryDirectory() as folder:
         return job(run, Path(folder))
 

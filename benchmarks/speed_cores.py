@@ -61,7 +61,7 @@ def record() -> None:
     from glitchclust.base import parallel
 
     notes: dict[str, list[Any]] = {"tasks": [], "forks": [], "handed": []}
-    shared_out, forked = parallel.shared_out, multiprocessing.get_context("fork").Process
+    parallel_map, forked = parallel.parallel_map, multiprocessing.get_context("fork").Process
 
     def timed(function: Callable[..., Any], times: list[float], clock: Callable[[], float]) -> Callable[..., Any]:
         def call(*given: Any) -> Any:
@@ -73,9 +73,9 @@ def record() -> None:
 
     def stage(task: Callable[[Any], Any], items: Sequence[Any], *given: Any, **options: Any) -> list[Any]:
         notes["tasks"].append(times := [])
-        return shared_out(timed(task, times, time.perf_counter), items, *given, **options)
+        return parallel_map(timed(task, times, time.perf_counter), items, *given, **options)
 
-    parallel.shared_out = stage
+    parallel.parallel_map = stage
     parallel._ask = timed(parallel._ask, notes["handed"], time.thread_time)
     forked.start = timed(forked.start, notes["forks"], time.perf_counter)
     atexit.register(lambda: _RECORD.write_text(json.dumps(notes)))

@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 import glitchclust
-from glitchclust.base.parallel import cores
+from glitchclust.base.cores import cores
 
 CORES = cores()
 _LOOK_SECONDS = 0.05

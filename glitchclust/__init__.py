@@ -8,16 +8,16 @@ if TYPE_CHECKING:
     from glitchclust.config.sections import Config
     from glitchclust.estimators import FeatureClusterer, GlitchClusterer
     from glitchclust.evaluation import evaluate
+    from glitchclust.exports.command import export
+    from glitchclust.histories.command import history
     from glitchclust.pipeline import classify, run, save
     from glitchclust.runs.editing import label, recut
     from glitchclust.runs.run import Run
     from glitchclust.runs.store import load
-    from glitchclust.uses.exports import export
-    from glitchclust.uses.history.command import history
-    from glitchclust.uses.showing.command import show
-    from glitchclust.uses.showing.likes import similar
-    from glitchclust.uses.subtraction import subtract
-    from glitchclust.uses.witnesses.command import witness
+    from glitchclust.showing.command import show
+    from glitchclust.showing.likes import similar
+    from glitchclust.subtraction.command import subtract
+    from glitchclust.witnesses.command import witness
 
 __version__ = "0.2.1"
 
@@ -30,17 +30,17 @@ _HOMES = {
     "Run": "runs.run",
     "classify": "pipeline",
     "evaluate": "evaluation",
-    "export": "uses.exports",
-    "history": "uses.history.command",
+    "export": "exports.command",
+    "history": "histories.command",
     "label": "runs.editing",
     "load": "runs.store",
     "recut": "runs.editing",
     "run": "pipeline",
     "save": "pipeline",
-    "show": "uses.showing.command",
-    "similar": "uses.showing.likes",
-    "subtract": "uses.subtraction",
-    "witness": "uses.witnesses.command",
+    "show": "showing.command",
+    "similar": "showing.likes",
+    "subtract": "subtraction.command",
+    "witness": "witnesses.command",
 }
 __all__ = list(_HOMES)
 

@@ -11,11 +11,11 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folder_kinds import EVALUATION
 from glitchclust.base.folders import staged
 from glitchclust.base.gpstime import describe_span
+from glitchclust.exports.command import as_run, unchanging
 from glitchclust.inputs.tables.labels import read_labels
 from glitchclust.observe.matching import TOLERANCE, match_glitches
 from glitchclust.runs.run import Run
 from glitchclust.scoring import confusion_table, label_scores, scores
-from glitchclust.uses.exports import as_run, unchanging
 
 __all__ = ["Evaluation", "evaluate", "scores"]
 

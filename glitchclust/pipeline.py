@@ -1,6 +1,7 @@
 """The stages in order: measure, cluster, assemble, save."""
 
 import logging
+import operator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from glitchclust.base.cores import cores
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import check_target, staged
 from glitchclust.base.in_memory import InMemory
-from glitchclust.base.parallel import cores, side_by_side
+from glitchclust.base.parallel import parallel_map
 from glitchclust.base.progress import progress_bar
 from glitchclust.base.records import NOISE, WINDOW_SECONDS
 from glitchclust.config.parsing import make_config
@@ -20,7 +22,6 @@ from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
 from glitchclust.families.lesson import read_examples
-from glitchclust.families.rehearsal import sampler_compiling
 from glitchclust.families.space import Space
 from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report.writing import report_jobs
@@ -44,9 +45,8 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
     config, earlier = _prepare(config, overwrite, options)
     examples = _examples(config)
     with threadpool_limits(1):
-        with sampler_compiling(config.workers):
-            space, catalog = _inheritance(config, earlier)
-            observed = observe(config)
+        space, catalog = _inheritance(config, earlier)
+        observed = observe(config)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
         with progress_bar("sampling", config.sampler.chains * config.sampler.sweeps) as bar:
             clustering, points = cluster_glitches(
@@ -73,7 +73,9 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
     """Write a run folder, report included. It appears whole or not at all."""
     with staged(Path(folder).expanduser(), RESULTS, overwrite) as scratch:
-        side_by_side([*report_jobs(result, scratch), lambda: write_run(result, scratch)], result.config.workers)
+        parallel_map(
+            operator.call, [*report_jobs(result, scratch), lambda: write_run(result, scratch)], result.config.workers
+        )
 
 
 def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]) -> tuple[Config, Run | None]:

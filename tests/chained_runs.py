@@ -1,12 +1,12 @@
 """Chains of daily runs whose families and times are given, so that nothing is measured or sampled."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from bursty_times import DAY, START
+from edited_runs import changed
 
 import glitchclust
 from glitchclust.families.catalog import empty_catalog
@@ -47,7 +47,7 @@ def day(number, earlier, members, shapes=None, hours=24):
     clusters = run.clusters.iloc[[0] * len(names)].reset_index(drop=True)
     tables = {name: getattr(run, name).iloc[rows].reset_index(drop=True) for name in ("features", "triggers")}
     assignments = run.assignments.iloc[rows].reset_index(drop=True)
-    return replace(
+    return changed(
         run,
         **tables,
         **{name: getattr(run, name)[rows] for name in ("probability", "component", "delay", "typicality")},

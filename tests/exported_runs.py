@@ -1,12 +1,11 @@
 """Runs whose families are set by peak frequency, so that tests of the exports do not depend on the clustering."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 from injected_strain import RATE
 
 import glitchclust
-from glitchclust.families.outcome import Clustering
 from glitchclust.runs.assembly import assemble
 
 SECONDS = 96
@@ -19,7 +18,7 @@ MASKS = ([127] * 40 + [3] * 8, [31] * 48)
 def two_family_run(**inputs):
     sampler = {"sweeps": 20, "max_sweeps": 20, "chains": 2}
     run = glitchclust.run(**{"signal": {"sample_rate": RATE}, "sampler": sampler, "workers": 1} | inputs)
-    partition = Clustering(**{field.name: getattr(run, field.name) for field in fields(Clustering)})
+    partition = run.clustering
     cluster = np.where(run.glitches["peak_frequency"] < 150, "low", "high").astype(object)
     partition = replace(partition, cluster=cluster, probability=np.full(len(cluster), 0.95))
-    return assemble(run, partition, run.space.embed(run.glitches))
+    return assemble(run.observation, partition, run.space.embed(run.glitches))

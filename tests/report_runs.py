@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from edited_runs import changed
 
 import glitchclust
 from glitchclust.runs.assembly import assemble
@@ -26,14 +27,16 @@ def untimed_run():
 
 
 def with_clusters(run, names):
-    return assemble(run, replace(run, cluster=np.array(names, object)), run.space.embed(run.glitches))
+    return assemble(
+        run.observation, replace(run.clustering, cluster=np.array(names, object)), run.space.embed(run.glitches)
+    )
 
 
 def with_times(run, times, live=()):
     values = run.glitches.values.copy()
     for name in ("gps_time", "window_time", "train_start", "train_end"):
         replace(run.glitches, values=values)[name][:] += times - run.glitches["gps_time"]
-    return replace(
+    return changed(
         run,
         glitches=replace(run.glitches, values=values),
         assignments=run.assignments.assign(gps_time=times, episode=np.arange(len(times))),
@@ -47,9 +50,9 @@ def awkward_run():
     """A glitch every 40 s for an hour, in six families that take turns; the first is not in the catalogue."""
     run = with_clusters(untimed_run(), AWKWARD_NAMES * 15)
     known = {name: run.prototypes[name] for name in AWKWARD_NAMES[1:]} | {"absent": run.prototypes["_x"]}
-    run = with_clusters(replace(run, inherited=replace(run.inherited, prototypes=known)), run.cluster)
+    run = with_clusters(changed(run, inherited=replace(run.inherited, prototypes=known)), run.cluster)
     skipped = pd.DataFrame({"gps_time": [START + 1.0], "reason": ["<i>a gap</i>"]})
-    return replace(with_times(run, START + 20.25 + 40 * np.arange(90), [START, START + 3600]), skipped=skipped)
+    return changed(with_times(run, START + 20.25 + 40 * np.arange(90), [START, START + 3600]), skipped=skipped)
 
 
 def repeated(run, count):
@@ -57,7 +60,7 @@ def repeated(run, count):
     rng = np.random.default_rng(0)
     rows = rng.integers(len(run.cluster), size=count)
     sizes = run.clusters["name"].map(pd.Series(run.cluster[rows]).value_counts()).fillna(0).astype(int)
-    larger = replace(
+    larger = changed(
         run,
         glitches=run.glitches.take(rows),
         clusters=run.clusters.assign(size=sizes),
@@ -69,4 +72,4 @@ def repeated(run, count):
 
 def without_scans(run):
     """As a run of format 1 opens."""
-    return replace(run, glitches=replace(run.glitches, scans=0 * run.glitches.scans))
+    return changed(run, glitches=replace(run.glitches, scans=0 * run.glitches.scans))

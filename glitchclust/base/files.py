@@ -4,6 +4,7 @@ import glob
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from glitchclust.base.errors import GlitchclustError
@@ -79,3 +80,9 @@ def listing(names: Iterable[str], limit: int = 12) -> str:
     """Names for a one-line message."""
     shown = [" ".join(name.split())[:120] for name in names]
     return ", ".join(shown[:limit]) + (f" and {len(shown) - limit} more" if len(shown) > limit else "")
+
+
+@cache
+def source_digest() -> str:
+    """Of this package's code. Work done by other code is stale, whatever its version number says."""
+    return digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])

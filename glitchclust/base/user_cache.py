@@ -1,9 +1,20 @@
-"""Where libraries keep what they build once, compiled code and font lists, when the home folder is read-only."""
+"""Where what is built once is kept: compiled code, and matplotlib's list of fonts."""
 
 import os
 import stat
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+
+
+def user_cache() -> Path | None:
+    """Our folder in the user's cache, or its stand-in when the home folder is read-only."""
+    with suppress(OSError, RuntimeError):
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "glitchclust"
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    return stand_in_cache()
 
 
 def stand_in_cache() -> Path | None:

@@ -23,9 +23,9 @@ _out_folder = click.option("--out", type=PATH, metavar="DIR", required=True, hel
 @overwrite_flag
 def export(run_dir: Path, out: Path, **options: Any) -> None:
     """Write each family's triggers, veto segments and prototype."""
-    from glitchclust.uses import exports
+    from glitchclust.exports import command
 
-    table = exports.export(run_dir, out, **options)
+    table = command.export(run_dir, out, **options)
     _show(table, dead_time="{:.3f} s", live_time="{:.1f} s", dead_share="{:.3%}")
     click.echo(f"The exports are in {out}.")
 
@@ -41,9 +41,9 @@ def export(run_dir: Path, out: Path, **options: Any) -> None:
 def subtract(run_dir: Path, out: Path, strain: tuple[Path, ...], **options: Any) -> None:
     """Write the run's strain without some glitches. What else lies beside them stays."""
     from glitchclust.base.folder_kinds import SUBTRACTION
-    from glitchclust.uses import residuals, subtraction
+    from glitchclust.subtraction import command, residuals
 
-    table = subtraction.subtract(run_dir, out, strain=strain or None, **options)
+    table = command.subtract(run_dir, out, strain=strain or None, **options)
     _show(residuals.summary(table), "{:.1f}")
     click.echo("Noise alone measures an SNR near 5; still_seen counts the windows that hold more than noise.")
     click.echo("could_hide counts the long glitches and trains, with which a signal beneath them may have gone.")
@@ -53,7 +53,7 @@ def subtract(run_dir: Path, out: Path, strain: tuple[Path, ...], **options: Any)
             f"Something else lies in the window of {len(beside)} of the glitches, and was left there. "
             f"The loudest has SNR {loudest.other_snr:.0f}, at GPS {loudest.other_time:.3f}."
         )
-    click.echo(f"In {out}: the strain in {subtraction.STRAIN}/, {SUBTRACTION}, and Q-scans in {subtraction.SCANS}/.")
+    click.echo(f"In {out}: the strain in {command.STRAIN}/, {SUBTRACTION}, and Q-scans in {command.SCANS}/.")
 
 
 @click.command()

@@ -26,7 +26,7 @@ def show(
 ) -> None:
     """Draw the glitch at a time as it was recorded, and find its family and its likes."""
     from glitchclust.base.gpstime import to_gps
-    from glitchclust.uses.showing.finding import NEARBY
+    from glitchclust.showing.finding import NEARBY
 
     folder = out or run_dirs[0] / "shown" / f"{to_gps(time):.3f}"
     shown = glitchclust.show(run_dirs, time, folder, strain=strain or None, overwrite=overwrite or not out, **options)

@@ -31,7 +31,7 @@ def witness(run_dir: Path, out: Path | None, **options: Any) -> None:
 
     A table of glitches, labelled or not, may stand in for RUN_DIR.
     """
-    from glitchclust.uses.witnesses import command
+    from glitchclust.witnesses import command
 
     if out is None and not command.run_folder_of(run_dir):
         cause = "is not a run folder; for a table of glitches, give --out DIR"

@@ -21,7 +21,7 @@ from glitchclust.grouping.discover import no_references
 from glitchclust.grouping.families import families_of
 from glitchclust.grouping.teaching import UNTAUGHT, teach
 from glitchclust.mixture.points import Points, concatenate_points
-from glitchclust.observe.observed import Observed
+from glitchclust.observe.observed import Observation
 from glitchclust.waveform.descriptors import NAMES
 
 # The field's classes are drawn by eye on Q-scans, where these and loudness are what shows.
@@ -33,7 +33,7 @@ _STAND_INS = 5  # members that count as examples of a name that a person gave to
 _MOST_UNKNOWN = 3000  # that are sorted into groups for examples to name
 
 
-def teach_glitches(observed: Observed, clustering: Clustering, lesson: Lesson) -> tuple[Clustering, Lesson]:
+def teach_glitches(observed: Observation, clustering: Clustering, lesson: Lesson) -> tuple[Clustering, Lesson]:
     """The clustering as the examples make it. An episode counts once, and the catalogue's references take part."""
     space, catalog, glitches = clustering.space, clustering.inherited, observed.glitches
     leaders, leader_of = leaders_of(glitches, observed.episode)
@@ -72,7 +72,7 @@ def teach_glitches(observed: Observed, clustering: Clustering, lesson: Lesson) -
     return taught, replace(lesson, hold=hold)
 
 
-def asking_order(observed: Observed, clustering: Clustering, points: Points, lesson: Lesson | None) -> np.ndarray:
+def asking_order(observed: Observation, clustering: Clustering, points: Points, lesson: Lesson | None) -> np.ndarray:
     """For each glitch (n,), 1 if it is the most worth labelling, 2 for the next, and so on; 0 if it is not ranked."""
     order, cluster = np.zeros(len(points), int), clustering.cluster
     leaders, leader_of = leaders_of(observed.glitches, observed.episode)

@@ -38,7 +38,7 @@ def deepest_valley(lines: np.ndarray, low: float, high: float, resolution: float
     return math.sqrt(2 * best), line, place
 
 
-@kernel
+@inner
 def _densest_rims(values: np.ndarray, resolution: float, crowding: float) -> tuple[np.ndarray, np.ndarray]:
     """For each value, the highest density of a rim that ends there, and of one that starts there."""
     n, count = len(values), 1

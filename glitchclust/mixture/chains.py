@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from glitchclust.base.parallel import shared_out
+from glitchclust.base.parallel import parallel_map
 from glitchclust.config.sections import ModelConfig, SamplerConfig
 from glitchclust.mixture.diagnostics import effective_size, rhat
 from glitchclust.mixture.estimate import adjusted_rand_index
@@ -64,7 +64,7 @@ def sample(
 
     chains, sweeps = [_Chain(rng) for rng in np.random.default_rng(seed).spawn(config.chains)], config.sweeps
     while True:
-        found = shared_out(partial(extended, sweeps), chains, workers, report)
+        found = parallel_map(partial(extended, sweeps), chains, workers, report)
         chains, (labels, summaries) = [chain for chain, _ in found], np.stack([draw for _, draw in found], axis=1)
         agreement = min(adjusted_rand_index(*pair) for pair in combinations(summaries, 2))
         if agreement >= AGREEMENT or 2 * sweeps > config.max_sweeps:

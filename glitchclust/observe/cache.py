@@ -4,14 +4,13 @@ import io
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, is_dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 from zipfile import BadZipFile
 
 import numpy as np
 
-from glitchclust.base.files import digest
+from glitchclust.base.files import digest, source_digest
 from glitchclust.base.folders import check_writable, writing
 
 Record = TypeVar("Record")
@@ -63,10 +62,4 @@ def _assembled(arrays: Mapping[str, np.ndarray], kind: Any, path: str = "") -> A
 
 
 def _name(identity: object) -> str:
-    return f"{digest(code_digest(), identity)[:40]}.npz"
-
-
-@cache
-def code_digest() -> str:
-    """Work done by other code is stale, whatever its version number says."""
-    return digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    return f"{digest(source_digest(), identity)[:40]}.npz"

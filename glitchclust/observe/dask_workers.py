@@ -13,11 +13,9 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.files import one_line
-from glitchclust.base.jit import start_compiler
+from glitchclust.base.files import one_line, source_digest
 from glitchclust.config.sections import Config
 from glitchclust.observe.batch_jobs import submitted
-from glitchclust.observe.cache import code_digest
 from glitchclust.observe.pieces import Extracted, Piece
 
 log = logging.getLogger(__name__)
@@ -34,7 +32,7 @@ def on_dask(pieces: dict[int, Piece], config: Config) -> Generator[tuple[int, Ex
     try:
         with _client(config) as client:
             log.info("sending %d pieces of work to Dask; workers so far: %d", len(pieces), len(client.nthreads()))
-            futures = [client.submit(_perform, *entry, code_digest(), pure=False) for entry in pieces.items()]
+            futures = [client.submit(_perform, *entry, source_digest(), pure=False) for entry in pieces.items()]
             for future in _as_completed(futures, client, config):
                 yield future.result()
                 future.release()
@@ -74,10 +72,9 @@ def _logs(config: Config) -> Path:
 
 def _perform(number: int, piece: Piece, code: str) -> tuple[int, Extracted]:
     """What a worker does, on any of its threads."""
-    if code != code_digest():
+    if code != source_digest():
         raise GlitchclustError("a Dask worker has another version of glitchclust: install the same one, and restart it")
     with _SET_UP:
-        start_compiler()
         threadpool_limits(1)
     return number, piece()
 

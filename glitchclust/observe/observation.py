@@ -23,16 +23,17 @@ from glitchclust.inputs.strain.source import UNCOVERED, Exclusion, StrainSource
 from glitchclust.inputs.tables.triggers import Triggers, read_triggers
 from glitchclust.observe import selection
 from glitchclust.observe.cache import Cache
-from glitchclust.observe.observed import Observed
+from glitchclust.observe.observed import Observation
 from glitchclust.observe.pieces import Extracted, search_pieces, snippet_pieces, trigger_pieces, with_neighbours
 from glitchclust.observe.workers import run_pieces
+from glitchclust.signal.spectra import concatenate_spectra
 from glitchclust.signal.strain import PADDING
 from glitchclust.waveform.measure import Glitches, concatenate_glitches
 
 log = logging.getLogger(__name__)
 
 
-def observe(config: Config, snippets: Any = None) -> Observed:
+def observe(config: Config, snippets: Any = None) -> Observation:
     """Measure the glitches in the config's inputs, or in `snippets` that are in memory."""
     config = config if snippets is None else replace(config, snippets=InMemory(snippets))
     if config.snippets:
@@ -75,7 +76,7 @@ def _open_snippets(config: Config) -> SnippetSource:
     return open_snippets(given.get("snippets") if isinstance(given, InMemory) else given, config.snippet_rate)
 
 
-def _observe_snippets(config: Config) -> Observed:
+def _observe_snippets(config: Config) -> Observation:
     source, exclusions = _open_snippets(config), selection.unselected(config)
     name = "the snippets" if isinstance(config.snippets, InMemory) else str(config.snippets)
     if exclusions and not source.has_times:
@@ -91,6 +92,7 @@ def _observe_snippets(config: Config) -> Observed:
         "channel": "",
         "detector": config.detector or source.detector,
         "has_times": source.has_times,
+        "spectra": concatenate_spectra([]),
     }
     return _observed(config, glitches, table, reasons, live=np.zeros((0, 2)), **facts)
 
@@ -105,7 +107,7 @@ def _open_triggered(config: Config, unselected: list[Exclusion]) -> tuple[Strain
     return open_source(config, triggers.times[selection.excluded(triggers.times, unselected) == ""]), triggers, offered
 
 
-def _observe_triggers(config: Config) -> Observed:
+def _observe_triggers(config: Config) -> Observation:
     unselected, name = selection.unselected(config), listing(map(str, config.triggers), 3)
     source, triggers, segments = _open_triggered(config, unselected)
     times, exclusions = triggers.times, [*unselected, *source.excluded]
@@ -125,10 +127,10 @@ def _observe_triggers(config: Config) -> Observed:
     table = table.rename(columns=lambda column: re.sub(r"^(trigger_)+time$", r"trigger_\g<0>", column))
     table = table.rename(columns={"gps_time": "trigger_time"})
     skipped = [pd.DataFrame({"gps_time": times[~measured], "reason": reasons[~measured]}), triggers.skipped]
-    return _observed(config, glitches, table, reasons[measured], skipped, live=live, **_facts(source))
+    return _observed(config, glitches, table, reasons[measured], skipped, live=live, **_facts(source, parts))
 
 
-def _search(config: Config, source: StrainSource) -> Observed:
+def _search(config: Config, source: StrainSource) -> Observation:
     exclusions, name = (
         [*selection.unselected(config), *source.excluded],
         listing(map(str, config.strain), 3) or "open data",
@@ -145,11 +147,12 @@ def _search(config: Config, source: StrainSource) -> Observed:
         raise GlitchclustError(f"{name}: none of its {np.diff(wanted).sum():g} s could be analysed: {cause}")
     table = pd.DataFrame({"trigger_time": np.concatenate([part.times for part in parts])})
     reasons = np.full(len(table), "", object)
-    return _observed(config, _collect(parts, reasons, config), table, reasons, live=live, **_facts(source))
+    return _observed(config, _collect(parts, reasons, config), table, reasons, live=live, **_facts(source, parts))
 
 
-def _facts(source: StrainSource) -> dict[str, Any]:
-    return {"channel": source.channel, "detector": source.detector, "has_times": True}
+def _facts(source: StrainSource, parts: list[Extracted]) -> dict[str, Any]:
+    spectra = concatenate_spectra([part.spectra for part in parts])
+    return {"channel": source.channel, "detector": source.detector, "has_times": True, "spectra": spectra}
 
 
 def _alive(segments: np.ndarray, parts: list[Extracted]) -> np.ndarray:
@@ -178,7 +181,7 @@ def _observed(
     reasons: np.ndarray,
     skipped: Sequence[pd.DataFrame] = (),
     **facts: Any,
-) -> Observed:
+) -> Observation:
     """Apply the cuts on what was measured, and sort by time. `glitches` are the rows of `table` with no reason."""
     rows, times = np.flatnonzero(reasons == ""), table["trigger_time"].to_numpy()
     reasons[rows] = selection.out_of_range(glitches, config)
@@ -189,7 +192,7 @@ def _observed(
     kept = kept[np.argsort(glitches["gps_time"][kept], kind="stable")]
     left_out = pd.DataFrame({"gps_time": times, "reason": reasons})[reasons != ""]
     left_out = pd.concat([left_out, *skipped]).astype({"reason": str})
-    return Observed(
+    return Observation(
         config=config,
         glitches=glitches.take(kept),
         triggers=table.iloc[rows[kept]].reset_index(drop=True),

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from glitchclust.config.sections import Config
+from glitchclust.signal.spectra import NoiseSpectra
 from glitchclust.waveform.episodes import number_episodes
 from glitchclust.waveform.measure import Glitches
 
 
 @dataclass(frozen=True, repr=False)
-class Observed:
+class Observation:
     """What was measured, before any model."""
 
     config: Config
@@ -23,6 +24,7 @@ class Observed:
     glitches: Glitches  # sorted by time
     triggers: pd.DataFrame  # for each glitch: trigger_time, then the user's columns
     skipped: pd.DataFrame  # gps_time, reason
+    spectra: NoiseSpectra
 
     @cached_property
     def episode(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from glitchclust.observe.centring import measure_centred
 from glitchclust.signal.blocks import BLOCK_SECONDS, SHORTEST_SECONDS, Noise, measure_noise, needed_span
 from glitchclust.signal.peaks import REACH
 from glitchclust.signal.snippets import Reference, reference_spectrum, whiten_snippets
+from glitchclust.signal.spectra import NoiseSpectra, concatenate_spectra, kept_spectrum
 from glitchclust.signal.strain import PADDING, search, usable, windows_at, windows_in
 from glitchclust.signal.survey import STEP_CAUSE
 from glitchclust.signal.trains import whole_trains
@@ -38,6 +39,7 @@ class Extracted:
     glitches: Glitches  # the triggers that were measured, in order
     dead: np.ndarray  # (segments, 2) times at which the strain turned out to be unusable
     faults: np.ndarray  # (n,) what was wrong with each file that could not be read
+    spectra: NoiseSpectra
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,14 @@ class SnippetPiece:
         glitches, skipped = measure_centred(
             windows, np.full((len(windows.index), 2), np.inf), partial(self._moved, samples, times)
         )
-        return Extracted(times, _reasons(len(times), skipped), glitches, np.zeros((0, 2)), np.zeros(0, object))
+        return Extracted(
+            times,
+            _reasons(len(times), skipped),
+            glitches,
+            np.zeros((0, 2)),
+            np.zeros(0, object),
+            concatenate_spectra([]),
+        )
 
     def _moved(self, samples: np.ndarray, times: np.ndarray, rows: np.ndarray, centres: np.ndarray) -> Windows:
         """Windows of some rows, as near to these GPS `centres` as the snippets have data for."""
@@ -124,7 +133,14 @@ def _from_strain(series: Stretch, noise: Noise, triggers: np.ndarray, dead: np.n
     real = np.flatnonzero(glitches["log_evidence"] > 0)
     spans = np.ix_(real, _TRAIN)
     glitches.values[spans] = whole_trains(noise.blocks, glitches.values[spans], glitches["peak_frequency"][real])
-    return Extracted(times, _reasons(len(times), skipped), glitches, dead, np.array(series.faults, object))
+    return Extracted(
+        times,
+        _reasons(len(times), skipped),
+        glitches,
+        dead,
+        np.array(series.faults, object),
+        kept_spectrum(noise.blocks),
+    )
 
 
 def _with_unsearched(part: Extracted, noise: Noise) -> Extracted:

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
+from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS
-from glitchclust.signal import fourier
 
 _QS = (4, 8, 16, 32, 64)
 _ROWS = 96
@@ -14,7 +14,7 @@ _SPECTRUM_BINS = 160
 
 def amplitude_spectra(waveforms: np.ndarray, band: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies (bins,) and spectra (n, bins) whose squares integrate to the energy of the waveforms (n, samples)."""
-    power = np.abs(fourier.rfft(waveforms, norm="ortho")) ** 2
+    power = np.abs(fft.rfft(waveforms, norm="ortho")) ** 2
     edges = np.unique(np.rint(WINDOW_SECONDS * np.geomspace(*band, _SPECTRUM_BINS)).astype(int))
     mean = np.add.reduceat(power, edges, axis=1)[:, :-1] / np.diff(edges)
     return (edges[:-1] + edges[1:] - 1) / 2 / WINDOW_SECONDS, np.sqrt(2 * WINDOW_SECONDS * mean)
@@ -25,11 +25,11 @@ def q_scan(waveform: np.ndarray, band: tuple[float, float], columns: np.ndarray)
 
     The rows part the band evenly in log frequency, and the columns are samples of the waveform, rounded down to even.
     """
-    spectrum, windows = fourier.rfft(waveform), _windows(len(waveform), band)
-    middle = fourier.rfft(np.fft.ifftshift(waveform))
+    spectrum, windows = fft.rfft(waveform), _windows(len(waveform), band)
+    middle = fft.rfft(np.fft.ifftshift(waveform))
     best = np.hypot(windows @ middle.real, windows @ middle.imag).max(axis=1).argmax()
     # With no negative frequencies, half as many samples hold it all.
-    tiles = fourier.ifft(windows[best, :, :-1] * spectrum[:-1], overwrite=True)
+    tiles = fft.ifft(windows[best, :, :-1] * spectrum[:-1], overwrite_x=True)
     energy = np.abs(tiles[:, columns // 2]) ** 2
     return _QS[best], energy / energy.max()
 

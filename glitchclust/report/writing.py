@@ -1,11 +1,12 @@
 """The page and the plots of a run folder."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from glitchclust.base.folders import amended
-from glitchclust.base.parallel import side_by_side
+from glitchclust.base.parallel import parallel_map
 from glitchclust.report.family_charts import FamilyCharts
 from glitchclust.report.overview import featured, groups
 from glitchclust.report.page import PAGE, Charts, render_page
@@ -22,7 +23,7 @@ _PICTURES = tuple(
 def write_report(run: Run, folder: str | Path) -> None:
     """Write report.html and plots/ in a folder. Nothing there changes until all is drawn, and other files stay."""
     with amended(Path(folder), _PICTURES) as scratch:
-        side_by_side(report_jobs(run, scratch), run.config.workers)
+        parallel_map(operator.call, report_jobs(run, scratch), run.config.workers)
 
 
 def report_jobs(run: Run, folder: Path) -> list[Callable[[], None]]:

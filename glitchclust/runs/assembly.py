@@ -1,7 +1,5 @@
 """From glitches and their clustering to a run and its tables."""
 
-from dataclasses import fields
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,7 @@ from glitchclust.families.nearest import nearest_families
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.teaching import asking_order
 from glitchclust.mixture.points import Points
-from glitchclust.observe.observed import Observed
+from glitchclust.observe.observed import Observation
 from glitchclust.runs.fits import fit_families
 from glitchclust.runs.run import Run
 from glitchclust.waveform.descriptors import NAMES
@@ -21,7 +19,7 @@ _TYPICAL = ["snr", "peak_frequency", "bandwidth", "duration"]
 _EXEMPLARS = 5
 
 
-def assemble(observed: Observed, clustering: Clustering, points: Points, lesson: Lesson | None = None) -> Run:
+def assemble(observed: Observation, clustering: Clustering, points: Points, lesson: Lesson | None = None) -> Run:
     count, inherited = len(observed.glitches), clustering.inherited.prototypes
     groups = pd.Series(np.arange(count)).groupby(clustering.cluster).indices
     members = {name: np.zeros(0, int) for name in inherited} | groups
@@ -42,8 +40,8 @@ def assemble(observed: Observed, clustering: Clustering, points: Points, lesson:
     clusters.insert(2, "share", clusters["size"] / max(count, 1))
     clusters["standing"] = pd.array([phrases.get(name, "") for name in names], dtype=str)
     return Run(
-        **{field.name: getattr(observed, field.name) for field in fields(Observed)},
-        **{field.name: getattr(clustering, field.name) for field in fields(Clustering)},
+        observation=observed,
+        clustering=clustering,
         assignments=assignments,
         clusters=clusters.astype({"name": str, "size": int, "share": float, "new": bool, "exemplar_times": str}),
         features=_features(observed, clustering, points),
@@ -54,7 +52,7 @@ def assemble(observed: Observed, clustering: Clustering, points: Points, lesson:
     )
 
 
-def _assignments(observed: Observed, clustering: Clustering, overlap: np.ndarray, **further: object) -> pd.DataFrame:
+def _assignments(observed: Observation, clustering: Clustering, overlap: np.ndarray, **further: object) -> pd.DataFrame:
     glitches = observed.glitches
     table = pd.DataFrame(
         {
@@ -85,7 +83,7 @@ def _cluster_row(name: str, members: pd.DataFrame, new: bool) -> list[object]:
     return [name, len(members), new, *members[_TYPICAL].median(), positive, " ".join(f"{t:.6f}" for t in exemplars)]
 
 
-def _features(observed: Observed, clustering: Clustering, points: Points) -> pd.DataFrame:
+def _features(observed: Observation, clustering: Clustering, points: Points) -> pd.DataFrame:
     table = pd.DataFrame(observed.glitches.descriptors, columns=list(NAMES))
     if clustering.space.kind != "templates":
         return table

@@ -1,7 +1,7 @@
 """Rename, merge, drop, teach and recut a run's families, with no new sampling."""
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.families.catalog import Catalog
 from glitchclust.families.lesson import Lesson, blank_lesson, matched, read_examples, warn_of_unmatched
 from glitchclust.families.lineage import retrace
-from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import check_name, is_named
 from glitchclust.families.redrawing import following, redrawn
 from glitchclust.families.teaching import teach_glitches
@@ -59,7 +58,7 @@ def _lesson_of(run: Run) -> Lesson:
 
 
 def _retaught(run: Run, lesson: Lesson) -> Run:
-    clustering, lesson = teach_glitches(run, _clustering(run), lesson)
+    clustering, lesson = teach_glitches(run.observation, run.clustering, lesson)
     return rearranged(run, clustering.cluster, clustering.inherited, clustering.probability, lesson)
 
 
@@ -132,22 +131,18 @@ def rearranged(
 ) -> Run:
     """The run with its glitches in these clusters, and its catalogue changed to match. Every edit ends here."""
     clustering = replace(
-        _clustering(run),
+        run.clustering,
         cluster=cluster,
         probability=run.probability if probability is None else probability,
         component=np.where(np.isin(cluster, [NOISE, UNKNOWN]), -1, run.component),
         inherited=inherited,
     )
-    edited = assemble(run, clustering, run.space.embed(run.glitches, run.config.workers), lesson)
+    edited = assemble(run.observation, clustering, run.space.embed(run.glitches, run.config.workers), lesson)
     return replace(
         edited,
         traced=retrace(run.lineage, inherited.parts, cluster, run.times, edited.nearest_parts),
         witnesses=run.witnesses and run.witnesses.carried(run.cluster, cluster),
     )
-
-
-def _clustering(run: Run) -> Clustering:
-    return Clustering(**{field.name: getattr(run, field.name) for field in fields(Clustering)})
 
 
 def _groups(run: Run, steps: int) -> np.ndarray:

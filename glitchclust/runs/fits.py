@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from glitchclust.base.parallel import cores, shared_out
+from glitchclust.base.cores import cores
+from glitchclust.base.parallel import parallel_map
 from glitchclust.grouping.known import Known, learn_families
 from glitchclust.mixture.points import Points
-from glitchclust.observe.observed import Observed
+from glitchclust.observe.observed import Observation
 from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 _REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
@@ -27,7 +28,7 @@ class Fits:
 
 
 def fit_families(
-    observed: Observed, points: Points, members: dict[str, np.ndarray], inherited: dict[str, Prototype]
+    observed: Observation, points: Points, members: dict[str, np.ndarray], inherited: dict[str, Prototype]
 ) -> Fits:
     """Of families, given as rows."""
 
@@ -51,6 +52,6 @@ def fit_families(
     shares = [(name, some) for name, rows in members.items() for some in np.array_split(rows, len(rows) // _SHARE + 1)]
     workers = min(cores(observed.config.workers), 1 + len(points) // _WORTH_A_WORKER)
     prototypes, columns = {}, np.repeat([[np.nan], [0], [np.nan]], len(points), axis=1)
-    for (name, rows), found in zip(shares, shared_out(fitted, shares, workers), strict=True):
+    for (name, rows), found in zip(shares, parallel_map(fitted, shares, workers), strict=True):
         prototypes[name], columns[:, rows] = found
     return Fits(prototypes, *columns)

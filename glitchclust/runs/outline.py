@@ -9,8 +9,8 @@ import pandas as pd
 from glitchclust.families.parts import NO_PART, UNTRACED
 from glitchclust.runs.coverage import coverage
 from glitchclust.runs.store import opened
+from glitchclust.runs.stored.lineage_schema import LINEAGE
 from glitchclust.runs.stored.nodes import Node
-from glitchclust.runs.stored.schema import LINEAGE
 
 
 @dataclass(frozen=True)

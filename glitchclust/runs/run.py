@@ -1,36 +1,59 @@
 """A finished run, as it is saved, loaded and drawn."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.config.sections import Config
 from glitchclust.families.catalog import PASSING, Catalog
 from glitchclust.families.lesson import Lesson, outcomes
 from glitchclust.families.lineage import Lineage, trace
-from glitchclust.families.outcome import Clustering
+from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.parts import identity_of
 from glitchclust.families.recent import Recent
+from glitchclust.families.space import Space
 from glitchclust.forecast import Forecast, forecast
-from glitchclust.observe.observed import Observed
+from glitchclust.grouping.tree import Tree
+from glitchclust.observe.observed import Observation
 from glitchclust.runs.coverage import coverage
 from glitchclust.runs.notebook import titled_table
 from glitchclust.runs.witnesses import Witnesses
 from glitchclust.waveform.likelihood import Fit, aligned
+from glitchclust.waveform.measure import Glitches
 from glitchclust.waveform.prototypes import Prototype
 
 if TYPE_CHECKING:
     from gwpy.timeseries import TimeSeries
 
 
+Value = TypeVar("Value")
+
+
+class _Of(Generic[Value]):
+    """An attribute of one of a run's parts, read from the run under the same name."""
+
+    def __init__(self, part: str) -> None:
+        self._part = part
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, run: object, owner: type) -> Value:
+        return cast(Value, self) if run is None else getattr(getattr(run, self._part), self._name)
+
+
 @dataclass(frozen=True, repr=False)
-class Run(Observed, Clustering):
+class Run:
     """A run. The columns of its tables are listed in docs/outputs.md."""
 
+    observation: Observation
+    clustering: Clustering
     assignments: pd.DataFrame  # one row for each glitch
     clusters: pd.DataFrame  # largest first; absent catalogue families have size 0; `noise` last, if it has members
     features: pd.DataFrame  # one row for each glitch
@@ -40,6 +63,23 @@ class Run(Observed, Clustering):
     witnesses: Witnesses | None = None  # None until auxiliary channels are searched
     lesson: Lesson | None = None  # None until examples are given; read them as `examples`
     traced: Lineage | None = None  # as edits or the store left it; read it as `lineage`
+
+    config = _Of[Config]("observation")
+    channel = _Of[str]("observation")
+    detector = _Of[str]("observation")
+    live = _Of[np.ndarray]("observation")
+    has_times = _Of[bool]("observation")
+    glitches = _Of[Glitches]("observation")
+    triggers = _Of[pd.DataFrame]("observation")
+    skipped = _Of[pd.DataFrame]("observation")
+    episode = _Of[np.ndarray]("observation")
+    cluster = _Of[np.ndarray]("clustering")
+    probability = _Of[np.ndarray]("clustering")
+    component = _Of[np.ndarray]("clustering")
+    tree = _Of[Tree]("clustering")
+    space = _Of[Space]("clustering")
+    inherited = _Of[Catalog]("clustering")
+    sampling = _Of[Sampling | None]("clustering")
 
     def __repr__(self) -> str:
         return f"<Run: {len(self.assignments)} glitches in {len(self.family_sizes)} families>"
@@ -135,3 +175,8 @@ class Run(Observed, Clustering):
     def forecast(self, glitches: int) -> Forecast:
         """The families not yet seen that so many more triggers should bring."""
         return forecast(self.family_sizes, len(self.members(NOISE)), glitches, self.config.seed)
+
+
+def members_of(run: Run, families: str | Iterable[str]) -> dict[str, np.ndarray]:
+    """The rows of each named family."""
+    return {name: run.members(name) for name in ([families] if isinstance(families, str) else families)}

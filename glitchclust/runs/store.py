@@ -1,7 +1,7 @@
 """The files of a run folder. results.h5 holds the whole run; the others are views of it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from glitchclust import __version__
 from glitchclust.base.csv_out import write_csv
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import reading
+from glitchclust.base.folders import locked
 from glitchclust.config.parsing import config_to_yaml
 from glitchclust.runs.run import Run
 from glitchclust.runs.stored.nodes import Node, write_nodes
@@ -48,3 +49,16 @@ def opened(folder: str | Path) -> Iterator[Node]:
     with reading(path, "a run"), h5py.File(path, locking=False) as file:
         upgrade(root := Node(file))
         yield root
+
+
+def as_run(run: Run | str | Path) -> Run:
+    """The run itself, or the one in this folder."""
+    return run if isinstance(run, Run) else load(run)
+
+
+def unchanging(run: Run | str | Path, out: str | Path | None) -> AbstractContextManager[None]:
+    """Lock a run's folder if `out` lies within it: what is written there must be of the run that is there."""
+    if isinstance(run, Run) or out is None:
+        return nullcontext()
+    folder = Path(run).expanduser().resolve()
+    return locked(folder) if Path(out).expanduser().resolve().is_relative_to(folder) else nullcontext()

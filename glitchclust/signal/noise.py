@@ -1,5 +1,6 @@
 """The noise spectrum: a mean of periodograms that leaves out transients, as a smooth continuum plus lines."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -102,8 +103,6 @@ def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:
     """(S4): the smooth part (bins,) of a spectrum (bins,) that is a mean of `count` periodograms."""
     reach = smoothing_reach(len(mean), count, resolution)
     smooth, totals = np.log(mean), np.zeros(len(mean) + 1)  # in logarithms, a steep slope does not bias the mean
-    _smooth(smooth, reach, totals)
-    smooth = np.exp(smooth)
     _fit_between_lines(smooth, mean, float(chance_excess(count)), reach, np.empty(len(mean)), totals)
     return smooth
 
@@ -112,7 +111,10 @@ def continuum(mean: np.ndarray, count: float, resolution: float) -> np.ndarray:
 def _fit_between_lines(
     smooth: np.ndarray, mean: np.ndarray, line: float, reach: np.ndarray, ratio: np.ndarray, totals: np.ndarray
 ) -> None:
-    """Scale `smooth` in place to the bins of `mean` that stand less than `line` times above it."""
+    """Turn the logarithm of `mean`, in place, into a smooth curve through the bins less than `line` times above it."""
+    _smooth(smooth, reach, totals)
+    for index in range(len(mean)):
+        smooth[index] = math.exp(smooth[index])
     for _ in range(3):
         for index in range(len(mean)):
             ratio[index] = mean[index] / smooth[index] if mean[index] <= line * smooth[index] else 1.0
@@ -139,7 +141,7 @@ def chance_excess(count: float | np.ndarray) -> float | np.ndarray:
     return (1 - 1 / (9 * count) + _LINE_SIGMAS / np.sqrt(9 * count)) ** 3
 
 
-@kernel
+@inner
 def _smooth(values: np.ndarray, reach: np.ndarray, totals: np.ndarray) -> None:
     """A running mean in place, taken twice: once would invert some ripples, which would grow in each round of a fit."""
     for _ in range(2):

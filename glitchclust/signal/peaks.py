@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from glitchclust.base.jit import inner, kernel
-from glitchclust.signal import fourier
 from glitchclust.signal.periodogram import hann
 
 BINS_PER_SECOND = 16
@@ -29,7 +29,7 @@ def loudest_tiles(white: np.ndarray, seconds: int, top: float) -> tuple[np.ndarr
     Both are (seconds * BINS_PER_SECOND,), and zero where no tile stands out of the noise.
     `seconds` is a multiple of six.
     """
-    spectrum = fourier.rfft(white, norm="ortho")[: int(top * seconds)]
+    spectrum = fft.rfft(white, norm="ortho")[: int(top * seconds)]
     energy, time = np.zeros((2, seconds * BINS_PER_SECOND))
     for width in _WIDTHS[1.5 * top > _WIDTHS]:
         _keep_loudest(plane_tiles(spectrum, width * seconds), energy, time)
@@ -44,7 +44,7 @@ def plane_tiles(spectrum: np.ndarray, length: int) -> np.ndarray:
     covered = spectrum[: top + length // 2]
     padded[length // 2 :][: len(covered)] = covered
     rows = sliding_window_view(padded, length)[::step] * _shape(length)
-    return fourier.ifft(rows, norm="forward", overwrite=True)
+    return fft.ifft(rows, norm="forward", overwrite_x=True)
 
 
 @lru_cache(maxsize=16)

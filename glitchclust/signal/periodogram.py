@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from glitchclust.base.jit import kernel
-from glitchclust.signal import fourier
 
 _ENOUGH = 2**15  # samples that show the offset of a long stretch
 
@@ -18,7 +18,7 @@ def periodogram(samples: np.ndarray, taper: np.ndarray | None = None) -> np.ndar
 
 def transform(samples: np.ndarray, taper: np.ndarray) -> np.ndarray:
     """The complex spectrum whose squared size is the periodogram."""
-    return fourier.rfft(samples, taper=(taper / np.linalg.norm(taper)).astype(np.result_type(samples, np.float32)))
+    return fft.rfft(samples * (taper / np.linalg.norm(taper)).astype(np.result_type(samples, np.float32)))
 
 
 def power_of(values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

@@ -1,10 +1,10 @@
 """Whitened windows from cut-outs around glitches."""
 
 import numpy as np
+from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.config.sections import SignalConfig
-from glitchclust.signal import fourier
 from glitchclust.signal.damage import snippet_faults
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, noise_spectrum
 from glitchclust.signal.periodogram import hann, periodogram, spectrogram, standardised
@@ -81,9 +81,9 @@ def _by_reference(
     grid = np.linspace(0, native_rate / 2, len(whitener.gain))
     if reference.raw:
         gain = np.interp(frequency, grid, whitener.gain)
-        spectra, first = fourier.rfft(rows, lengths[0]), (rows.shape[1] - length) // 2
+        spectra, first = fft.rfft(rows, lengths[0]), (rows.shape[1] - length) // 2
         for _ in range(2):  # a loud line hides its faint neighbours at first
-            flat = fourier.irfft(spectra * gain, lengths[0])[:, first : first + length]
+            flat = fft.irfft(spectra * gain, lengths[0])[:, first : first + length]
             gain = gain / np.sqrt(_steady_excess(flat, native_rate, frequency, whitener.band[1]))
     else:  # white data stays as it is, right up to the edges of the band
         passed = whitener.gain > 0

@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS, Series, Windows
 from glitchclust.config.sections import SignalConfig
-from glitchclust.signal import fourier
 from glitchclust.signal.blocks import BLOCK_SECONDS, CONTEXT, SHORTEST_SECONDS, Block, Noise, long_enough, measure_noise
 from glitchclust.signal.damage import Damage, intact
 from glitchclust.signal.peaks import BINS_PER_SECOND, REACH, loudest_tiles, transient_peaks
@@ -129,7 +129,7 @@ def _scan(block: Block, config: SignalConfig) -> np.ndarray:
     start = float(nearest_sample(series, _search_start(block)))
     raw = block.excerpt(start, 0, lengths[0])
     gain = response(block.whitener, min(lengths), raw.dtype)
-    white = fourier.irfft(filtered_spectrum(raw, gain, lengths), lengths[1])
+    white = fft.irfft(filtered_spectrum(raw, gain, lengths), lengths[1])
     white = white[: _SEARCH_SECONDS * rate].reshape(_SEARCH_SECONDS * BINS_PER_SECOND, -1)
     edges = start + np.arange(len(white) + 1) / BINS_PER_SECOND
     margin = WINDOW_REACH - FILTER_REACH  # further out, the filter saw the zeros beyond the excerpt
@@ -154,7 +154,7 @@ def unwhiten(noise: Noise, times: np.ndarray, waveforms: Iterable[np.ndarray]) -
         if min(beyond, default=np.inf) > 1 / noise.series.sample_rate:  # a centre is rounded to a sample
             raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, noise.damage)}")
         number = int(np.argmin(beyond))
-        spectrum = fourier.rfft(waveform.astype(float), lengths[1])[: min(lengths) // 2 + 1] * inverse(number)
+        spectrum = fft.rfft(waveform.astype(float), lengths[1])[: min(lengths) // 2 + 1] * inverse(number)
         yield _in_strain(noise, noise.blocks[number], time, spectrum, lengths)
 
 
@@ -166,6 +166,6 @@ def _in_strain(noise: Noise, block: Block, time: float, spectrum: np.ndarray, le
     spectrum *= np.exp(-2j * np.pi * np.arange(len(spectrum)) * rate / native * delay) * native / resampled
     spectrum *= np.sqrt(config.sample_rate / block.survey.strain.sample_rate)
     level = block.survey.scale * float(block.survey.level(time))
-    strain = level * fourier.irfft(spectrum, native) * flat_top(native, native // 4)
+    strain = level * fft.irfft(spectrum, native) * flat_top(native, native // 4)
     low, high = max(first, 0), min(first + native, len(series.samples))
     return Series(series.start + low / rate, rate, strain[low - first : high - first])

@@ -4,10 +4,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 from scipy.fft import next_fast_len
 
 from glitchclust.base.jit import kernel
-from glitchclust.signal import fourier
 from glitchclust.signal.blocks import Block
 from glitchclust.signal.chains import chains, pairs
 from glitchclust.signal.peaks import plane_tiles
@@ -47,7 +47,7 @@ def _elements(blocks: list[Block]) -> Tiles:
     """The loud tiles that no louder one overlaps, in the whole survey of these blocks."""
     white = _low_band(blocks)
     seconds, rate = 6 * next_fast_len(len(white) // 6 + 1, real=True), white.shape[1]
-    spectrum = fourier.rfft(white.ravel(), seconds * rate, norm="ortho")
+    spectrum = fft.rfft(white.ravel(), seconds * rate, norm="ortho")
     found = []
     for width in _WIDTHS:
         energy = power_of(plane_tiles(spectrum, width * seconds)).ravel()
@@ -68,7 +68,7 @@ def _low_band(blocks: list[Block]) -> np.ndarray:
     spectra = survey.probes[0]
     gains = np.array([block.whitener.gain[: spectra.shape[1]] for block in blocks], np.float32)
     nearest = np.searchsorted([block.end for block in blocks[:-1]], survey.times)
-    segments = fourier.irfft(spectra * gains[nearest], norm="ortho") * np.float32(np.sqrt(3 / 8))
+    segments = fft.irfft(spectra * gains[nearest], norm="ortho") * np.float32(np.sqrt(3 / 8))
     earlier, later = np.split(segments, 2, axis=1)
     return later[:-1] + earlier[1:]  # their Hann tapers add up to one
 

@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
+from scipy import fft
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.sections import SignalConfig
-from glitchclust.signal import fourier
 from glitchclust.signal.noise import SEGMENT_SECONDS
 from glitchclust.signal.periodogram import hann
 
@@ -69,10 +69,10 @@ def _grids(bins: int, native_rate: float, low: float, high: float) -> tuple[np.n
 
 def response(whitener: Whitener, length: int, precision: DTypeLike = float) -> np.ndarray:
     """(S7): the gain (length // 2 + 1,) of the filter cut to FILTER_REACH, for an FFT of `length` native samples."""
-    taps = fourier.irfft(whitener.gain.astype(np.result_type(precision, np.complex64)))
+    taps = fft.irfft(whitener.gain.astype(np.result_type(precision, np.complex64)))
     half = len(taps) // 2
     one_side = taps[:half] * hann(2 * half)[half:].astype(precision)
-    return 2 * fourier.rfft(one_side, length).real - one_side[0]
+    return 2 * fft.rfft(one_side, length).real - one_side[0]
 
 
 def inverse_response(whitener: Whitener, length: int) -> np.ndarray:
@@ -102,7 +102,7 @@ def filtered_spectrum(samples: np.ndarray, gain: np.ndarray, lengths: tuple[int,
     """Rows (..., native length or less) -> their spectra times `gain`, scaled and cut for the resampled length."""
     native, resampled = lengths
     bins = min(lengths) // 2 + 1
-    spectrum = fourier.rfft(samples, native)[..., :bins]
+    spectrum = fft.rfft(samples, native)[..., :bins]
     spectrum *= (gain[..., :bins] * (resampled / native) ** 0.5).astype(spectrum.dtype)
     return spectrum.astype(np.complex64, copy=False)
 
@@ -116,7 +116,7 @@ def whiten_middle(
     first, fraction = divmod((samples.shape[1] // 2 + shift) * resampled, native)
     if fraction:  # the middle sample lies between two of the new ones
         gain = gain * np.exp(2j * np.pi * np.arange(gain.shape[-1]) * fraction / (native * resampled))
-    white = fourier.irfft(filtered_spectrum(samples, gain, lengths), resampled)
+    white = fft.irfft(filtered_spectrum(samples, gain, lengths), resampled)
     first -= window // 2
     if first >= 0 and first + window <= resampled:
         return white[:, first : first + window]

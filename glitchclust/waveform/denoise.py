@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glitchclust.base.jit import awaits_caching, inner, kernel
+from glitchclust.base.jit import inner, kernel
 from glitchclust.base.memory import workspace
 from glitchclust.signal.lanes import LANES
 from glitchclust.signal.tiles import PLANE_STEPS, Some, Tiling, energy_of
@@ -41,11 +41,6 @@ def denoise(spectra: np.ndarray, tiling: Tiling) -> Denoised:
         some = slice(first, first + LANES)
         denoised.spectra[some], denoised.log_evidence[some] = _denoise(spectra[some], tiling)
     return denoised
-
-
-def awaits_compiling() -> bool:
-    """Whether this installation has yet to measure its first glitch."""
-    return awaits_caching(_grow_each)
 
 
 def _denoise(spectra: np.ndarray, tiling: Tiling) -> tuple[np.ndarray, np.ndarray]:

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
+from scipy import fft
 
 from glitchclust.base.jit import inner, kernel
-from glitchclust.signal import fourier
 from glitchclust.waveform.element import elements, filled_seconds, smoothed_energy
 
 VERSION = 3  # stored glitches of another version are described again
@@ -34,11 +34,11 @@ def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
     """Descriptors (n, len(NAMES)) of waveforms, given their analytic signals (n, samples)."""
     samples, envelopes = analytic.shape[1], smoothed_energy(analytic)
     analytic = elements(analytic, envelopes)
-    spectra = fourier.fft(analytic, norm="ortho")
+    spectra = fft.fft(analytic, norm="ortho")
     power = np.empty((len(spectra), samples // 2 + 1), np.float32)
     _weigh_by_rank(spectra.view(spectra.real.dtype), power)
     spectra[:, power.shape[1] :] = 0
-    ranked = fourier.ifft(spectra, norm="ortho", overwrite=True)
+    ranked = fft.ifft(spectra, norm="ortho", overwrite_x=True)
     log_frequency = np.log(np.maximum(np.arange(power.shape[1]), 0.5) * sample_rate / samples)
     time, scratch = np.arange(samples) / sample_rate, (np.empty(samples, np.float32), np.empty(samples))
     rows = [_describe(*own, log_frequency, time, *scratch) for own in zip(power, analytic, ranked, strict=True)]
@@ -49,7 +49,7 @@ def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
 
 def _echo(power: np.ndarray, samples: int) -> np.ndarray:
     """How far the autocorrelation rises again, signed by whether the copy that it finds is upright (W6)."""
-    correlation = fourier.rfft(power, samples)[:, : samples // 8]
+    correlation = fft.rfft(power, samples)[:, : samples // 8]
     envelope = np.abs(correlation)
     rise = envelope - np.minimum.accumulate(envelope, axis=1)
     rows, lag = np.arange(len(power)), rise.argmax(axis=1)
@@ -59,7 +59,7 @@ def _echo(power: np.ndarray, samples: int) -> np.ndarray:
 
 def analytic_signal(spectra: np.ndarray) -> np.ndarray:
     """Half the analytic signal (n, samples): twice its real part is the waveform."""
-    return fourier.ifft(spectra, 2 * (spectra.shape[1] - 1), norm="ortho")
+    return fft.ifft(spectra, 2 * (spectra.shape[1] - 1), norm="ortho")
 
 
 @kernel

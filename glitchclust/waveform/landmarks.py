@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glitchclust.base.parallel import shared_out
+from glitchclust.base.parallel import parallel_map
 from glitchclust.waveform.likelihood import Fit, aligned, fit, spectra_of, unit_spectra
 from glitchclust.waveform.measure import Glitches
 
@@ -40,7 +40,7 @@ def landmark_features(glitches: Glitches, landmarks: np.ndarray, workers: int | 
         waveforms = glitches.centred(np.arange(first, min(first + _BLOCK, len(glitches))))
         return _onto_best(waveforms / np.linalg.norm(waveforms, axis=1, keepdims=True), landmarks) @ basis
 
-    return np.concatenate(shared_out(features, range(0, len(glitches), _BLOCK), workers), dtype=float)
+    return np.concatenate(parallel_map(features, range(0, len(glitches), _BLOCK), workers), dtype=float)
 
 
 def _onto_best(waveforms: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

@@ -5,9 +5,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
 from glitchclust.base.jit import inner, kernel
-from glitchclust.signal import fourier
 from glitchclust.waveform.extent import central_ranges
 
 _OUT_OF_BAND = 1e-5  # share of a template's energy that a fit may ignore
@@ -21,7 +21,7 @@ class Fit:
 
 
 def spectra_of(waveforms: np.ndarray) -> np.ndarray:
-    return fourier.rfft(waveforms, norm="ortho")
+    return fft.rfft(waveforms, norm="ortho")
 
 
 def unit_spectra(waveforms: np.ndarray, stretch: slice = slice(None)) -> np.ndarray:
@@ -36,7 +36,7 @@ def fit(spectra: np.ndarray, template: np.ndarray) -> Fit:
     top = int(central_ranges(np.abs(np.atleast_2d(template)), _OUT_OF_BAND, np.inf).max(initial=1))
     length = min(samples, 1 << (_OVERSAMPLING * top).bit_length())
     band = slice(length // 2 + 1)
-    correlation = fourier.ifft(spectra[:, band] * (2 * template[..., band].conj()), length, norm="forward")
+    correlation = fft.ifft(spectra[:, band] * (2 * template[..., band].conj()), length, norm="forward")
     amplitude, delay = np.empty((2, len(spectra)))
     _best_fits(correlation, amplitude, delay)
     return Fit(amplitude, (delay * samples / length + samples / 2) % samples - samples / 2)
@@ -45,7 +45,7 @@ def fit(spectra: np.ndarray, template: np.ndarray) -> Fit:
 def delayed(waveforms: np.ndarray, delay: np.ndarray) -> np.ndarray:
     """Waveforms (n, samples), each later by a fraction of a sample."""
     angle = (-2 * np.pi * delay[:, None] * np.fft.rfftfreq(waveforms.shape[1])).astype(np.float32)
-    return fourier.irfft(fourier.rfft(waveforms) * (np.cos(angle) + 1j * np.sin(angle)))
+    return fft.irfft(fft.rfft(waveforms) * (np.cos(angle) + 1j * np.sin(angle)))
 
 
 def aligned(waveforms: np.ndarray, found: Fit) -> np.ndarray:

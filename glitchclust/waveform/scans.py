@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.base.rows import rows_by_label
-from glitchclust.signal import fourier
 from glitchclust.signal.periodogram import power_of
 
 ROWS, COLUMNS, LEVELS = 48, 40, 16
@@ -39,7 +39,7 @@ def record_scans(
     spectra: np.ndarray, sample_rate: int, band: tuple[float, float], measures: dict[str, np.ndarray]
 ) -> np.ndarray:
     """`scan_windows`, of windows given as orthonormal real FFTs (n, bins)."""
-    return scan_windows(fourier.irfft(spectra, norm="ortho"), sample_rate, band, measures)
+    return scan_windows(fft.irfft(spectra, norm="ortho"), sample_rate, band, measures)
 
 
 def scan_windows(
@@ -105,11 +105,11 @@ def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_r
         for stretch, row, start in zip(stretches, rows.tolist(), (peaks[rows] - length // 2).tolist(), strict=True):
             stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + length]
         spectra = np.zeros((len(rows), length // 2 + 1 + _TILES), np.complex64)
-        spectra[:, _TILES // 2 : -_TILES // 2] = fourier.rfft(stretches, norm="ortho", taper=filters[rows[0]][0])
+        spectra[:, _TILES // 2 : -_TILES // 2] = fft.rfft(stretches * filters[rows[0]][0], norm="ortho")
         for bands, row in zip(sliding_window_view(spectra, _TILES, axis=1), rows.tolist(), strict=True):
             _, first_bins, taps = filters[row]
             np.multiply(bands[first_bins], taps, out=tiles[row])
-    energy = power_of(fourier.ifft(tiles, norm="forward", overwrite=True))
+    energy = power_of(fft.ifft(tiles, norm="forward", overwrite_x=True))
     # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
     halves = np.maximum(energy[..., ::2], energy[..., 1::2])
     whole = np.array([view.span == WINDOW_SECONDS for view in views], bool)[:, None, None]

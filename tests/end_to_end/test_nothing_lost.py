@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -168,27 +167,13 @@ def test_an_unwritable_folder_is_refused_before_the_work(ordinary_user, reads, o
     assert reads == []
 
 
-COMPILE = """
-from glitchclust.base import jit
-from glitchclust.base import user_cache
-user_cache.house_matplotlib()
-import matplotlib
-jit.start_compiler()
-print(jit.__file__, len(jit.start_compiler.stats.cache_hits), matplotlib.get_cachedir())
-"""
-
-
-def test_with_no_writable_install_or_home_compiled_code_is_still_kept(tmp_path):
-    package = tmp_path / "glitchclust"
-    shutil.copytree(Path(glitchclust.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "__pycache__").touch()  # a file in the way stops even root from writing there
-    environment = {"HOME": str(package / "__pycache__/home"), "TMPDIR": str(tmp_path)}
-    for hits in "0", "1":
-        done = subprocess.run(
-            [sys.executable, "-c", COMPILE], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        stand_in = tmp_path / f"glitchclust-{os.geteuid()}"
-        assert (done.stdout.split(), done.stderr) == ([f"{package}/base/jit.py", hits, f"{stand_in}/matplotlib"], "")
+def test_with_no_writable_home_matplotlib_still_keeps_its_fonts(tmp_path):
+    (tmp_path / "file").touch()  # a file in the way stops even root from writing there
+    code = "import glitchclust.base.user_cache as c; c.house_matplotlib(); "
+    code += "import matplotlib; print(matplotlib.get_cachedir())"
+    environment = {"HOME": str(tmp_path / "file/home"), "TMPDIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == (f"{tmp_path}/glitchclust-{os.geteuid()}/matplotlib", "")
 
 
 def test_a_stand_in_cache_that_others_can_write_is_not_used(tmp_path, monkeypatch):

@@ -1,11 +1,10 @@
 """What `Catalog.updated` and the edits hand from one run to the next."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from bursty_times import DAY, START
 from chained_runs import day, days
+from edited_runs import changed
 
 import glitchclust
 from glitchclust.families.catalog import LAPSE
@@ -49,7 +48,7 @@ def test_dates_span_the_chain():
         [START + 10, START + 2 * DAY + 77], abs=1
     )
     assert past["total"].tolist() == [REFERENCES + 4, 6]
-    assert replace(runs[0], has_times=False).past["first_seen"].isna().all()
+    assert changed(runs[0], has_times=False).past["first_seen"].isna().all()
 
 
 def test_only_unnamed_one_offs_lapse_and_their_names_stay_retired():

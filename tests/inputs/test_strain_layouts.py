@@ -11,7 +11,7 @@ from shared_files import shared
 from strain_files import T0, ramp, write_frames, write_gwosc
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.parallel import shared_out
+from glitchclust.base.parallel import parallel_map
 from glitchclust.inputs.strain import chunks, frame_format, gwf, recent
 from glitchclust.inputs.strain.opening import open_strain
 
@@ -131,4 +131,4 @@ def test_forked_workers_do_not_share_their_place_in_a_file_that_lalframe_reads(t
     path = write_frames(tmp_path / "old.gwf", [(at, at + 1, {"L1:STRAIN": row}) for at, row in enumerate(samples)])
     monkeypatch.setattr(gwf, "read_contents", lambda _: None)  # as for an early version
     source = open_strain(path)
-    assert_array_equal(shared_out(lambda at: source.read(T0 + at, T0 + at + 1).samples, range(200), 4), samples)
+    assert_array_equal(parallel_map(lambda at: source.read(T0 + at, T0 + at + 1).samples, range(200), 4), samples)

@@ -64,7 +64,7 @@ def test_snippets_in_memory_travel_once(cluster, monkeypatch):
 
 
 def test_a_worker_with_other_code_is_refused(cluster, files, monkeypatch):
-    monkeypatch.setattr(dask_workers, "code_digest", lambda: "other")
+    monkeypatch.setattr(dask_workers, "source_digest", lambda: "other")
     with pytest.raises(GlitchclustError, match="another version of glitchclust"):
         observed(strain=files, scheduler=cluster.scheduler_address)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from chained_runs import days
+from edited_runs import changed
 from PIL import Image
 from report_runs import (
     AWKWARD_NAMES,
@@ -108,7 +109,7 @@ def shows_scan_of(image, run, row):
 
 def test_the_first_screen_has_every_family_and_the_news(visit):
     run = awkward_run()
-    page = visit(replace(run, sampling=replace(run.sampling, converged=False)))
+    page = visit(changed(run, sampling=replace(run.sampling, converged=False)))
     assert sorted(page.locator(".card .name").all_text_contents()) == sorted(AWKWARD_NAMES)
     for card in page.locator(".card").all():
         assert card.bounding_box()["y"] + card.bounding_box()["height"] < 720
@@ -256,9 +257,9 @@ def test_with_scripts_blocked_the_maps_show_their_glitches(visit):
 def many_families():
     """Thirty, of which only the smallest has a name, in trains of two."""
     run = repeated(untimed_run(), 240)
-    run = replace(run, probability=np.ones(240), component=np.zeros(240, int), triggers=pd.DataFrame())
+    run = changed(run, probability=np.ones(240), component=np.zeros(240, int), triggers=pd.DataFrame())
     run = with_clusters(run, [f"F{1 + row // 8}" for row in range(238)] + ["a rather long name, " * 3 + "_"] * 2)
-    return replace(run, assignments=run.assignments.assign(episode=np.arange(240) // 2))
+    return changed(run, assignments=run.assignments.assign(episode=np.arange(240) // 2))
 
 
 def test_over_twenty_families_on_a_phone_and_on_paper(visit):

@@ -5,6 +5,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from edited_runs import changed
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -148,7 +149,7 @@ def test_a_small_new_family_goes_before_larger_known_ones_and_one_offs_share_a_g
     known = [f"F{number}" for number in range(25)]
     names = known * 7 + ["newcomer"] * 6 + [f"F{number}" for number in range(100, 119)]
     catalog = replace(run.inherited, prototypes=dict.fromkeys(known, run.prototypes["F1"]))
-    run = replace(
+    run = changed(
         run, inherited=catalog, probability=np.ones(200), component=np.zeros(200, int), triggers=pd.DataFrame()
     )
     run = with_clusters(run, names)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from edited_runs import changed
 from report_runs import QUICK, START, awkward_run, snippets, untimed_run, with_clusters, with_times
 
 import glitchclust
@@ -80,7 +81,7 @@ def test_a_folder_that_is_no_run_is_refused_and_left_empty(tmp_path, command):
 def emptied(run):
     rows = np.zeros(0, int)
     per_glitch = {name: getattr(run, name)[rows] for name in ("probability", "component")}
-    run = replace(run, glitches=run.glitches.take(rows), triggers=run.triggers[:0], sampling=None, **per_glitch)
+    run = changed(run, glitches=run.glitches.take(rows), triggers=run.triggers[:0], sampling=None, **per_glitch)
     return with_times(with_clusters(run, []), np.zeros(0), [START, START + 32])
 
 
@@ -132,6 +133,6 @@ def test_unusual_runs(tmp_path, make, phrases, plots):
 def test_a_high_rhat_is_explained_by_whether_the_families_agree(converged, phrase):
     run = untimed_run()
     sampling = replace(run.sampling, converged=converged, rhat={"components": 1.4, "discount": 1.0})
-    explanation = wording.convergence(replace(run, sampling=sampling))[-1]
+    explanation = wording.convergence(changed(run, sampling=sampling))[-1]
     assert "for: components." in explanation
     assert phrase in explanation

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+from edited_runs import changed
 from simulated_runs import demo_run
 
 from glitchclust.runs import fits
@@ -12,7 +13,7 @@ def test_fits_do_not_depend_on_how_the_members_are_shared_out(monkeypatch, forki
     monkeypatch.setattr(fits, "_SHARE", 7)
     monkeypatch.setattr(fits, "_WORTH_A_WORKER", 1)
     found = fits.fit_families(
-        replace(run, config=replace(run.config, workers=3)), run.space.embed(run.glitches), members, {}
+        changed(run, config=replace(run.config, workers=3)), run.space.embed(run.glitches), members, {}
     )
     np.testing.assert_allclose(found.delay, run.delay, atol=1e-3)
     np.testing.assert_allclose(found.typicality, run.typicality)

@@ -1,7 +1,6 @@
-from dataclasses import replace
-
 import numpy as np
 from chained_runs import day, days, evenly
+from edited_runs import changed
 
 from glitchclust.runs.editing import label, rearranged
 from glitchclust.runs.news import rate_news
@@ -39,4 +38,4 @@ def test_neither_a_merge_nor_a_cut_is_news():
 
 
 def test_runs_without_times_have_no_news():
-    assert rate_news(replace(days(STEADY, {"F1": 900})[-1], has_times=False, live=np.zeros((0, 2)))) == []
+    assert rate_news(changed(days(STEADY, {"F1": 900})[-1], has_times=False, live=np.zeros((0, 2)))) == []

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from edited_runs import changed
 from simulated_runs import by_snippet, cluster, demo_run, simulated
 
 import glitchclust
@@ -47,7 +48,7 @@ def test_glitches_of_other_features_are_described_again_and_the_tables_stay(tmp_
     again = glitchclust.load(tmp_path)
     for old, new in (run.glitches, again.glitches), (run.inherited.references, again.inherited.references):
         assert np.median(np.abs(old.descriptors - new.descriptors), axis=0).max() < 0.05
-    assert_same(run, replace(again, glitches=run.glitches, inherited=run.inherited))
+    assert_same(run, changed(again, glitches=run.glitches, inherited=run.inherited))
 
 
 def test_former_settings_open_in_a_run_and_in_its_config(tmp_path, monkeypatch):

@@ -3,8 +3,8 @@ import pytest
 from bursty_times import DAY, steady, stepped
 from scipy import stats
 
+from glitchclust.histories.series import follow
 from glitchclust.timing.rates import count_interval, live_clock, tally, wall_clock
-from glitchclust.uses.history.series import follow
 
 WEEK = list(DAY * (np.arange(7.0)[:, None, None] + [0, 1]))
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ class Form:
     stored: Callable[[Any], Any]  # a value as nested dicts of arrays and single values
     restored: Callable[[Any], Any]  # and back
     optional: bool = False  # None is stored as nothing
+    inline: bool = False  # a record whose fields lie beside those of its owner
 
 
 def single(kind: type) -> Form:
@@ -26,16 +27,28 @@ def optional(form: Form) -> Form:
     return Form(lambda value: None if value is None else form.stored(value), form.restored, optional=True)
 
 
+def inline(form: Form) -> Form:
+    return replace(form, inline=True)
+
+
 def record(kind: type, /, **forms: Form) -> Form:
     """A dataclass, with the form of each of its fields."""
     if unmatched := forms.keys() ^ {field.name for field in fields(kind)}:
         raise TypeError(f"the schema and {kind.__name__} differ in {sorted(unmatched)}")
 
-    def restored(node: Any) -> Any:
-        absent = {name for name, form in forms.items() if form.optional and name not in node}
-        return kind(**{name: None if name in absent else form.restored(node[name]) for name, form in forms.items()})
+    def stored(value: Any) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        for name, form in forms.items():
+            entry = form.stored(getattr(value, name))
+            entries |= entry if form.inline else {name: entry}
+        return entries
 
-    return Form(lambda value: {name: form.stored(getattr(value, name)) for name, form in forms.items()}, restored)
+    def restored_field(node: Any, name: str) -> Any:
+        if forms[name].optional and name not in node:
+            return None
+        return forms[name].restored(node if forms[name].inline else node[name])
+
+    return Form(stored, lambda node: kind(**{name: restored_field(node, name) for name in forms}))
 
 
 def named(form: Form) -> Form:

@@ -10,15 +10,16 @@ import numpy as np
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.parsing import config_from_yaml, config_to_yaml
 from glitchclust.families.catalog import Catalog
-from glitchclust.families.lesson import Lesson
-from glitchclust.families.lineage import Lineage
-from glitchclust.families.outcome import Sampling
-from glitchclust.families.recent import Recent
+from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.space import Space
 from glitchclust.grouping.tree import Tree
+from glitchclust.observe.observed import Observation
 from glitchclust.runs.run import Run
-from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, named, optional, record, single
-from glitchclust.runs.witnesses import FamilyFindings, Sighting, Witnesses
+from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, inline, named, optional, record, single
+from glitchclust.runs.stored.lesson_schema import LESSON
+from glitchclust.runs.stored.lineage_schema import LINEAGE, RECENT
+from glitchclust.runs.stored.witness_schema import WITNESSES
+from glitchclust.signal.spectra import NoiseSpectra
 from glitchclust.waveform import descriptors
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.measure import MEASURES, Glitches
@@ -26,7 +27,7 @@ from glitchclust.waveform.packed import PackedWaveforms
 from glitchclust.waveform.prototypes import Prototype
 from glitchclust.waveform.scans import SCAN_BYTES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _BATCH = 64
 
 
@@ -97,7 +98,6 @@ SAMPLING = record(
     components=ARRAY,
     families=ARRAY,
 )
-RECENT = record(Recent, spans=ARRAY, seconds=ARRAY, parts=ARRAY, counts=ARRAY)
 CATALOG = record(
     Catalog,
     prototypes=PROTOTYPES,
@@ -109,33 +109,35 @@ CATALOG = record(
     chain=ARRAY,
     recent=RECENT,
 )
-LINEAGE = record(Lineage, identity=single(int), parts=TABLE, part=ARRAY)
-LESSON = record(Lesson, examples=TABLE, found=ARRAY, references_found=ARRAY, hold=ARRAY)
-SIGHTING = record(
-    Sighting,
-    **dict.fromkeys(["verdict", "note"], single(str)),
-    **dict.fromkeys(["lag", "window", "snr_threshold", "p_value"], single(float)),
-    **dict.fromkeys(["chance_share", "dead_time", "dead_share"], single(float)),
-    **dict.fromkeys(["seen", "covered"], single(int)),
-    **dict.fromkeys(["lag_edges", "lag_counts", "vetoes", "known"], ARRAY),
-)
-FINDINGS = record(FamilyFindings, sightings=named(SIGHTING), causes=TABLE, trends=TABLE)
-WITNESSES = record(Witnesses, families=named(FINDINGS), channels=TABLE)
-RUN = record(
-    Run,
+OBSERVATION = record(
+    Observation,
     config=CONFIG,
     channel=single(str),
     detector=single(str),
+    live=ARRAY,
     has_times=single(bool),
     glitches=GLITCHES,
+    triggers=TABLE,
+    skipped=TABLE,
+    spectra=record(NoiseSpectra, spans=ARRAY, asd=ARRAY),
+)
+CLUSTERING = record(
+    Clustering,
+    **dict.fromkeys(["cluster", "probability", "component"], ARRAY),
     tree=TREE,
     space=SPACE,
     inherited=CATALOG,
     sampling=optional(SAMPLING),
+)
+RUN = record(
+    Run,
+    observation=inline(OBSERVATION),
+    clustering=inline(CLUSTERING),
+    **dict.fromkeys(["assignments", "clusters", "features"], TABLE),
     prototypes=PROTOTYPES,
+    delay=ARRAY,
+    typicality=ARRAY,
     witnesses=optional(WITNESSES),
     traced=LINEAGE,
     lesson=optional(LESSON),
-    **dict.fromkeys(["triggers", "skipped", "assignments", "clusters", "features"], TABLE),
-    **dict.fromkeys(["live", "cluster", "probability", "component", "delay", "typicality"], ARRAY),
 )

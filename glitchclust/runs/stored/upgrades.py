@@ -10,9 +10,11 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.families.lineage import trace
 from glitchclust.families.parts import UNTRACED, identity_of, parts_table
+from glitchclust.runs.stored import lesson_schema, lineage_schema, witness_schema
 from glitchclust.runs.stored.forms import KEYS, TABLE, keys_of
 from glitchclust.runs.stored.nodes import Node
 from glitchclust.runs.stored.schema import FORMAT_VERSION
+from glitchclust.signal.spectra import concatenate_spectra
 
 _WINDOW_SECONDS_1 = 2
 _PLACEHOLDERS_1 = 1.0e9, 1.02e9  # the GPS times that snippets without any were given
@@ -113,4 +115,10 @@ def _lineage_from_1(file: Node) -> dict[str, Any]:
     return {"identity": identity, "parts": TABLE.stored(parts), "part": lineage.part}
 
 
-_STEPS = {1: _from_1}
+def _from_2(file: Node) -> None:
+    file["spectra"] = vars(concatenate_spectra([]))
+    for part in lesson_schema, lineage_schema, witness_schema:
+        part.upgrade_from_2(file)
+
+
+_STEPS = {1: _from_1, 2: _from_2}

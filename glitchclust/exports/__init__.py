@@ -1,0 +1,1 @@
+"""Triggers, vetoes and prototypes for other tools."""

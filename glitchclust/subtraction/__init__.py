@@ -1,0 +1,1 @@
+"""Strain without chosen glitches."""

@@ -1,0 +1,130 @@
+import numpy as np
+import pandas as pd
+import pytest
+from bursty_times import DAY, START
+from chained_runs import STORED, day, days, evenly, model, written
+from edited_runs import changed
+from injected_strain import command, refusal
+
+import glitchclust
+from glitchclust import GlitchclustError, history, label
+from glitchclust.runs.editing import rearranged
+
+STEADY = {"F1": 96, "F2": 48}
+
+
+def counts(result):
+    """Each family's count in each run; None where it has no row."""
+    table = result.rates.pivot(index="family", columns="run", values="count")[result.runs["run"]]
+    return {name: [None if np.isnan(count) else count for count in row] for name, row in table.iterrows()}
+
+
+def test_the_command_finds_an_onset_a_step_and_an_end(tmp_path):
+    name = "=<b>x"
+    first = label(day(0, None, STEADY | {"F3": 60}), {"F2": name})
+    before, after = {"F1": 96, name: 48, "F3": 60}, {"F1": 96, name: 192}
+    turning = after | {"F3": evenly(15, 0, 0.25), "F4": evenly(30, 0.5, 1)}
+    runs = [first, *days(before, before, turning, after | {"F4": 60}, after | {"F4": 60}, earlier=first, first=1)]
+    folders, out = written(runs, tmp_path), tmp_path / "history"
+    assert f"{name} ×4 at 2019-04-04 15:00:00" in command("history", *folders[::-1], "--out", out).stdout
+    changes = pd.read_csv(out / "changes.csv")
+    assert changes[["family", "kind", "run"]].to_numpy().tolist() == [
+        [f"'{name}", "step", "day3"],
+        ["F3", "end", "day3"],
+        ["F4", "onset", "day3"],
+    ]
+    assert ((changes["gps_time"] - START) / DAY).tolist() == pytest.approx([3, 3.25, 3.5], abs=0.02)
+    assert changes[["rate_before", "rate_after"]].to_numpy().ravel() == pytest.approx([2, 8, 2.5, 0, 0, 2.5], rel=0.02)
+    rates = pd.read_csv(out / "history.csv").set_index(["family", "run"])
+    assert rates.loc["F4", "count"].tolist() == [0, 0, 0, 30, 60, 60]
+    row = rates.loc["F1", "day0"]
+    assert row[["live_time", "rate", "rate_low", "rate_high"]].tolist() == pytest.approx(
+        [DAY, 4, 3.24, 4.885], rel=1e-3
+    )
+    assert row["episodes"] == first.assignments.query("cluster == 'F1'")["episode"].nunique()
+    page = (out / "history.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;x" in page and name not in page and "http" not in page and "nan" not in page
+    assert "--overwrite" in refusal("history", *folders, "--out", out)
+    command("history", *folders, out, "--out", out, "--overwrite")
+
+
+def test_renames_swaps_and_merges_are_followed(tmp_path):
+    monday = label(day(0, None, STEADY | {"F3": 24}), {"F1": "a", "F2": "b"})
+    tuesday = label(day(1, monday, {"a": 96, "b": 48, "F3": 24}), {"a": "b", "b": "a", "F3": "a"})
+    result = history(written([monday, tuesday, day(2, tuesday, {"b": 96, "a": 72})], tmp_path))
+    assert counts(result) == {"b": [96] * 3, "a": [72] * 3}
+    assert result.changes.empty
+
+
+def test_an_earlier_run_may_be_relabelled_afterwards(tmp_path):
+    monday, tuesday = days(*[STEADY | {"F3": 24, "F4": 30}] * 2)
+    monday = label(monday, {"F1": "blip", "F2": "low", "F3": "low"}, drop="F4")
+    assert counts(history(written([monday, tuesday], tmp_path))) == {
+        "blip": [96, 96],
+        "low": [72, 72],
+        "F4": [None, 30],
+    }
+
+
+def test_neither_a_cut_nor_a_drop_is_a_change(tmp_path):
+    *earlier, cut = days(STEADY, STEADY, STEADY)
+    cluster = cut.cluster.copy()
+    cluster[np.delete(cut.members("F1"), np.s_[::4])] = "F3"
+    cut = label(rearranged(cut, cluster, cut.inherited), drop="F2")
+    result = history(written([*earlier, cut, day(3, cut, {"F1": 24, "F3": 72})], tmp_path))
+    assert counts(result) == {"F1": [96, 96, 24, 24], "F2": [48, 48, None, None], "F3": [None, None, 72, 72]}
+    assert result.changes.empty
+
+
+def test_branches_share_only_the_names_that_people_gave(tmp_path):
+    root = day(0, None, {"F1": 9})
+    branches = [label(day(number, root, {"F1": 9, "F2": 5, "F3": 4}), {"F3": "helix"}) for number in (1, 2)]
+    folders = written([root, *branches], tmp_path)
+    expected = {"F1": [9, 9, 9], "helix": [0, 4, 4], "F2": [0, None, 5], "F2 (day1)": [0, 5, None]}
+    assert counts(history(folders)) == expected
+    assert counts(history(folders[1:]))["F1"] == [9, 9]
+
+
+def test_a_run_of_classify_could_not_count_a_later_family(tmp_path):
+    monday, tuesday, wednesday = days(STEADY, STEADY, STEADY | {"F3": 9})
+    folders = written([monday, changed(tuesday, sampling=None), wednesday], tmp_path)
+    assert counts(history(folders))["F3"] == [0, None, 9]
+
+
+def test_runs_may_be_missing_empty_overlapping_or_without_times(tmp_path):
+    runs = days({}, STEADY, STEADY, STEADY)
+    runs.append(day(3.5, runs[-1], STEADY))
+    folders = written(runs, tmp_path)
+    assert history(folders[0], tmp_path / "empty").rates.empty
+    assert counts(history(folders[::2]))["F1"] == [0, 96, 96]
+    assert history(folders[1:]).levels["rate"].tolist() == pytest.approx([4, 2])
+    untimed = written([changed(run, has_times=False, live=np.zeros((0, 2))) for run in runs[1:2]], tmp_path)
+    result = history(untimed, tmp_path / "untimed")
+    assert result.rates["count"].tolist() == [96, 48] and result.rates["rate"].isna().all()
+
+
+def test_snippets_are_timed_by_their_glitches_less_the_silences(tmp_path):
+    run = day(0, None, {"F1": np.r_[evenly(100, 0, 0.25), evenly(100, 0.75, 1)]})
+    result = history(written([changed(run, live=np.zeros((0, 2)))], tmp_path))
+    assert result.changes.empty
+    assert result.runs["live_time"][0] == pytest.approx(DAY / 2, rel=0.02)
+
+
+def test_a_run_of_format_1_heads_a_chain(tmp_path):
+    later = label(day(0, model(), {"blip": 7, "F3": 2}), {"blip": "pulse"})
+    found = counts(history([*written([later], tmp_path), STORED / "format-1"]))
+    assert found["pulse"] == [len(model().members("blip")), 7]
+
+
+def test_runs_that_do_not_belong_together_are_refused(tmp_path):
+    first, second = days(STEADY, STEADY)
+    others = (
+        day(2, None, STEADY),
+        glitchclust.label(second, {"F1": "x"}),
+        changed(day(2, second, STEADY), detector="L1"),
+    )
+    ours, *theirs = written([changed(second, detector="H1"), *others], tmp_path)
+    for folder, cause in zip([*theirs, tmp_path], ["unrelated", "one run", "detectors", "not a run"], strict=True):
+        with pytest.raises(GlitchclustError, match=cause):
+            history([ours, folder], tmp_path / "out")
+    assert not (tmp_path / "out").exists()

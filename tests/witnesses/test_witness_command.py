@@ -1,0 +1,116 @@
+import json
+import shutil
+from dataclasses import replace
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from auxiliary_days import glitches, steady, triggers, write_omicron, write_series, write_table
+from click.testing import CliRunner
+from edited_runs import changed
+from simulated_runs import cluster, simulated
+
+import glitchclust
+from glitchclust.base import intervals
+from glitchclust.cli import main
+from glitchclust.runs.assembly import assemble
+
+HOSTILE = "=L1:<script>alert(1)</script>/../x"
+
+
+def invoke(*words, code=0):
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def pairs(folder):
+    table = pd.read_csv(folder / "witnesses.csv").query("p_value < 1e-5")
+    return set(zip(table.family, table.channel, table.verdict, strict=True))
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    """A run whose families are dealt in turn, so that nothing depends on the clustering. L1:A-B sees the family a."""
+    folder, rng = tmp_path_factory.mktemp("witness"), np.random.default_rng(0)
+    with h5py.File(folder / "snippets.h5", "w") as file:
+        file.create_dataset("waveforms", data=simulated("demo", 60)[0]).attrs["sample_rate"] = 4096
+        file["gps_time"] = steady(rng, 60)
+    run = cluster(folder / "snippets.h5", snippet_rate=None)
+    partition = run.clustering
+    partition = replace(partition, cluster=np.resize(np.array(["a", "b", "c"], object), len(run.cluster)))
+    run = assemble(run.observation, partition, run.space.embed(run.glitches))
+    glitchclust.save(run, folder / "run")
+    times = run.assignments.gps_time.to_numpy()
+    paths = [
+        write_omicron(folder / "aux", triggers(rng, name, times[run.cluster == family], lag=0.5))
+        for name, family in {"L1:A-B": "a", "L1:C-D": "b", "L1:E-F": "c"}.items()
+    ]
+    (folder / "unsafe.txt").write_text("L1:E-F\n")
+    assert "L1:A-B" in invoke("witness", folder / "run", "--aux", *paths, "--unsafe", folder / "unsafe.txt")
+    shutil.rmtree(folder / "aux")
+    return folder / "run"
+
+
+@pytest.fixture
+def folder(searched, tmp_path):
+    return shutil.copytree(searched, tmp_path / "run")
+
+
+def test_the_run_gains_the_table_and_the_section(folder):
+    assert pairs(folder) == {("a", "L1:A-B", "witness"), ("b", "L1:C-D", "witness"), ("c", "L1:E-F", "echo")}
+    assert "a: L1:A-B" in (folder / "report.html").read_text()
+
+
+def test_a_search_of_trends_keeps_the_witnesses(folder, tmp_path):
+    ground = write_series(tmp_path / "slow.h5", {"L1:GROUND": (1 / 60, np.random.default_rng(0).random(400))})
+    before = pairs(folder)
+    invoke("witness", folder, "--trends", ground)
+    assert pairs(folder) == before and len(pd.read_csv(folder / "witness_trends.csv")) == 3
+
+
+def test_a_rename_carries_the_witnesses_and_a_merge_drops_them(folder):
+    invoke("label", folder, "a=blip", "b=both", "c=both")
+    assert pairs(folder) == {("blip", "L1:A-B", "witness")}
+    page = (folder / "report.html").read_text()
+    assert "blip: L1:A-B" in page and "L1:C-D" not in page and "Not searched as they now are" in page
+
+
+def test_a_run_written_over_the_folder_leaves_no_witnesses(folder):
+    glitchclust.save(replace(glitchclust.load(folder), witnesses=None), folder, overwrite=True)
+    assert not list(folder.glob("witness*")) and "L1:A-B" not in (folder / "report.html").read_text()
+
+
+def test_export_writes_vetoes_that_hold_the_family_and_none_for_echoes(folder, tmp_path):
+    invoke("export", folder, "--out", tmp_path / "out", "--family", "a", "--family", "c", "--pad", 0.1)
+    index = pd.read_csv(tmp_path / "out/witness_vetoes.csv")
+    assert "b" not in set(index.family) and "L1:E-F" not in set(index.channel)
+    row = index.iloc[0]
+    segments = np.loadtxt(tmp_path / f"out/witness_vetoes/{row.file}.txt")
+    assert json.loads((tmp_path / f"out/witness_vetoes/{row.file}.json").read_text())["active"] == segments.tolist()
+    table = pd.read_csv(folder / "assignments.csv")
+    vetoed = pd.Series(intervals.contains(segments, table.gps_time)).groupby(table.cluster).mean()
+    assert vetoed["a"] > 0.8 and vetoed["b"] < 0.2
+    assert row.dead_time == pytest.approx(np.diff(segments).sum(), rel=1e-4)
+
+
+def test_a_table_needs_a_folder_and_names_stay_text(tmp_path):
+    rng = np.random.default_rng(1)
+    table = glitches(rng, **{"<b>": 50, "other": 50})
+    table.rename(columns={"label": "ml_label"}).to_csv(tmp_path / "spy.csv", index=False)
+    aux = write_table(tmp_path, triggers(rng, HOSTILE, table.gps_time[table.label == "<b>"]))
+    words, out = ("witness", tmp_path / "spy.csv", "--aux", aux), tmp_path / "out"
+    assert "give --out" in invoke(*words, code=1)
+    invoke(*words, "--out", out)
+    assert pairs(out) == {("<b>", f"'{HOSTILE}", "witness")}
+    page = (out / "report.html").read_text()
+    assert "&lt;script&gt;" in page and "<script>" not in page
+    assert list((out / "witness_vetoes").glob("*.txt"))
+    assert "--overwrite" in invoke(*words, "--out", out, code=1)
+    invoke(*words, "--out", out, "--overwrite")
+
+
+def test_a_run_without_times_is_refused(searched, tmp_path):
+    with pytest.raises(glitchclust.GlitchclustError, match="without times"):
+        glitchclust.witness(changed(glitchclust.load(searched), has_times=False), tmp_path)
