@@ -75,7 +75,7 @@ class SearchPiece:
         start, end = self.segments[0, 0] - _NEIGHBOURHOOD, self.segments[-1, 1] + _NEIGHBOURHOOD
         first, last = needed_span(start - REACH, end + REACH)
         series = self.source.read(first - 1, last + 1)
-        found, searched, noise = search(series, self.config, (start, end))
+        found, searched, noise, _ = search(series, self.config, (start, end))
         triggers = with_neighbours(found)[intervals.contains(self.segments, found)]
         return _with_unsearched(
             _from_strain(series, noise, triggers, intervals.subtract(self.segments, searched)), noise

@@ -6,11 +6,13 @@ from scipy import fft
 from glitchclust.base.records import Series
 from glitchclust.report.axis import Axis
 from glitchclust.report.chart import Chart, Image
+from glitchclust.signal.qscan import best_q, q_scan, rows_for
 
 FULL_SCALE = 25.0  # normalised energy of the brightest colour; that of noise has a mean of 1
 
-_QS = 4 * 2 ** np.arange(0.5, 4)
-_FEWEST_ROWS, _COLUMNS = 48, 320
+_QS = (4 * 2 ** np.arange(0.5, 4)).tolist()
+_FEWEST_ROWS = 48
+_COLUMNS = 320
 _MARGIN = 1.0  # seconds on each side that long tiles reach into
 
 
@@ -18,29 +20,23 @@ def qscan_chart(
     whitened: Series, time: float, duration: float, band: tuple[float, float], title: str = "Q-scan"
 ) -> Chart:
     """Of `duration` seconds around a GPS time, within a band in Hz, at the Q that has the loudest tile."""
-    planes = {q: qscan(whitened, time, duration, band, q) for q in _QS}
-    q = max(planes, key=lambda q: planes[q].max())
+    stretch, edges = _around(whitened, time, duration)
+    q = best_q(stretch, whitened.sample_rate, band, _QS, edges[[0, -1]])
+    energy = qscan(whitened, time, duration, band, q)
     axes = Axis("Time (s)", -duration / 2, duration / 2), Axis("Frequency (Hz)", *band, "log")
-    return Chart(
-        f"{title}: Q = {q:.0f}, energy 0–{FULL_SCALE:.0f}", *axes, [Image(np.minimum(planes[q] / FULL_SCALE, 1))]
-    )
+    return Chart(f"{title}: Q = {q:.0f}, energy 0–{FULL_SCALE:.0f}", *axes, [Image(np.minimum(energy / FULL_SCALE, 1))])
 
 
 def qscan(whitened: Series, time: float, duration: float, band: tuple[float, float], q: float) -> np.ndarray:
     """Energy (frequencies, times) of data whose noise has unit variance. A column shows the loudest of its tiles."""
-    rate, margin = whitened.sample_rate, int(np.ceil(_MARGIN / duration * _COLUMNS))
-    columns = fft.next_fast_len(_COLUMNS + 2 * margin)
-    length = round(columns * duration / _COLUMNS * rate)
-    first = round((time - whitened.start - duration * (0.5 + margin / _COLUMNS)) * rate)
-    stretch = np.pad(whitened.samples.astype(np.float32), length)[first + length :][:length]
-    spectrum = fft.rfft(stretch, norm="ortho")
-    rows = max(_FEWEST_ROWS, round(0.7 * q * np.log(band[1] / band[0])))  # so that no line falls between two
-    energy = np.empty((rows, _COLUMNS), np.float32)
-    for row, centre in enumerate(np.geomspace(*band, 2 * rows + 1)[1::2] * length / rate):
-        reach = max(np.sqrt(11) * centre / q, 2)  # of a bisquare window with this Q, in bins
-        bins = np.arange(max(int(centre - reach) + 1, 1), min(int(centre + reach) + 1, len(spectrum)))
-        window = ((1 - ((bins - centre) / reach) ** 2) ** 2).astype(np.float32)
-        per_column = len(bins) // columns + 1
-        tiles = fft.ifft(spectrum[bins] * window / np.linalg.norm(window), per_column * columns, norm="forward")
-        energy[row] = np.abs(tiles).reshape(columns, per_column)[margin : margin + _COLUMNS].max(axis=1) ** 2
-    return energy
+    stretch, edges = _around(whitened, time, duration)
+    return q_scan(stretch, whitened.sample_rate, band, q, max(_FEWEST_ROWS, rows_for(band, q)), edges)
+
+
+def _around(whitened: Series, time: float, duration: float) -> tuple[np.ndarray, np.ndarray]:
+    """The samples that a scan needs, and the edges of its columns in seconds from the first."""
+    length = fft.next_fast_len(round((duration + 2 * _MARGIN) * whitened.sample_rate), real=True)
+    start = time - whitened.start - duration / 2
+    first = round((start - _MARGIN) * whitened.sample_rate)
+    stretch = np.pad(whitened.samples, length)[first + length :][:length]
+    return stretch, start - first / whitened.sample_rate + np.linspace(0, duration, _COLUMNS + 1)

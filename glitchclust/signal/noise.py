@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from glitchclust.base.jit import inner, kernel
-from glitchclust.base.memory import workspace
 
 SEGMENT_SECONDS = 2  # of each periodogram; they overlap by half
 TINY = 1e-36  # keeps logarithms and ratios of float32 power finite
@@ -34,7 +33,7 @@ def quiet_mean(power: np.ndarray) -> np.ndarray:
     # The quieter half of a few segments is a rough start, but one that loud transients cannot raise.
     _quieter_half(power[:: max(1, segments // 8)].copy(), mean, np.empty(bins, np.int32))
     mean = 3 * mean + np.float32(TINY)
-    scratch = workspace("stripe", (segments + 4) * _CELL * _STRIPE, np.float32).reshape(segments + 4, -1)
+    scratch = np.zeros((segments + 4, _CELL * _STRIPE), np.float32)
     _refine_mean(np.ascontiguousarray(power), mean, scratch[4:], *scratch[:4])
     return mean.astype(float)
 

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from glitchclust.base.jit import inner, kernel
-from glitchclust.signal.periodogram import hann
+from glitchclust.signal.qtransform import TileBank, hann_bank
 
 BINS_PER_SECOND = 16
 REACH = 8  # seconds on each side of a peak that decide whether it is a trigger
@@ -38,20 +38,13 @@ def loudest_tiles(white: np.ndarray, seconds: int, top: float) -> tuple[np.ndarr
 
 def plane_tiles(spectrum: np.ndarray, length: int) -> np.ndarray:
     """The complex SNR (frequencies, length) of the tiles that span `length` bins of the spectrum."""
-    step = length // _ROWS_PER_WIDTH
-    top = min(len(spectrum), _HIGHEST_CENTRE * length)
-    padded = np.zeros(top + length, np.complex64)
-    covered = spectrum[: top + length // 2]
-    padded[length // 2 :][: len(covered)] = covered
-    rows = sliding_window_view(padded, length)[::step] * _shape(length)
-    return fft.ifft(rows, norm="forward", overwrite_x=True)
+    return _plane(len(spectrum), length).analyse(spectrum[None] * np.float32(np.sqrt(2))).reshape(-1, length)
 
 
-@lru_cache(maxsize=16)
-def _shape(length: int) -> np.ndarray:
-    """A tile's spectrum, scaled so that a signal of that shape gives its own SNR."""
-    taper = hann(length)
-    return (taper * np.sqrt(2 / (taper @ taper))).astype(np.complex64)
+@lru_cache(maxsize=32)
+def _plane(bins: int, length: int) -> TileBank:
+    centres = np.arange(0, min(bins, _HIGHEST_CENTRE * length) + 1, length // _ROWS_PER_WIDTH)
+    return hann_bank(bins, centres, length / 2, length)
 
 
 @kernel

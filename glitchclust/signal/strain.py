@@ -87,6 +87,7 @@ class Found(NamedTuple):
     times: np.ndarray  # (n,) GPS times of the transients
     searched: np.ndarray  # (m, 2) GPS segments
     noise: Noise
+    snr: np.ndarray  # (n,) of the loudest tile of each
 
 
 def search(series: Series, config: SignalConfig, span: tuple[float, float]) -> Found:
@@ -94,11 +95,12 @@ def search(series: Series, config: SignalConfig, span: tuple[float, float]) -> F
     start, end = max(span[0] - REACH, series.start), min(span[1] + REACH, series.end)
     noise = measure_noise(series, np.append(np.arange(start, end), end), config)
     if not noise.blocks:
-        return Found(np.empty(0), np.empty((0, 2)), noise)
+        return Found(np.empty(0), np.empty((0, 2)), noise, np.empty(0))
     energy, time = _timeline(noise.blocks, config)
     live = _joined(np.clip([(block.start, block.end) for block in noise.blocks], *span))
-    found = time[transient_peaks(energy, config.search_snr)]
-    return Found(found[np.searchsorted(live.ravel(), found, "right") % 2 == 1], live, noise)
+    peaks = transient_peaks(energy, config.search_snr)
+    peaks = peaks[np.searchsorted(live.ravel(), time[peaks], "right") % 2 == 1]
+    return Found(time[peaks], live, noise, np.sqrt(energy[peaks]))
 
 
 def _timeline(blocks: list[Block], config: SignalConfig) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS
+from glitchclust.signal.qtransform import TileBank, hann_bank, reach_of
 from glitchclust.waveform.descriptors import analytic_signal
 
 _LOWEST = 8.0  # Hz; the rows rise from here, so that they are the same at every sample rate
@@ -36,24 +37,23 @@ def mismatches(spectrum: np.ndarray, spectra: np.ndarray) -> np.ndarray:
 
 def loudest_tiles(spectra: np.ndarray) -> np.ndarray:
     """The amplitude (n, rows) of the loudest tile at each Q and frequency, whenever it comes."""
-    rows = [
-        np.abs(fft.ifft(spectra[:, band] * window, fft.next_fast_len(2 * len(window)), norm="forward")).max(axis=1)
-        for band, window in _windows(spectra.shape[1])
+    bank = _bank(spectra.shape[1])
+    order = np.argsort(bank.rows["first_tile"])
+    return np.maximum.reduceat(np.abs(bank.analyse(spectra)), bank.rows["first_tile"][order], axis=1)[
+        :, np.argsort(order)
     ]
-    return np.column_stack(rows)
 
 
 @cache
-def _windows(bins: int) -> list[tuple[slice, np.ndarray]]:
-    """Bisquare windows of unit norm, each with the bins that it covers."""
-    windows = []
-    for q, density in _ROWS_PER_LOG.items():
-        for centre in np.exp(np.arange(np.log(_LOWEST * WINDOW_SECONDS), np.log(bins), 1 / density)):
-            reach = max(np.sqrt(11) * centre / q, 3)
-            own = np.arange(int(centre - reach) + 1, int(centre + reach) + 1)
-            window = ((1 - ((own - centre) / reach) ** 2) ** 2).astype(np.float32)
-            windows.append((slice(own[0], own[-1] + 1), (window / np.linalg.norm(window))[own < bins]))
-    return windows
+def _bank(bins: int) -> TileBank:
+    rows = [
+        (q, c)
+        for q, density in _ROWS_PER_LOG.items()
+        for c in np.exp(np.arange(np.log(_LOWEST * WINDOW_SECONDS), np.log(bins), 1 / density))
+    ]
+    q, centres = np.array(rows).T
+    reach = np.maximum(reach_of(centres, q), 3)
+    return hann_bank(bins, centres, reach, 2 ** np.ceil(np.log2(4 * reach)).astype(int))
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

@@ -10,9 +10,8 @@ from glitchclust.base.memory import keep_freed_memory
 from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.signal.fisher import fisher_test
 from glitchclust.signal.periodogram import power_of
-from glitchclust.signal.tiles import Tiling, tiling
 from glitchclust.waveform import descriptors
-from glitchclust.waveform.denoise import Denoised, denoise
+from glitchclust.waveform.denoise import Denoised, bins_within, denoise
 from glitchclust.waveform.extent import central_ranges, peak_positions
 from glitchclust.waveform.isolate import own_spans
 from glitchclust.waveform.likelihood import spectra_of
@@ -91,10 +90,11 @@ def measure(windows: Windows, neighbours: np.ndarray) -> Glitches:
 def _measure(
     samples: np.ndarray, centre: np.ndarray, neighbours: np.ndarray, band: tuple[float, float], rate: int
 ) -> Glitches:
-    planes, data = tiling(samples.shape[1], rate, band), spectra_of(samples)
-    denoised, analytic = _denoise_own_transient(samples, data, neighbours, planes)
+    data = spectra_of(samples)
+    bins = bins_within(band, data.shape[1])
+    denoised, analytic = _denoise_own_transient(samples, data, neighbours, band)
     waveforms, amplitudes = 2 * analytic.real, np.abs(denoised.spectra)
-    fisher_p, fisher_bin = fisher_test(power_of(data)[:, planes.bins])
+    fisher_p, fisher_bin = fisher_test(power_of(data)[:, bins])
     values = {
         "gps_time": centre
         + np.where(denoised.log_evidence > 0, peak_positions(analytic) / rate - WINDOW_SECONDS / 2, 0),
@@ -103,7 +103,7 @@ def _measure(
         "bandwidth": _widths(amplitudes) / WINDOW_SECONDS,
         "duration": _widths(waveforms) / rate,
         "fisher_p": fisher_p,
-        "fisher_frequency": (planes.bins.start + fisher_bin) / WINDOW_SECONDS,
+        "fisher_frequency": (bins.start + fisher_bin) / WINDOW_SECONDS,
         "log_evidence": denoised.log_evidence,
         "window_time": centre,
     }
@@ -115,15 +115,15 @@ def _measure(
 
 
 def _denoise_own_transient(
-    samples: np.ndarray, data: np.ndarray, neighbours: np.ndarray, planes: Tiling
+    samples: np.ndarray, data: np.ndarray, neighbours: np.ndarray, band: tuple[float, float]
 ) -> tuple[Denoised, np.ndarray]:
     """Denoise, and where a window holds other transients too, silence those and denoise again."""
-    denoised = denoise(data, planes)
+    denoised = denoise(data, band)
     analytic = descriptors.analytic_signal(denoised.spectra)
     spans = own_spans(analytic, neighbours)
-    if len(rows := np.flatnonzero(spans[:, 1] - spans[:, 0] < planes.samples)):
-        sample = np.arange(planes.samples)
-        again = denoise(spectra_of(samples[rows] * ((sample >= spans[rows, :1]) & (sample < spans[rows, 1:]))), planes)
+    if len(rows := np.flatnonzero(spans[:, 1] - spans[:, 0] < samples.shape[1])):
+        sample = np.arange(samples.shape[1])
+        again = denoise(spectra_of(samples[rows] * ((sample >= spans[rows, :1]) & (sample < spans[rows, 1:]))), band)
         denoised.spectra[rows], denoised.log_evidence[rows] = again.spectra, again.log_evidence
         analytic[rows] = descriptors.analytic_signal(again.spectra)
     return denoised, analytic

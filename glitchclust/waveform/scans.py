@@ -4,12 +4,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.base.rows import rows_by_label
-from glitchclust.signal.periodogram import power_of
+from glitchclust.signal.periodogram import flat_top, power_of
+from glitchclust.signal.qscan import row_frequencies
+from glitchclust.signal.qtransform import TileBank, hann_bank, reach_of
 
 ROWS, COLUMNS, LEVELS = 48, 40, 16
 # A scan as it is stored. Each byte of `levels` holds two neighbours in time, the earlier in its high half.
@@ -98,18 +99,15 @@ def _views(band: tuple[float, float], measures: dict[str, np.ndarray], q: np.nda
 
 def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_rate: int) -> np.ndarray:
     """Scans (n,) of type STORED, each about the sample `peaks` (n,) of its window."""
-    count, samples = windows.shape
-    tiles, filters = np.empty((count, ROWS, _TILES), np.complex64), [_filters(view, sample_rate) for view in views]
-    for length, rows in rows_by_label(np.array([len(taper) for taper, _, _ in filters])).items():
-        stretches = np.zeros((len(rows), length), np.float32)
-        for stretch, row, start in zip(stretches, rows.tolist(), (peaks[rows] - length // 2).tolist(), strict=True):
-            stretch[max(-start, 0) : samples - start] = windows[row, max(start, 0) : start + length]
-        spectra = np.zeros((len(rows), length // 2 + 1 + _TILES), np.complex64)
-        spectra[:, _TILES // 2 : -_TILES // 2] = fft.rfft(stretches * filters[rows[0]][0], norm="ortho")
-        for bands, row in zip(sliding_window_view(spectra, _TILES, axis=1), rows.tolist(), strict=True):
-            _, first_bins, taps = filters[row]
-            np.multiply(bands[first_bins], taps, out=tiles[row])
-    energy = power_of(fft.ifft(tiles, norm="forward", overwrite_x=True))
+    energy = np.empty((len(windows), ROWS, _TILES), np.float32)
+    lengths = np.array([round(_seconds(view) * sample_rate) for view in views], int)
+    for length, rows in rows_by_label(lengths).items():
+        # The tiles lie at the start of their steps, so the stretches begin half a step later.
+        stretches = _stretches(windows, rows, peaks[rows] - length // 2 + length // (2 * _TILES), length)
+        spectra = fft.rfft(stretches * flat_top(length, length // 10), norm="ortho")
+        for view in {views[row] for row in rows}:
+            own = np.flatnonzero([views[row] == view for row in rows])
+            energy[rows[own]] = power_of(_bank(view, sample_rate).analyse(spectra[own])).reshape(-1, ROWS, _TILES)
     # A column shows the loudest of its tiles. A stretch is twice the span, unless that is the whole window.
     halves = np.maximum(energy[..., ::2], energy[..., 1::2])
     whole = np.array([view.span == WINDOW_SECONDS for view in views], bool)[:, None, None]
@@ -117,19 +115,25 @@ def _scanned(windows: np.ndarray, peaks: np.ndarray, views: list[View], sample_r
     return _stored(views, np.where(whole, np.maximum(halves[..., ::2], halves[..., 1::2]), middle))
 
 
+def _seconds(view: View) -> float:
+    """Of the stretch that is transformed."""
+    return min(2 * view.span, WINDOW_SECONDS)
+
+
+def _stretches(windows: np.ndarray, rows: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+    """(rows, length), with zeros beyond the windows."""
+    stretches = np.zeros((len(rows), length), np.float32)
+    for stretch, row, start in zip(stretches, rows.tolist(), starts.tolist(), strict=True):
+        stretch[max(-start, 0) : windows.shape[1] - start] = windows[row, max(start, 0) : start + length]
+    return stretches
+
+
 @lru_cache(256)
-def _filters(view: View, sample_rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The taper of a stretch, the bin (ROWS,) at the middle of each row, and the rows' windows (ROWS, _TILES)."""
-    seconds = min(2 * view.span, WINDOW_SECONDS)
-    ramp = np.linspace(0, 1, round(seconds * sample_rate))
-    taper = np.sin(np.pi / 2 * np.minimum(10 * np.minimum(ramp, 1 - ramp), 1)) ** 2
-    centres = seconds * np.geomspace(view.low, view.high, 2 * ROWS + 1)[1::2, None]
-    bins = np.rint(centres) + np.arange(_TILES) - _TILES // 2
-    # Close to a Gaussian, but it ends. The limits keep a tile longer than half a column, and within the stretch.
-    taps = np.maximum(1 - ((bins - centres) / np.clip(4 * centres / view.q, 3, _TILES // 2)) ** 2, 0) ** 4
-    taps /= np.linalg.norm(taps, axis=1, keepdims=True)
-    taps = taps * np.exp(1j * np.pi * np.arange(_TILES) / _TILES)  # moves each tile to the middle of its step
-    return taper.astype(np.float32), np.rint(centres[:, 0]).astype(int), taps.astype(np.complex64)
+def _bank(view: View, sample_rate: int) -> TileBank:
+    centres = _seconds(view) * row_frequencies((view.low, view.high), ROWS)
+    # The limits keep a tile longer than half a column, and within the stretch.
+    reach = np.clip(reach_of(centres, view.q), 2.5, _TILES // 2)
+    return hann_bank(round(_seconds(view) * sample_rate) // 2 + 1, centres, reach, _TILES)
 
 
 def _stored(views: list[View], energy: np.ndarray) -> np.ndarray:

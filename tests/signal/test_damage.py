@@ -51,7 +51,7 @@ def lock_loss(x):
 )
 def test_damage_raises_no_trigger_and_spares_its_surroundings(damage, cause):
     series = Series(GPS, RATE, damage(strain(100, GLITCHES, RATE).samples).astype(np.float32))
-    times, live, _ = search(series, SETTINGS, (GPS, GPS + 100))
+    times, live, *_ = search(series, SETTINGS, (GPS, GPS + 100))
     assert times - GPS == pytest.approx([34, 70], abs=0.01)
     assert len(live) == 2
     assert 44 <= live[0, 1] - GPS <= 48.5
@@ -92,6 +92,6 @@ def test_usable_time_is_where_windows_exist():
 @pytest.mark.parametrize("samples", [np.full(8192, np.nan), np.zeros(8192), np.empty(0)])
 def test_a_series_without_data_gives_nothing(samples):
     series = Series(GPS, 256, samples)
-    times, live, _ = search(series, SETTINGS, (GPS, GPS + 32))
+    times, live, *_ = search(series, SETTINGS, (GPS, GPS + 32))
     assert times.size == live.size == usable(find_damage(series)).size == 0
     assert list(windows_at(series, np.array([GPS + 16]), SETTINGS).skipped) == [0]

@@ -33,7 +33,7 @@ def test_a_sine_gaussian_gives_its_snr_and_time():
 
 def test_noise_with_strong_lines_raises_nothing():
     series = strain(200, lines=[(60, 1e-21), (500.1, 1e-20), (500.4, 1e-20)])
-    times, live, _ = search(series, SETTINGS, (GPS, GPS + 200))
+    times, live, *_ = search(series, SETTINGS, (GPS, GPS + 200))
     assert len(times) == 0
     assert (live - GPS).tolist() == [[2, 198]]
 
