@@ -1,6 +1,7 @@
 """What has changed in a run, against the runs before it in its chain."""
 
 import numpy as np
+import pandas as pd
 
 from glitchclust.families.recent import BINS
 from glitchclust.runs.run import Run
@@ -9,6 +10,19 @@ from glitchclust.timing.changes import FEWEST, chance_of_change, find_changes, w
 LEVEL = 0.03  # the share of steady runs that may have any news
 _LEVEL_BEFORE = 0.01  # for a change among the earlier runs, after which the comparison begins
 _WORTH_SAYING = 1.4  # the least ratio of two rates
+
+
+def news_table(run: Run) -> pd.DataFrame:
+    new = run.clusters["name"][run.clusters["new"]] if run.inherited.names else []
+    rows = [(name, "new", f"{name} is a new family.") for name in new]
+    rows += [(name, "rise" if text[0] in "×b" else "fall", f"{name} {text}.") for name, text in rate_news(run)]
+    rows += [
+        (name, "periodic", f"{name} recurs every {found.period:.5g} s.")
+        for name, found in run.recurrences.items()
+        if found.periodic
+    ]
+    table = pd.DataFrame(rows, columns=["family", "kind", "sentence"], dtype=str)
+    return table.reindex(columns=["family", "kind", "now", "before", "p_value", "sentence"])
 
 
 def rate_news(run: Run) -> list[tuple[str, str]]:

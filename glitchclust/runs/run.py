@@ -24,6 +24,7 @@ from glitchclust.observe.observed import Observation
 from glitchclust.runs.coverage import coverage
 from glitchclust.runs.notebook import titled_table
 from glitchclust.runs.witnesses import Witnesses
+from glitchclust.timing.recurrence import Recurrence, recurrence
 from glitchclust.waveform.likelihood import Fit, aligned
 from glitchclust.waveform.measure import Glitches
 from glitchclust.waveform.prototypes import Prototype
@@ -113,7 +114,7 @@ class Run:
 
     @property
     def past(self) -> pd.DataFrame:
-        """By name, each family's lasting `number`, and its `total`, `first_seen` and `last_seen` over the chain."""
+        """By name, each family's lasting `number`, and its `total`, `first_seen` and `last_seen` over the series."""
         past = self.lineage.parts.groupby("family").agg(
             number=("number", "first"),
             total=("size", "sum"),
@@ -121,6 +122,19 @@ class Run:
             last_seen=("last_seen", "max"),
         )
         return past.reindex(pd.Index(list(self.prototypes), dtype=str, name="name"))
+
+    @cached_property
+    def recurrences(self) -> dict[str, Recurrence]:
+        """The search for a period, for each family that could be tested."""
+        tested = {name: recurrence(self.times[self.members(name)], self.live) for name in self.prototypes}
+        return {name: found for name, found in tested.items() if found}
+
+    @cached_property
+    def news(self) -> pd.DataFrame:
+        """What has changed, against the runs before. docs/history.md lists the columns."""
+        from glitchclust.runs.news import news_table
+
+        return news_table(self)
 
     @property
     def examples(self) -> pd.DataFrame:
@@ -138,7 +152,7 @@ class Run:
         return owners[candidates][references.query(self.space.embed(self.glitches.take(rows)).coordinates)[1]]
 
     def recent(self) -> Recent:
-        """The counts of the latest runs of the chain, ending with this one if it has times."""
+        """The counts of the latest runs of the series, ending with this one if it has times."""
         parts, known = self.lineage.parts, self.inherited.parts
         redrawn = known["id"][known["edition"] != known["id"].map(parts.set_index("id")["edition"])].to_numpy()
         return self.inherited.recent.forgetting(redrawn).extended(parts, self.lineage.part, self.times, self.coverage)
