@@ -1,9 +1,13 @@
 """What a search of auxiliary channels found, as it is kept with a run. docs/witnesses.md lists the columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from glitchclust.base import intervals
 
 WITNESS, ECHO = "witness", "echo"
 TABLE = "witnesses.csv"
@@ -28,6 +32,49 @@ CHANNEL_COLUMNS = ["channel", "kind", "count", "covered_time", "problem"]
 TREND_COLUMNS = ["channel", "related", "correlation", "p_value", "bins", "independent_bins", "bin_seconds"]
 
 
+class HeldOut(NamedTuple):
+    """How a veto does at times that had no part in choosing it."""
+
+    efficiency: float  # the share of the members that it vetoes, of those at which it is known
+    dead_time: float
+    dead_share: float
+
+
+@dataclass(frozen=True)
+class Veto:
+    """A witness's flag. The arrays are segments (n, 2)."""
+
+    active: np.ndarray
+    known: np.ndarray  # live times at which the channel has data
+    held_out: np.ndarray | None  # in each fold of the time, what the other folds would veto; format 2 did not keep it
+
+    def padded(self, seconds: float) -> "Veto":
+        def widened(segments: np.ndarray) -> np.ndarray:
+            return intervals.intersect((segments + [-seconds, seconds]).round(6), self.known)
+
+        return Veto(widened(self.active), self.known, None if self.held_out is None else widened(self.held_out))
+
+    def held_out_figures(self, times: np.ndarray) -> HeldOut:
+        """For a family whose members have these times."""
+        if self.held_out is None:
+            return HeldOut(np.nan, np.nan, np.nan)
+        covered = intervals.contains(self.known, times).sum()
+        efficiency = intervals.contains(self.held_out, times).sum() / covered if covered else np.nan
+        dead_time = float(np.diff(self.held_out).sum())
+        return HeldOut(float(efficiency), dead_time, dead_time / float(np.diff(self.known).sum()))
+
+
+def union(vetoes: Iterable[Veto]) -> Veto:
+    """The flag that is active wherever any of them is."""
+    vetoes = list(vetoes)
+    held_out = [veto.held_out for veto in vetoes if veto.held_out is not None]
+    return Veto(
+        intervals.coalesce(np.vstack([veto.active for veto in vetoes])),
+        intervals.coalesce(np.vstack([veto.known for veto in vetoes])),
+        intervals.coalesce(np.vstack(held_out)) if len(held_out) == len(vetoes) else None,
+    )
+
+
 @dataclass(frozen=True)
 class Sighting:
     """One channel's coincidence with one family."""
@@ -47,6 +94,7 @@ class Sighting:
     lag_counts: np.ndarray  # (bins,) members with a trigger at each lag
     vetoes: np.ndarray  # (segments, 2); none for an echo
     known: np.ndarray  # (segments, 2) live times at which the channel has data
+    held_out: np.ndarray | None
 
     @property
     def share(self) -> float:
@@ -89,6 +137,16 @@ class Witnesses:
     def trends(self) -> pd.DataFrame:
         """A row for each family and slow channel."""
         return _by_family({name: found.trends for name, found in self.families.items()}, TREND_COLUMNS)
+
+    @property
+    def vetoes(self) -> dict[str, dict[str, Veto]]:
+        """By family and channel, the strongest first. Echoes have none."""
+        vetoes: dict[str, dict[str, Veto]] = {}
+        for family, findings in self.families.items():
+            for channel, one in findings.sightings.items():
+                if one.verdict == WITNESS:
+                    vetoes.setdefault(family, {})[channel] = Veto(one.vetoes, one.known, one.held_out)
+        return vetoes
 
     @property
     def files(self) -> dict[str, pd.DataFrame]:

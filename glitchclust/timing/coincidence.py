@@ -205,6 +205,11 @@ def sees(times: np.ndarray, triggers: Triggers, trial: Trial) -> np.ndarray:
     return np.searchsorted(loud, middles + trial.width / 2) > np.searchsorted(loud, middles - trial.width / 2)
 
 
+def veto_segments(triggers: Triggers, trial: Trial) -> np.ndarray:
+    """For each trigger above the threshold, the times (n, 2) at which the window would see a glitch."""
+    return triggers.above(trial.threshold)[:, None] - trial.lag + np.array([-0.5, 0.5]) * trial.width
+
+
 def centred(times: np.ndarray, triggers: Triggers, trial: Trial) -> Trial:
     """The trial with its window moved off the grid, to the median of the lags within it."""
     half = trial.width / 2

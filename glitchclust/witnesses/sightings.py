@@ -1,6 +1,7 @@
 """One channel against every family: which it sees, and whether as a witness or as an echo."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from glitchclust.timing import coincidence
 from glitchclust.timing.coincidence import Trial, members_within, sees
 from glitchclust.timing.echoes import echo_snr
 from glitchclust.witnesses.channels import Channel
+from glitchclust.witnesses.held_out import held_out_vetoes
 from glitchclust.witnesses.targets import Family, Targets
 
 _ECHO_WIDTH = 0.2  # seconds about a glitch in which its echo is sought, if its family has no window of its own
@@ -51,8 +53,17 @@ class Judge:
             echo = self.unsafe.get(channel.name) or _echo_note(self.targets, channel, name, trials)
             note = "" if among[name].all() else "stands out among the members that the other witnesses miss"
             verdict = (ECHO, echo) if echo else (WITNESS, note)
-            candidates[name] = _candidate(self.targets.families[name], channel, trial, p_value, *verdict)
+            family = self.targets.families[name]
+            choose = partial(self._chosen, family, channel, among[name])
+            held_out = None if echo else held_out_vetoes(channel, family.times, choose)
+            candidates[name] = _candidate(family, channel, trial, p_value, *verdict, held_out)
         return candidates
+
+    def _chosen(self, family: Family, channel: Channel, among: np.ndarray, training: np.ndarray) -> Trial | None:
+        rows = among & training
+        members = members_within(family.times[rows], family.bursts[rows], channel.known)
+        best = coincidence.best_trial(members, channel.triggers, self.level / self.tests)
+        return best and coincidence.centred(members.times, channel.triggers, best[0])
 
 
 def _echo_note(targets: Targets, channel: Channel, name: str, trials: dict[str, Trial]) -> str:
@@ -80,12 +91,14 @@ def _echo_note(targets: Targets, channel: Channel, name: str, trials: dict[str, 
     return "sees the loud glitches, whatever their family"
 
 
-def _candidate(family: Family, channel: Channel, trial: Trial, p_value: float, verdict: str, note: str) -> Candidate:
+def _candidate(
+    family: Family, channel: Channel, trial: Trial, p_value: float, verdict: str, note: str, held_out: np.ndarray | None
+) -> Candidate:
     members = members_within(family.times, family.bursts, channel.known)
     covered, seen = np.zeros((2, len(family.rows)), bool)
     covered[members.rows], seen[members.rows] = True, sees(members.times, channel.triggers, trial)
     loud = channel.triggers.above(trial.threshold)
-    vetoes = intervals.intersect(loud[:, None] - trial.lag + np.array([-0.5, 0.5]) * trial.width, channel.known)
+    vetoes = intervals.intersect(coincidence.veto_segments(channel.triggers, trial), channel.known)
     dead_time = float(np.diff(vetoes).sum())
     edges = trial.lag + _SHOWN_WIDTHS * trial.width * np.linspace(-1, 1, _LAG_BINS + 1)
     glitch, lags = coincidence.pairs_within(members.times, loud, edges[0], edges[-1])
@@ -106,5 +119,6 @@ def _candidate(family: Family, channel: Channel, trial: Trial, p_value: float, v
         lag_counts=np.bincount(cells % _LAG_BINS, minlength=_LAG_BINS),
         vetoes=vetoes if verdict == WITNESS else vetoes[:0],
         known=channel.known,
+        held_out=held_out,
     )
     return Candidate(sighting, trial, covered, seen)

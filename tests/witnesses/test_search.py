@@ -15,6 +15,7 @@ from auxiliary_days import (
 from shared_files import shared
 
 from glitchclust import witness
+from glitchclust.runs.witnesses import union
 
 
 @pytest.fixture
@@ -117,3 +118,21 @@ def test_the_real_sets_give_their_known_answers():
     related = witness(real / "ground/glitches.csv", trends=real / "ground/trends.hdf5").trends.query("related")
     assert "BLRMS_1_3" in related.channel[related.family == "None_of_the_Above"].iloc[0]
     assert "Blip" not in set(related.family)
+
+
+def test_held_out_figures_follow_the_padding_and_the_union(rng, table, tmp_path):
+    blips = times_of(table, "blip")
+    aux = write_table(tmp_path, triggers(rng, "L1:A", blips[0::3]), triggers(rng, "L1:B", blips[1::3], lag=1.0))
+    vetoes = witness(table, aux).vetoes["blip"]
+    one = vetoes["L1:A"].held_out_figures(blips)
+    both = union(vetoes.values()).held_out_figures(blips)
+    assert (one.efficiency, both.efficiency) == pytest.approx((1 / 3, 2 / 3), abs=0.03)
+    assert one.dead_time == pytest.approx(np.diff(vetoes["L1:A"].active).sum(), rel=0.5)
+    assert vetoes["L1:A"].padded(0.5).held_out_figures(blips).dead_time == pytest.approx(500, rel=0.1)
+
+
+def test_a_coincidence_of_one_stretch_has_no_held_out_efficiency(rng, table, tmp_path):
+    blips = times_of(table, "blip")
+    found = witness(table, write_table(tmp_path, triggers(rng, "L1:A", blips[:7], own=2000, scatter=1e-4)))
+    assert found.table.seen[0] >= 7
+    assert found.vetoes["blip"]["L1:A"].held_out_figures(blips).efficiency < 2 / len(blips)

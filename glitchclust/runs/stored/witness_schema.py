@@ -1,6 +1,6 @@
 """How the witnesses are stored."""
 
-from glitchclust.runs.stored.forms import ARRAY, TABLE, named, record, single
+from glitchclust.runs.stored.forms import ARRAY, TABLE, named, optional, record, single
 from glitchclust.runs.stored.nodes import Node
 from glitchclust.runs.witnesses import FamilyFindings, Sighting, Witnesses
 
@@ -11,6 +11,7 @@ SIGHTING = record(
     **dict.fromkeys(["chance_share", "dead_time", "dead_share"], single(float)),
     **dict.fromkeys(["seen", "covered"], single(int)),
     **dict.fromkeys(["lag_edges", "lag_counts", "vetoes", "known"], ARRAY),
+    held_out=optional(ARRAY),
 )
 FINDINGS = record(FamilyFindings, sightings=named(SIGHTING), causes=TABLE, trends=TABLE)
 WITNESSES = record(Witnesses, families=named(FINDINGS), channels=TABLE)
