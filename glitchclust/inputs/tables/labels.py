@@ -26,6 +26,15 @@ def read_labels(source: Any, column: str | None = None, detector: str = "") -> p
     the rows of others are left out. The result's `attrs` hold `column`, from which the labels came, and `left_out`,
     the number of rows that have no label or are of another detector.
     """
+    return _read(source, column, detector)[list(_BARE_NAMES)]
+
+
+def read_example_labels(source: Any, detector: str) -> pd.DataFrame:
+    """As `read_labels`, with `from_run` true for the rows of a run's own table, and their `subfamily` if it has any."""
+    return _read(source, None, detector)
+
+
+def _read(source: Any, column: str | None, detector: str) -> pd.DataFrame:
     parts, names, count = [], [], 0
     inputs = list_tables(source)
     for one in inputs:
@@ -42,7 +51,7 @@ def read_labels(source: Any, column: str | None = None, detector: str = "") -> p
     rows = pd.concat(parts) if parts else None
     if rows is None or not rows.own.any():
         raise GlitchclustError(f"{listing(map(str, inputs), 3)}: it has no rows" + (f" of {detector}" if count else ""))
-    labels = rows.loc[rows.own & (rows.label != ""), list(_BARE_NAMES)]
+    labels = rows.loc[rows.own & (rows.label != "")].drop(columns="own")
     labels = labels.sort_values("gps_time", kind="stable", ignore_index=True)
     labels.attrs = {"column": names[0], "left_out": count - len(labels)}
     return labels
@@ -57,16 +66,23 @@ def _label_column(table: pd.DataFrame, column: str | None) -> str:
 
 
 def _labelled(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    labels = table[name].convert_dtypes().astype(object)  # whole numbers beside gaps would otherwise read 1.0
-    # Our own CSV files put an apostrophe before text that a spreadsheet would run as a formula.
-    text = labels.where(labels.notna(), "").astype(str).str.replace(r"^\s*'(?=\s*[=+\-@])|\x00", "", regex=True)
+    from_run = name == "cluster" and "probability" in table
     return pd.DataFrame(
         {
             "gps_time": gps_column(table, time_column(table)),
-            "label": text.str.strip().to_numpy(),
+            "label": _text(table[name]),
             "confidence": _confidence(table, name),
+            "from_run": from_run,
+            "subfamily": _text(table["subfamily"]) if from_run and "subfamily" in table else None,
         }
     )
+
+
+def _text(column: pd.Series) -> np.ndarray:
+    cells = column.convert_dtypes().astype(object)  # whole numbers beside gaps would otherwise read 1.0
+    # Our own CSV files put an apostrophe before text that a spreadsheet would run as a formula.
+    text = cells.where(cells.notna(), "").astype(str).str.replace(r"^\s*'(?=\s*[=+\-@])|\x00", "", regex=True)
+    return text.str.strip().to_numpy()
 
 
 def _confidence(table: pd.DataFrame, label: str) -> np.ndarray | float:
