@@ -9,7 +9,7 @@ import click
 import glitchclust
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import locked
-from glitchclust.cli.common import PATH, overwrite_flag, run_folder, show
+from glitchclust.cli.common import PATH, overwrite_flag, run_folder, show, text_table
 
 if TYPE_CHECKING:
     from glitchclust.runs.run import Run
@@ -20,16 +20,44 @@ if TYPE_CHECKING:
 @click.argument("changes", metavar="[OLD=NEW]...", nargs=-1)
 @click.option("--drop", metavar="NAME", multiple=True, help="Forget a family; its members become `unknown`.")
 @click.option("--examples", metavar="FILE", multiple=True, help="Times and labels, which name and divide the families.")
-def label(run_dir: Path, changes: tuple[str, ...], drop: tuple[str, ...], examples: tuple[str, ...]) -> None:
-    """Rename, drop or teach a run's families. Families given the same name are merged."""
-    if not (changes or drop or examples):
-        raise click.UsageError("give OLD=NEW, such as F1=blip, or --examples FILE, or --drop NAME")
+@click.option("--withdraw", metavar="TIME|LABEL", multiple=True, help="Take back one example, or all with a label.")
+@click.option("--list", "listed", is_flag=True, help="List the examples so far.")
+def label(
+    run_dir: Path,
+    changes: tuple[str, ...],
+    drop: tuple[str, ...],
+    examples: tuple[str, ...],
+    withdraw: tuple[str, ...],
+    listed: bool,
+) -> None:
+    """Rename, drop or teach a run's families.
+
+    Families given the same name are merged. A subfamily, such as F1.b, becomes a family when given a name.
+    """
+    from glitchclust.families.lesson import count_changes
+
+    if not (changes or drop or examples or withdraw):
+        if not listed:
+            raise click.UsageError("give OLD=NEW, such as F1=blip, or one of --examples, --withdraw, --drop and --list")
+        _list_examples(glitchclust.load(run_dir))
+        return
     with locked(run_dir):
-        result = glitchclust.load(run_dir)
-        names = dict(_renaming(change, result.prototypes) for change in changes)
-        result = glitchclust.label(result, names, drop=drop, examples=examples or None)
+        before = glitchclust.load(run_dir)
+        known = {*before.prototypes, *before.assignments.get("subfamily", ())} - {""}
+        names = dict(_renaming(change, known) for change in changes)
+        result = glitchclust.label(before, names, drop=drop, examples=examples or None, withdraw=withdraw)
         glitchclust.save(result, run_dir, overwrite=True)
+    counts = count_changes(before.lesson, result.lesson)
+    if examples or any(counts.values()):
+        click.echo(f"Of the examples, {', '.join(f'{count:,} {what}' for what, count in counts.items())}.")
+    if listed:
+        _list_examples(result)
     show_taught(result, run_dir)
+
+
+def _list_examples(result: "Run") -> None:
+    table = result.examples[["gps_time", "label", "confidence", "outcome", "cluster"]]
+    click.echo(text_table(table) if len(table) else "The run has no examples.")
 
 
 def show_taught(result: "Run", folder: Path | None) -> None:

@@ -1,6 +1,5 @@
 """The examples that a run was given, and what became of each."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,69 +12,115 @@ from glitchclust.base.files import listing
 from glitchclust.base.in_memory import as_inputs
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.families.catalog import PASSING, Catalog
-from glitchclust.families.parts import check_name
+from glitchclust.families.outcome import Clustering
+from glitchclust.families.parts import check_name, is_named
 from glitchclust.grouping.teaching import MAX_CLASSES
-from glitchclust.inputs.tables.labels import read_labels
-from glitchclust.observe.matching import match_glitches
-from glitchclust.waveform.measure import Glitches
-
-log = logging.getLogger(__name__)
+from glitchclust.inputs.tables.labels import read_example_labels
 
 UNMATCHED = -1
-_COLUMNS = {"gps_time": float, "label": str, "confidence": float, "row": np.int64}
+COLUMNS = {
+    "gps_time": float,
+    "label": str,  # follows its family through any renaming
+    "confidence": float,  # NaN if typed
+    "row": np.int64,  # of its glitch, or UNMATCHED
+    "given_label": str,  # as it was given
+    "alone": bool,  # it moves its own glitch, and says nothing of the others
+}
 _NO_CLASS = {"no_glitch": NOISE, "none_of_the_above": UNKNOWN}  # what Gravity Spy's network says when it has none
-_NAMED = 5  # unmatched rows in a message
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """Examples always apply to the families as they were found, so it does not matter in what order they came."""
+    """Examples always apply to the families as they were found, so their order is free, and any can be withdrawn."""
 
-    examples: pd.DataFrame  # gps_time, label, confidence (NaN if typed), and the glitch's row or UNMATCHED
+    examples: pd.DataFrame  # see COLUMNS
     found: np.ndarray  # (glitches,) the cluster of each before the examples
-    references_found: np.ndarray  # (references,) the same for those of the inherited catalogue
-    hold: np.ndarray  # (glitches,) how firmly the next catalogue is to hold each
+    found_probability: np.ndarray  # (glitches,) its probability then
+    references_found: np.ndarray  # (references,) the family of each in the inherited catalogue, before the examples
+    references_hold: np.ndarray  # (references,) their `Catalog.hold` then
+    hold: np.ndarray  # (glitches,) the `Catalog.hold` that each is to have in the next run
+
+    @property
+    def in_force(self) -> pd.DataFrame:
+        """The examples that give a glitch a cluster."""
+        return self.examples[(self.examples["row"] != UNMATCHED) & ~_names_nothing(self.examples)]
 
     def extended(self, examples: pd.DataFrame) -> "Lesson":
-        """A glitch's latest label stands, but a machine's never replaces a person's."""
-        both = pd.concat([self.examples[self.examples["row"] != UNMATCHED], examples], ignore_index=True)
+        """A glitch's latest label stands, but a machine's never replaces a person's. A typed `unknown` withdraws it."""
+        withdrawing = examples["confidence"].isna() & _names_nothing(examples)
+        withdrawing &= examples["row"].isin(self.in_force["row"])
+        earlier = self.withdrawn([UNMATCHED, *examples["row"][withdrawing]]).examples
+        both = pd.concat([earlier, examples[~withdrawing]], ignore_index=True)
         both = both.sort_values("confidence", key=pd.Series.isna, kind="stable")
         both = both[~both.duplicated("row", keep="last") | (both["row"] == UNMATCHED)]
         return replace(self, examples=both.sort_values("gps_time", kind="stable", ignore_index=True))
 
-    def renamed(self, names: dict[str, str]) -> "Lesson":
-        def after(old: Any) -> np.ndarray:
-            return np.array([names.get(name, name) for name in old], object)
+    def withdrawn(self, rows: Collection[int]) -> "Lesson":
+        """Without the examples of these glitches."""
+        return replace(self, examples=self.examples[~self.examples["row"].isin(rows)].reset_index(drop=True))
 
-        examples = self.examples.assign(label=pd.array(after(self.examples["label"]), str))
-        return Lesson(examples, after(self.found), after(self.references_found), self.hold)
+    def renamed(self, names: dict[str, str]) -> "Lesson":
+        return replace(
+            self,
+            examples=self.examples.assign(label=pd.array(renamed(self.examples["label"], names), str)),
+            found=renamed(self.found, names),
+            references_found=renamed(self.references_found, names),
+        )
+
+    def divided(self, name: str, before: Clustering, after: Clustering) -> "Lesson":
+        """With a family's new pieces as if they had been found so. Its examples go with their glitches."""
+        moved = (self.examples["label"] == name) & self.examples["row"].isin(np.flatnonzero(before.cluster == name))
+        labels = self.examples["label"].mask(moved, after.cluster[self.examples["row"]])
+        was_reference = before.inherited.reference_names == name
+        return replace(
+            self,
+            examples=self.examples.assign(label=labels),
+            found=np.where(before.cluster == name, after.cluster, self.found),
+            references_found=np.where(was_reference, after.inherited.reference_names, self.references_found),
+        )
 
     def without(self, names: Collection[str], cluster: np.ndarray, inherited: Catalog) -> "Lesson":
         """With these families of a run, and their examples, forgotten."""
+        kept = ~pd.Series(inherited.reference_names).isin(names)
         return replace(
             self,
             examples=self.examples[~self.examples["label"].isin(names)].reset_index(drop=True),
             found=np.where(pd.Series(cluster).isin(names), UNKNOWN, self.found),
-            references_found=self.references_found[~pd.Series(inherited.reference_names).isin(names)],
+            references_found=self.references_found[kept],
+            references_hold=self.references_hold[kept],
         )
 
 
-def blank_lesson(cluster: np.ndarray, inherited: Catalog) -> Lesson:
-    return Lesson(_no_examples(), cluster, inherited.reference_names, np.full(len(cluster), PASSING))
+def blank_lesson(clustering: Clustering) -> Lesson:
+    return Lesson(
+        examples=_no_examples(),
+        found=clustering.cluster,
+        found_probability=clustering.probability,
+        references_found=clustering.inherited.reference_names,
+        references_hold=clustering.inherited.hold,
+        hold=np.full(len(clustering.cluster), PASSING),
+    )
+
+
+def renamed(old: Any, names: dict[str, str]) -> np.ndarray:
+    return np.array([names.get(name, name) for name in old], object)
 
 
 def read_examples(source: Any, detector: str) -> pd.DataFrame:
-    """`gps_time`, `label` and `confidence`, with each label fit to be a name and spelt in one way."""
-    table = read_labels(source, detector=detector)
+    """As `read_example_labels`, with each label fit to be a name and spelt in one way."""
+    table = read_example_labels(source, detector)
     folded = table["label"].str.casefold()
     spelling = {name.casefold(): name for name in table["label"].value_counts().index[::-1]}
     label = folded.map(spelling | {NOISE: NOISE, UNKNOWN: UNKNOWN})
     label = label.mask(table["confidence"].notna() & folded.isin(_NO_CLASS), folded.map(_NO_CLASS))
+    classes = label[
+        ~table["from_run"] | label.map(is_named).astype(bool)
+    ].nunique()  # a run's own F-names are no classes
     try:
         if not len(table):
             raise GlitchclustError("none of its rows has a label")
-        if len(spelling) > MAX_CLASSES:
-            raise GlitchclustError(f"it holds {len(spelling):,} different labels; the limit is {MAX_CLASSES}")
+        if classes > MAX_CLASSES:
+            raise GlitchclustError(f"it holds {classes:,} different labels; the limit is {MAX_CLASSES}")
         for name in spelling.values():
             check_name(name)
     except GlitchclustError as error:
@@ -83,28 +128,18 @@ def read_examples(source: Any, detector: str) -> pd.DataFrame:
     return table.assign(label=label.astype(str)).drop_duplicates(ignore_index=True)
 
 
-def matched(examples: pd.DataFrame, glitches: Glitches) -> pd.DataFrame:
-    """With the `row` of each one's glitch. Typed rows and a machine's are matched apart, as both may mean one."""
-    row, typed = np.full(len(examples), UNMATCHED), examples["confidence"].isna()
-    latest = ~examples.assign(typed=typed).duplicated(["gps_time", "typed"], keep="last")
-    for kind in np.flatnonzero(typed & latest), np.flatnonzero(~typed & latest):
-        rows, own = match_glitches(examples["gps_time"].to_numpy()[kind], glitches)
-        row[kind[own]] = rows
-    return examples.assign(row=row)
-
-
 def outcomes(lesson: Lesson | None, cluster: np.ndarray, probability: np.ndarray, times: np.ndarray) -> pd.DataFrame:
     table = lesson.examples if lesson else _no_examples()
-    row, label = table["row"].to_numpy(), table["label"].to_numpy(object)
-    seat = np.r_[cluster, [""]].astype(object)[row]
+    row = table["row"].to_numpy()
+    own_cluster = np.r_[cluster, [""]].astype(object)[row]
     outcome = np.select(
-        [row == UNMATCHED, label == UNKNOWN, seat != label, table["confidence"].isna()],
-        ["unmatched", "ignored", "corrected", "kept"],
+        [row == UNMATCHED, _names_nothing(table), table["confidence"].isna(), own_cluster != table["label"]],
+        ["unmatched", "ignored", "kept", "corrected"],
         "confirmed",
     )
-    return table.drop(columns="row").assign(
+    return table[["gps_time", "label", "confidence"]].assign(
         outcome=pd.array(outcome, str),
-        cluster=pd.array(seat, str),
+        cluster=pd.array(own_cluster, str),
         probability=np.r_[probability, np.nan][row],
         glitch_time=np.r_[times, np.nan][row],
     )
@@ -116,11 +151,25 @@ def summary(examples: pd.DataFrame) -> str:
     return f"Examples: {counts or 'none'}. taught.csv lists them."
 
 
-def warn_of_unmatched(examples: pd.DataFrame) -> None:
-    if len(lost := examples[examples["row"] == UNMATCHED]):
-        named = (f"{time:.3f} ({label})" for time, label in zip(lost["gps_time"], lost["label"], strict=True))
-        log.warning("%d of %d examples match no glitch: %s", len(lost), len(examples), listing(named, _NAMED))
+def count_changes(before: Lesson | None, after: Lesson | None) -> dict[str, int]:
+    """How many examples an edit left `new`, `changed` and `withdrawn`. Renaming their family changes none."""
+    old = _given_labels(before)
+    new = _given_labels(after)
+    return {
+        "new": len(new.keys() - old.keys()),
+        "changed": sum(old[row] != new[row] for row in old.keys() & new.keys()),
+        "withdrawn": len(old.keys() - new.keys()),
+    }
+
+
+def _given_labels(lesson: Lesson | None) -> dict[int, str]:
+    table = lesson.in_force if lesson else _no_examples()
+    return dict(zip(table["row"], table["given_label"], strict=True))
+
+
+def _names_nothing(examples: pd.DataFrame) -> pd.Series:
+    return (examples["label"] == UNKNOWN) & ~examples["alone"]
 
 
 def _no_examples() -> pd.DataFrame:
-    return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+    return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)

@@ -18,18 +18,21 @@ def match_glitches(
     A time must be within `tolerance` seconds of the glitch's peak or trigger or, with `trains`, lie within its train.
     """
     order = np.argsort(times, kind="stable")
-    given, own = np.asarray(times, float)[order], np.column_stack([glitches["gps_time"], glitches["window_time"]])
+    given = np.asarray(times, float)[order]
+    own = np.column_stack([glitches["gps_time"], glitches["window_time"]])
     near = np.searchsorted(given, own)[..., None] + np.arange(-_CANDIDATES, _CANDIDATES)
     candidates = np.r_[np.inf, given, np.inf][np.clip(near + 1, 0, len(given) + 1)]  # those beyond an end are too far
     distance = np.abs(candidates - own[..., None])
     # A window is centred on the sample nearest to its trigger.
     close = distance <= tolerance + np.array([[TIME_TOLERANCE], [1 / glitches.sample_rate]])
     if trains:
-        start, end = (glitches[edge][:, None, None] for edge in ("train_start", "train_end"))
+        start = glitches["train_start"][:, None, None]
+        end = glitches["train_end"][:, None, None]
         close |= (start <= candidates) & (candidates <= end)
     close &= np.isfinite(distance)
     ranks = np.argsort(distance[close], kind="stable")
-    partner, taken = [-1] * len(own), set()
+    partner = [-1] * len(own)
+    taken = set()
     for row, candidate in zip(close.nonzero()[0][ranks].tolist(), near[close][ranks].tolist(), strict=True):
         if partner[row] < 0 and candidate not in taken:
             partner[row] = candidate

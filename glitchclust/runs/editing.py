@@ -1,7 +1,8 @@
 """Rename, merge, drop, teach and recut a run's families, with no new sampling."""
 
+import logging
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,117 +10,98 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.gpstime import describe_span
+from glitchclust.base.gpstime import describe_span, to_gps
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.families.catalog import Catalog
-from glitchclust.families.lesson import Lesson, blank_lesson, matched, read_examples, warn_of_unmatched
+from glitchclust.families.catalog import EXAMPLE, PASSING, Catalog
+from glitchclust.families.cuts import Cuts
+from glitchclust.families.lesson import UNMATCHED, Lesson, blank_lesson, read_examples, renamed
 from glitchclust.families.lineage import retrace
+from glitchclust.families.new_examples import matched, new_examples, respelt
+from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import check_name, is_named
 from glitchclust.families.redrawing import following, redrawn
 from glitchclust.families.teaching import teach_glitches
 from glitchclust.observe.matching import TOLERANCE
+from glitchclust.observe.observed import Observation
 from glitchclust.runs.assembly import assemble
 from glitchclust.runs.run import Run
 
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A run in the middle of an edit. Its tables are made once, at the end."""
+
+    observation: Observation
+    clustering: Clustering
+    lesson: Lesson
+
 
 def label(
-    run: Run, names: dict[str, str] | None = None, *, drop: str | Iterable[str] = (), examples: Any = None
+    run: Run,
+    names: dict[str, str] | None = None,
+    *,
+    drop: str | Iterable[str] = (),
+    examples: Any = None,
+    withdraw: str | float | Iterable[str | float] = (),
 ) -> Run:
     """Rename families, old name to new. Families that come to share a name are merged.
 
-    The families in `drop` are forgotten first: their members become `unknown`, and later runs do not know them.
-    Last, `examples` name, merge and divide the families. They are times and labels, in any form that `evaluate` reads.
+    A subfamily, such as `F1.b`, becomes a family when it is given a name. The families in `drop` are forgotten first:
+    their members become `unknown`, and later runs do not know them. Then the earlier examples that have a time or a
+    label in `withdraw` are taken back. Last, `examples` name, merge and divide the families. They are times and
+    labels, in any form that `evaluate` reads.
     """
-    names, dropped = names or {}, [drop] if isinstance(drop, str) else list(drop)
-    if examples is None:
-        return _renamed(run, names, dropped)
-    given = read_examples(examples, run.detector)
-    if (matched(given, run.glitches)["row"] < 0).all():
-        raise GlitchclustError(
-            f"none of the {len(given):,} examples ({describe_span(given['gps_time'])}) is within {TOLERANCE:g} s of "
-            f"one of the run's {len(run.cluster):,} glitches ({describe_span(run.assignments['gps_time'])})"
-        )
+    names = names or {}
+    dropped = _as_list(drop)
+    withdrawn = [row for which in _as_list(withdraw) for row in _rows_of_examples(run, which)]
+    given = None if examples is None else _matching_examples(run, examples)
+    subfamilies = _subfamilies_among(run, [*dropped, *names])
+    _check_changes(names, dropped)
     with threadpool_limits(1):
-        return taught(_renamed(run, names, dropped) if names or dropped else run, given)
+        draft = _draft_of(run)
+        for subfamily in subfamilies:
+            draft = _divided(draft, subfamily, run.assignments["subfamily"].to_numpy(object) == subfamily)
+        draft = _renamed(draft, names, dropped)
+        draft = replace(draft, lesson=draft.lesson.withdrawn(withdrawn))
+        if given is not None:
+            draft = _with_examples(draft, given)
+        return _finished(run, _retaught(draft) if withdrawn or given is not None else draft)
 
 
 def taught(run: Run, examples: pd.DataFrame) -> Run:
     """With these examples, as `read_examples` gives them, added to any earlier ones."""
-    spellings = {name.casefold(): name for name in examples["label"].unique()}
-    respelt = {old: new for old in run.prototypes if (new := spellings.get(old.casefold(), old)) not in run.prototypes}
-    if respelt := {old: new for old, new in respelt.items() if is_named(old)}:
-        run = _renamed(run, respelt, [])
-    warn_of_unmatched(examples := matched(examples, run.glitches))
-    return _retaught(run, _lesson_of(run).extended(examples))
-
-
-def _lesson_of(run: Run) -> Lesson:
-    return run.lesson or blank_lesson(run.cluster, run.inherited)
-
-
-def _retaught(run: Run, lesson: Lesson) -> Run:
-    clustering, lesson = teach_glitches(run.observation, run.clustering, lesson)
-    return rearranged(run, clustering.cluster, clustering.inherited, clustering.probability, lesson)
-
-
-def _renamed(run: Run, names: dict[str, str], dropped: list[str]) -> Run:
-    for name in dropped:
-        run.members(name)
-        if name in (NOISE, UNKNOWN):
-            raise GlitchclustError(f"cannot drop {name!r}: it is not a family")
-        if name in names:
-            raise GlitchclustError(f"cannot both rename and drop {name!r}")
-    for old, new in names.items():
-        run.members(old)
-        if old in (NOISE, UNKNOWN) or new.casefold() in (NOISE, UNKNOWN):
-            raise GlitchclustError(f"cannot rename {old!r} to {new!r}: {NOISE!r} and {UNKNOWN!r} are not families")
-        check_name(new)
-    changes = names | dict.fromkeys(dropped, UNKNOWN)
-    cluster = np.array([changes.get(name, name) for name in run.cluster], object)
-    lesson = run.lesson and run.lesson.without(dropped, run.cluster, run.inherited).renamed(names)
-    return rearranged(run, cluster, run.inherited.without(dropped).renamed(names), lesson=lesson)
+    return _finished(run, _retaught(_with_examples(_draft_of(run), matched(examples, run.glitches))))
 
 
 def cuts(run: Run) -> pd.DataFrame:
     """After each step of the tree, from none: the `families` that it gives, and the `valley` depth that it needs."""
-    seated = np.unique(run.component[run.component >= 0])
-    families = [len(set(_groups(run, steps)[seated])) for steps in range(len(run.tree.depth) + 1)]
+    possible = _cuts_of(_draft_of(run))
+    families = [possible.count(steps) for steps in range(len(run.tree.depth) + 1)]
     return pd.DataFrame({"families": families, "valley": [0.0, *run.tree.depth]}).drop_duplicates("families")
 
 
 def recut(run: Run, *, valley: float | None = None, families: int | None = None) -> Run:
     """Cut the tree of components elsewhere: at a valley depth, or where it gives a number of families.
 
-    Of a family that splits, the largest part keeps the name. Families that join take the name of the largest.
-    A run's examples are then applied to the families of the new cut.
+    Of a family that splits, the largest part keeps the name. Families that join take the name of the largest; one
+    that you have named joins no other. A run's examples are then applied to the families of the new cut.
     """
     if valley is not None and families is None:
         steps = run.tree.steps_within(valley, run.config.model.valley)
     elif families is not None and valley is None:
-        counts = cuts(run)["families"]
-        if families < 1 or families not in counts.to_numpy():
-            raise GlitchclustError(f"the run has {counts[0]} components, so it cannot be cut into {families} families")
-        steps = int(counts.index[counts == families][0])
+        steps = _steps_for(run, families)
     else:
         raise GlitchclustError("give either a valley depth or a number of families")
-    lesson = _lesson_of(run)
-    seated = (run.component >= 0) & ~np.isin(lesson.found, [NOISE, UNKNOWN])
-    groups = _groups(run, steps)[run.component[seated]]
-    shared = pd.DataFrame({"group": groups, "name": lesson.found[seated]}).value_counts()
-    heirs: dict[int, str] = {}
-    for group, name in shared.index:
-        if group not in heirs and name not in heirs.values():
-            heirs[group] = name
-    fresh = run.inherited.fresh_names([*run.prototypes, *set(lesson.found)])
-    heirs |= {group: next(fresh) for group in pd.Series(groups).value_counts().index if group not in heirs}
-    cluster = lesson.found.copy()
-    cluster[seated] = [heirs[group] for group in groups]
-    absorbed = {name: heirs[group] for group, name in shared.index[::-1] if name not in heirs.values()}
-    references = following(run.space, run.glitches, lesson.found, cluster, run.inherited, lesson.references_found)
-    references = np.array([absorbed.get(name, name) for name in references], object)
-    if run.lesson:
-        return _retaught(run, replace(lesson, found=cluster, references_found=references))
-    return rearranged(run, cluster, redrawn(run.inherited.renamed(absorbed), references, run.space))
+    draft = _draft_of(run)
+    found = draft.lesson.found
+    cluster, absorbed = _cuts_of(draft).names(steps, run.inherited.fresh_names([*run.prototypes, *set(found)]))
+    references = following(run.space, run.glitches, found, cluster, run.inherited, draft.lesson.references_found)
+    draft = _renamed(draft, absorbed, [])
+    lesson = replace(draft.lesson, found=cluster, references_found=renamed(references, absorbed))
+    with threadpool_limits(1):
+        return _finished(run, _retaught(replace(draft, lesson=lesson)))
 
 
 def rearranged(
@@ -130,11 +112,12 @@ def rearranged(
     lesson: Lesson | None = None,
 ) -> Run:
     """The run with its glitches in these clusters, and its catalogue changed to match. Every edit ends here."""
+    found = lesson.found if lesson else cluster  # a glitch keeps its leaf for the day that its example is withdrawn
     clustering = replace(
         run.clustering,
         cluster=cluster,
         probability=run.probability if probability is None else probability,
-        component=np.where(np.isin(cluster, [NOISE, UNKNOWN]), -1, run.component),
+        component=np.where(np.isin(found, [NOISE, UNKNOWN]), -1, run.component),
         inherited=inherited,
     )
     edited = assemble(run.observation, clustering, run.space.embed(run.glitches, run.config.workers), lesson)
@@ -145,6 +128,149 @@ def rearranged(
     )
 
 
-def _groups(run: Run, steps: int) -> np.ndarray:
-    """Of each leaf of the tree. Those of dropped families have no members."""
-    return run.tree.cut(1 + np.r_[-1, run.component, run.tree.kept, run.tree.joined].max(), steps)
+def _draft_of(run: Run) -> _Draft:
+    return _Draft(run.observation, run.clustering, run.lesson or blank_lesson(run.clustering))
+
+
+def _finished(run: Run, draft: _Draft) -> Run:
+    lesson = draft.lesson if len(draft.lesson.examples) else None
+    clustering = draft.clustering
+    return rearranged(run, clustering.cluster, clustering.inherited, clustering.probability, lesson)
+
+
+def _as_list(given: Any) -> list[Any]:
+    return [given] if np.isscalar(given) else list(given)
+
+
+def _subfamilies_among(run: Run, names: list[str]) -> list[str]:
+    """Each of the other names must be a cluster's."""
+    subfamilies = set(run.assignments.get("subfamily", ())) - {"", *run.prototypes}
+    for name in set(names) - subfamilies:
+        run.members(name)
+    return [name for name in dict.fromkeys(names) if name in subfamilies]
+
+
+def _check_changes(names: dict[str, str], dropped: list[str]) -> None:
+    for name in dropped:
+        if name in (NOISE, UNKNOWN):
+            raise GlitchclustError(f"cannot drop {name!r}: it is not a family")
+        if name in names:
+            raise GlitchclustError(f"cannot both rename and drop {name!r}")
+    for old, new in names.items():
+        if old in (NOISE, UNKNOWN) or new.casefold() in (NOISE, UNKNOWN):
+            raise GlitchclustError(f"cannot rename {old!r} to {new!r}: {NOISE!r} and {UNKNOWN!r} are not families")
+        check_name(new)
+
+
+def _divided(draft: _Draft, subfamily: str, is_member: np.ndarray) -> _Draft:
+    """With a subfamily as a family of its own."""
+    before = draft.clustering
+    family = before.cluster[is_member][0]
+    cluster = np.where(is_member, subfamily, before.cluster)
+    catalog = before.inherited
+    references = following(
+        before.space, draft.observation.glitches, before.cluster, cluster, catalog, catalog.reference_names
+    )
+    if family not in cluster:  # this was its other half
+        references = renamed(references, {family: subfamily})
+    after = replace(before, cluster=cluster, inherited=redrawn(catalog, references, before.space))
+    return replace(draft, clustering=after, lesson=draft.lesson.divided(family, before, after))
+
+
+def _renamed(draft: _Draft, names: dict[str, str], dropped: list[str]) -> _Draft:
+    before = draft.clustering
+    staying = {*before.cluster, *before.inherited.names} - {*names, *dropped}
+    spelling = {new.casefold(): new for new in respelt(reversed(names.values()), staying)}
+    names = {old: new if new in staying else spelling[new.casefold()] for old, new in names.items()}
+    after = replace(
+        before,
+        cluster=renamed(before.cluster, names | dict.fromkeys(dropped, UNKNOWN)),
+        inherited=before.inherited.without(dropped).renamed(names),
+    )
+    lesson = draft.lesson.without(dropped, before.cluster, before.inherited).renamed(names)
+    return replace(draft, clustering=after, lesson=lesson)
+
+
+def _rows_of_examples(run: Run, which: str | float) -> list[int]:
+    """The glitches whose examples have this label, or else the one whose example is at this time."""
+    if run.lesson is None:
+        raise GlitchclustError(f"cannot withdraw {which}: the run has no examples")
+    examples = run.lesson.examples
+    labelled = examples["label"].str.casefold() == str(which).casefold()
+    if labelled.any():
+        return examples["row"][labelled].tolist()
+    try:
+        gap = (run.examples[["gps_time", "glitch_time"]] - to_gps(which)).abs().min(axis=1)
+    except GlitchclustError:
+        raise GlitchclustError(f"cannot withdraw {which!r}: it is neither a time nor an example's label") from None
+    if not gap.min() <= TOLERANCE:
+        raise GlitchclustError(f"cannot withdraw {which}: no example is within {TOLERANCE:g} s of that time")
+    return [examples["row"].iloc[gap.argmin()]]
+
+
+def _matching_examples(run: Run, source: Any) -> pd.DataFrame:
+    given = matched(read_examples(source, run.detector), run.glitches)
+    if (given["row"] == UNMATCHED).all():
+        raise GlitchclustError(
+            f"none of the {len(given):,} examples ({describe_span(given['gps_time'])}) is within {TOLERANCE:g} s of "
+            f"one of the run's {len(run.cluster):,} glitches ({describe_span(run.assignments['gps_time'])})"
+        )
+    return given
+
+
+def _with_examples(draft: _Draft, given: pd.DataFrame) -> _Draft:
+    return replace(draft, lesson=draft.lesson.extended(new_examples(given, draft.clustering, draft.lesson)))
+
+
+def _retaught(draft: _Draft) -> _Draft:
+    """All the examples, applied afresh to the families as they were found."""
+    lesson = draft.lesson
+    catalog = replace(draft.clustering.inherited, hold=lesson.references_hold)
+    clustering = replace(
+        draft.clustering, cluster=lesson.found, probability=lesson.found_probability, inherited=catalog
+    )
+    examples = lesson.in_force
+    if examples["alone"].all():
+        clustering = replace(clustering, inherited=redrawn(catalog, lesson.references_found, clustering.space))
+        hold = np.full(len(lesson.found), PASSING)
+    else:
+        spreading = replace(lesson, examples=examples[~examples["alone"]])
+        clustering, spreading = teach_glitches(draft.observation, clustering, spreading)
+        hold = spreading.hold
+    return _with_corrections(_Draft(draft.observation, clustering, replace(lesson, hold=hold)))
+
+
+def _with_corrections(draft: _Draft) -> _Draft:
+    """Move the glitches that go alone. One that was sent to F2 follows, if other examples have given F2 a name."""
+    corrections = draft.lesson.examples[draft.lesson.examples["alone"]]
+    found = draft.lesson.found
+    cluster = draft.clustering.cluster.copy()
+    gone = {name for name in set(corrections["label"]) & (set(found) - set(cluster)) if not is_named(name)}
+    heirs = {name: pd.Series(cluster[found == name]).mode()[0] for name in gone}
+    cluster[corrections["row"]] = renamed(corrections["label"], heirs)
+    is_corrected = np.isin(np.arange(len(cluster)), corrections["row"])
+    probability = np.where(is_corrected, 1.0, draft.clustering.probability)
+    return replace(
+        draft,
+        clustering=replace(draft.clustering, cluster=cluster, probability=probability),
+        lesson=replace(draft.lesson, hold=np.where(is_corrected, EXAMPLE, draft.lesson.hold)),
+    )
+
+
+def _cuts_of(draft: _Draft) -> Cuts:
+    """A family that was found counts as named if most of its glitches bear a person's name, by examples too."""
+    clustering = draft.clustering
+    names = set(filter(is_named, set(clustering.cluster))) - {NOISE, UNKNOWN}
+    share = pd.Series(clustering.cluster).isin(names).groupby(draft.lesson.found).mean()
+    named = {*share.index[share > 0.5], *filter(is_named, share.index)}
+    return Cuts(clustering.tree, clustering.component, draft.lesson.found, named)
+
+
+def _steps_for(run: Run, families: int) -> int:
+    counts = cuts(run)["families"]
+    if not 1 <= families <= counts[0]:
+        raise GlitchclustError(f"the run has {counts[0]} components, so it cannot be cut into {families} families")
+    steps = int((counts - families).abs().idxmin())
+    if counts[steps] != families:
+        log.warning("named families are never merged, so the nearest cut has %d families", counts[steps])
+    return steps

@@ -52,7 +52,7 @@ def test_one_example_names_a_family_and_one_label_merges_two():
     assert named.cluster.tolist() == [{"F1": "a", "F2": "b", "F3": "b"}.get(name, name) for name in run.cluster]
     assert named.examples["outcome"].tolist() == ["kept"] * 3
     respelt = label(named, examples=at(run, [middle(run, "F4")], "B"))
-    assert len(respelt.members("B")) == len(named.members("b")) + len(run.members("F4"))
+    assert len(respelt.members("b")) == len(named.members("b")) + len(run.members("F4"))
 
 
 def test_two_classes_divide_a_family_and_leave_the_others():
