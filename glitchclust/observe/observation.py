@@ -19,7 +19,7 @@ from glitchclust.config.sections import Config
 from glitchclust.inputs.opendata import OpenData, find_open_data
 from glitchclust.inputs.snippets import SnippetSource, open_snippets
 from glitchclust.inputs.strain.opening import open_strain
-from glitchclust.inputs.strain.source import UNCOVERED, Exclusion, StrainSource
+from glitchclust.inputs.strain.source import INVALID, UNCOVERED, Exclusion, StrainSource
 from glitchclust.inputs.tables.triggers import Triggers, read_triggers
 from glitchclust.observe import selection
 from glitchclust.observe.cache import Cache
@@ -147,7 +147,16 @@ def _search(config: Config, source: StrainSource) -> Observation:
         raise GlitchclustError(f"{name}: none of its {np.diff(wanted).sum():g} s could be analysed: {cause}")
     table = pd.DataFrame({"trigger_time": np.concatenate([part.times for part in parts])})
     reasons = np.full(len(table), "", object)
-    return _observed(config, _collect(parts, reasons, config), table, reasons, live=live, **_facts(source, parts))
+    glitches = _collect(parts, reasons, config)
+    return _observed(config, glitches, table, reasons, [_invalid(source, config)], live=live, **_facts(source, parts))
+
+
+def _invalid(source: StrainSource, config: Config) -> pd.DataFrame:
+    """A skipped row for each span that a search left out because its frames are marked as invalid."""
+    spans = selection.spans([row for row in source.excluded if row[2] == INVALID])
+    spans = intervals.subtract(spans, selection.spans(selection.unselected(config)))
+    reasons = [f"the {end - start:g} s from here were not searched: {INVALID}" for start, end in spans]
+    return pd.DataFrame({"gps_time": spans[:, 0], "reason": np.array(reasons, object)})
 
 
 def _facts(source: StrainSource, parts: list[Extracted]) -> dict[str, Any]:

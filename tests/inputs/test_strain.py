@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from strain_files import T0, ramp, write_frames, write_gwosc
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.inputs.strain.frame_format import Contents
+from glitchclust.inputs.strain import gwf
 from glitchclust.inputs.strain.opening import open_strain
 
 
@@ -219,8 +219,9 @@ def test_damage_found_while_reading_travels_with_the_data(tmp_path):
 
 
 def test_threads_decode_each_frame_once(tmp_path, monkeypatch):
-    decoded, decode = [], Contents.samples
-    monkeypatch.setattr(Contents, "samples", lambda *args: decoded.append(args[1].start - T0) or decode(*args))
+    decoded = []
+    decode = gwf.read_vector
+    monkeypatch.setattr(gwf, "read_vector", lambda *args: decoded.append(args[1].start - T0) or decode(*args))
     source = open_strain(frames(tmp_path, (0, 16), (16, 32)))
     with ThreadPoolExecutor(4) as pool:
         parts = list(pool.map(lambda start: read(source, start, start + 2).samples, range(0, 32, 2)))

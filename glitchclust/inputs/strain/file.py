@@ -14,6 +14,7 @@ from glitchclust.base.records import Series
 
 # Seconds within which two times are the same; float64 holds GPS times to a quarter of this.
 TIME_TOLERANCE = 1e-6
+VALID = "VALID"  # the flag that fails where a frame marks its own samples as invalid
 _DETECTOR = "(G1|H1|H2|K1|L1|V1)"
 
 
@@ -31,7 +32,7 @@ class StrainFile(ABC):
     key: str  # where the channel is within the file
     sample_rate: float
     frames: np.ndarray  # (n, 2) spans of the parts that are stored separately
-    flags: dict[str, np.ndarray]  # for each GWOSC quality or injection flag, the (n, 2) segments that fail it
+    flags: dict[str, np.ndarray]  # for each quality or injection flag, the (n, 2) segments that fail it
 
     @abstractmethod
     def read(self, frame: int, start: float, end: float) -> Series:
@@ -48,6 +49,42 @@ class StrainFile(ABC):
 
     def is_present(self) -> bool:
         return Path(self.stamp[0]).exists()
+
+
+class SeriesFile(ABC):
+    """The time series in one file, or in memory. Its table of contents is read once, on opening."""
+
+    channels: list[str]
+
+    @abstractmethod
+    def detector(self, name: str) -> str:
+        """A channel's detector; "" if it is not known."""
+
+    @abstractmethod
+    def unit(self, name: str) -> str:
+        """Of the samples as they are read; "" if none is stated."""
+
+    @abstractmethod
+    def open(self, name: str) -> StrainFile:
+        """One channel, in a form that is small and can be sent to other processes."""
+
+    def spans(self, name: str) -> np.ndarray:
+        """(n, 2) the times of the parts in which a channel is stored."""
+        return self.open(name).frames
+
+    def read(self, name: str, start: float, end: float) -> list[Series]:
+        """Each part's samples in [start, end): calibrated, and NaN where the file marks them as invalid."""
+        file = self.open(name)
+        return [file.read(frame, start, end) for frame in touching(file.frames, start, end)]
+
+    def names_for(self, wanted: str | None) -> list[str]:
+        """The channels to offer a user who asks for this one, or for none."""
+        return self.channels
+
+
+def touching(spans: np.ndarray, start: float, end: float) -> list[int]:
+    """Which of the spans (n, 2) have any time in [start, end)."""
+    return np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start)).tolist()
 
 
 def channel_of(name: str, path: Path) -> Channel:

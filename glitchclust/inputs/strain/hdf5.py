@@ -1,6 +1,7 @@
-"""Strain in HDF5, as GWOSC, gwpy and PyCBC write it. Only the samples asked for are read."""
+"""Time series in HDF5, as GWOSC, gwpy and PyCBC write them. Only the samples asked for are read."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,15 +11,23 @@ import numpy as np
 from glitchclust.base.files import reading, stamp
 from glitchclust.base.records import Series
 from glitchclust.inputs.strain.chunks import read_slice
-from glitchclust.inputs.strain.file import Channel, StrainFile, channel_of, failed_segments, rate_of, sample_range
+from glitchclust.inputs.strain.file import (
+    Channel,
+    SeriesFile,
+    StrainFile,
+    channel_of,
+    failed_segments,
+    rate_of,
+    sample_range,
+)
 
 _GWOSC_STRAIN = "strain/Strain"
 _GWOSC_MASKS = {
     "quality/simple/DQmask": "quality/simple/DQShortnames",
     "quality/injections/Injmask": "quality/injections/InjShortnames",
 }
-# The attributes for the start and the spacing that gwpy, GWOSC and PyCBC write.
-_AXES = (("x0", "dx"), ("Xstart", "Xspacing"), ("start_time", "delta_t"))
+# The attributes for the start and the spacing that GWOSC, gwpy and PyCBC write.
+_AXES = (("Xstart", "Xspacing"), ("x0", "dx"), ("start_time", "delta_t"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,55 +35,97 @@ class Hdf5File(StrainFile):
     datasets: tuple[str, ...]  # one for each frame; `key` is the first
 
     def read(self, frame: int, start: float, end: float) -> Series:
-        origin, key = float(self.frames[frame, 0]), self.datasets[frame]
+        origin = float(self.frames[frame, 0])
         with reading(self.path, "HDF5"), h5py.File(self.stamp[0]) as file:
-            first, stop = sample_range(origin, self.sample_rate, len(file[key]), start, end)
-            samples = read_slice(file[key], (self.stamp, key), first, stop)
+            dataset = file[self.datasets[frame]]
+            first, stop = sample_range(origin, self.sample_rate, len(dataset), start, end)
+            samples = read_slice(dataset, (self.stamp, self.datasets[frame]), first, stop)
+        samples = samples.view(np.uint8) if samples.dtype == bool else samples
         return Series(origin + first / self.sample_rate, self.sample_rate, samples)
 
 
-def channels(path: Path) -> list[Channel]:
-    with reading(path, "HDF5"), h5py.File(path) as file:
-        return list(_time_series(file, path))
+@dataclass(frozen=True)
+class _Dataset:
+    key: str
+    start: float
+    end: float
+    sample_rate: float
+    unit: str
+    channel: str  # its attributes of these names; "" if it has none
+    name: str
+
+    @property
+    def place(self) -> str:
+        """Its key without GPS times: a group that is named for one holds a stretch of its neighbours' channel."""
+        return re.sub(r"[^/]*\d{9}[^/]*/|/[\d._-]*\d{9}[\d._-]*$", "", self.key)
 
 
-def open_channel(path: Path, channel: Channel) -> Hdf5File:
-    with reading(path, "HDF5"), h5py.File(path) as file:
-        keys = {found.name: keys for found, keys in _time_series(file, path).items()}[channel.name]
-        flags: dict[str, np.ndarray] = {}
-        for mask, names in _GWOSC_MASKS.items():
-            if mask in file:
-                series = Series(*_time_axis(file[mask]), file[mask][()])
-                flags |= failed_segments(series, dict(enumerate(file[names].asstr()[()])))
-        rate, frames = _time_axis(file[keys[0]])[1], np.array([_span(file[key]) for key in keys])
-        return Hdf5File(path, stamp(path), keys[0], rate, frames, flags, tuple(keys))
+class Hdf5Series(SeriesFile):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with reading(path, "HDF5"), h5py.File(path) as file:
+            self._stamp = stamp(path)
+            self._flags = _gwosc_flags(file)
+            if _GWOSC_STRAIN in file:
+                self._series = {_gwosc_name(file, path): [_described(_GWOSC_STRAIN, file[_GWOSC_STRAIN])]}
+            else:
+                self._series = _by_channel(_all_series(file))
+        self.channels = list(self._series)
+
+    def names_for(self, wanted: str | None) -> list[str]:
+        """A channel can also be asked for by where it is in the file."""
+        return [wanted] if wanted and self._datasets(wanted) else self.channels
+
+    def detector(self, name: str) -> str:
+        first = self._datasets(name)[0]
+        return _detector(first) or channel_of(name, self.path).detector
+
+    def unit(self, name: str) -> str:
+        return self._datasets(name)[0].unit
+
+    def open(self, name: str) -> Hdf5File:
+        datasets = self._datasets(name)
+        keys = tuple(dataset.key for dataset in datasets)
+        frames = np.array([(dataset.start, dataset.end) for dataset in datasets])
+        return Hdf5File(self.path, self._stamp, keys[0], datasets[0].sample_rate, frames, self._flags, keys)
+
+    def _datasets(self, name: str) -> list[_Dataset]:
+        return self._series.get(name) or [
+            one for datasets in self._series.values() for one in datasets if name in (one.key, one.place)
+        ]
 
 
-def _time_series(file: h5py.File, path: Path) -> dict[Channel, list[str]]:
-    """The datasets of each channel, in order of time."""
-    if _GWOSC_STRAIN in file:
-        return {channel_of(_gwosc_name(file, path), path): [_GWOSC_STRAIN]}
+def _all_series(file: h5py.File) -> list[_Dataset]:
+    """In order of time."""
     keys: list[str] = []
     file.visit(keys.append)
-    named: dict[str, list[str]] = {}
-    for key in sorted((key for key in keys if _is_series(file[key])), key=lambda key: _time_axis(file[key])):
-        # A group that is named for its GPS time holds a stretch of the same channel as its neighbours.
-        place = re.sub(r"[^/]*\d{9}[^/]*/|/[\d._-]*\d{9}[\d._-]*$", "", key)
-        named.setdefault(str(file[key].attrs.get("channel", place)), []).append(key)
-    series = {}
+    found = [_described(key, node) for key in keys if _is_series(node := file[key])]
+    return sorted(found, key=lambda dataset: dataset.start)
+
+
+def _by_channel(datasets: list[_Dataset]) -> dict[str, list[_Dataset]]:
+    uses = Counter(dataset.name for dataset in datasets)
+    named: dict[str, list[_Dataset]] = {}
+    for dataset in datasets:
+        # A key at the top of the file is a name too, and stands unless other datasets share the stated one.
+        stated = dataset.name if "/" in dataset.place or uses[dataset.name] > 1 else ""
+        named.setdefault(dataset.channel or stated or dataset.place, []).append(dataset)
+    series: dict[str, list[_Dataset]] = {}
     for name, own in named.items():
-        channel = channel_of(name, path)
-        if _is_one_series([file[key] for key in own]):
-            series[channel] = own
-        else:  # say, a raw and a filtered copy: the user chooses by the dataset's name
-            series |= {Channel(key, channel.detector): [key] for key in own}
+        # Otherwise, say, a raw and a filtered copy: the user chooses by the dataset's key.
+        series |= {name: own} if _is_one_series(own) else {dataset.key: [dataset] for dataset in own}
     return series
 
 
-def _is_one_series(datasets: list[h5py.Dataset]) -> bool:
-    """Whether they have one rate, and no two begin together."""
-    starts, rates = zip(*map(_time_axis, datasets), strict=True)
-    return len(set(rates)) == 1 and len(set(starts)) == len(starts)
+def _is_one_series(datasets: list[_Dataset]) -> bool:
+    """Whether they have one rate and one detector, and no two begin together."""
+    kinds = {(dataset.sample_rate, _detector(dataset)) for dataset in datasets}
+    return len(kinds) == 1 and len({dataset.start for dataset in datasets}) == len(datasets)
+
+
+def _detector(dataset: _Dataset) -> str:
+    detectors = (channel_of(name, Path()).detector for name in (dataset.channel, dataset.key, dataset.name))
+    return next(filter(None, detectors), "")
 
 
 def _gwosc_name(file: h5py.File, path: Path) -> str:
@@ -87,18 +138,42 @@ def _gwosc_name(file: h5py.File, path: Path) -> str:
     return f"{file['meta/Detector'].asstr()[()]}:{name}" if "meta/Detector" in file else name
 
 
+def _gwosc_flags(file: h5py.File) -> dict[str, np.ndarray]:
+    flags: dict[str, np.ndarray] = {}
+    for key, names in _GWOSC_MASKS.items():
+        if key in file:
+            mask = file[key]
+            flags |= failed_segments(Series(*_time_axis(mask), mask[()]), dict(enumerate(file[names].asstr()[()])))
+    return flags
+
+
 def _is_series(node: h5py.HLObject) -> bool:
-    is_vector = isinstance(node, h5py.Dataset) and node.ndim == 1 and node.dtype.kind in "fiu"
-    has_axis = any(start in node.attrs and spacing in node.attrs for start, spacing in _AXES)
-    return is_vector and has_axis and node.attrs.get("xunit", "s") == "s"
+    is_vector = isinstance(node, h5py.Dataset) and node.ndim == 1 and node.dtype.kind in "fiub"
+    has_axis = is_vector and any(start in node.attrs and spacing in node.attrs for start, spacing in _AXES)
+    return has_axis and _text(node, "xunit") in ("s", "")
+
+
+def _described(key: str, dataset: h5py.Dataset) -> _Dataset:
+    start, rate = _time_axis(dataset)
+    end = start + len(dataset) / rate
+    return _Dataset(key, start, end, rate, _text(dataset, "unit"), _text(dataset, "channel"), _text(dataset, "name"))
+
+
+def _text(dataset: h5py.Dataset, attribute: str) -> str:
+    value = dataset.attrs.get(attribute, "")
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _time_axis(dataset: h5py.Dataset) -> tuple[float, float]:
     """The start and the sample rate."""
-    start, spacing = next((axis for axis in _AXES if axis[1] in dataset.attrs), _AXES[1])
-    return float(dataset.attrs[start]), rate_of(float(dataset.attrs[spacing]))
+    attributes = dataset.attrs
+    start, spacing = next((axis for axis in _AXES if axis[1] in attributes), _AXES[0])
+    return float(attributes[start]), rate_of(float(attributes[spacing]))
 
 
-def _span(dataset: h5py.Dataset) -> tuple[float, float]:
-    start, rate = _time_axis(dataset)
-    return start, start + len(dataset) / rate
+def channels(path: Path) -> list[Channel]:
+    return [channel_of(name, path) for name in Hdf5Series(path).channels]
+
+
+def open_channel(path: Path, channel: Channel) -> Hdf5File:
+    return Hdf5Series(path).open(channel.name)

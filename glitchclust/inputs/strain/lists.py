@@ -35,7 +35,7 @@ def list_files(paths: Paths, suffixes: tuple[str, ...]) -> dict[Path, Span | Non
 
 def span_in_name(path: Path) -> Span | None:
     """The span in a name of the form OBSERVATORY-TAG-START-DURATION.EXT."""
-    match = re.search(r"-(\d{9,10}(?:\.\d+)?)-(\d+(?:\.\d+)?)\.\w+(\.gz)?$", path.name)
+    match = re.search(r"-(\d{9,10}(?:\.\d+)?)-(\d+(?:\.\d+)?)\.\w+(\.gz)*$", path.name)
     return (float(match[1]), float(match[1]) + float(match[2])) if match else None
 
 

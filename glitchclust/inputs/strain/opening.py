@@ -2,9 +2,9 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from types import ModuleType
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,21 @@ from numpy.typing import ArrayLike
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import HDF5_SUFFIXES, listing
+from glitchclust.base.gpstime import describe_span
 from glitchclust.base.in_memory import InMemory, Input
-from glitchclust.inputs.strain import gwf, hdf5, memory
-from glitchclust.inputs.strain.file import Channel, StrainFile, is_strain
+from glitchclust.inputs.strain.file import VALID, Channel, SeriesFile, StrainFile, is_strain
+from glitchclust.inputs.strain.gwf import GwfSeries
+from glitchclust.inputs.strain.hdf5 import Hdf5Series
 from glitchclust.inputs.strain.lists import Span, list_inputs
-from glitchclust.inputs.strain.source import Exclusion, StrainSource, Stretch, covered
+from glitchclust.inputs.strain.memory import MemorySeries
+from glitchclust.inputs.strain.source import INVALID, Exclusion, StrainSource, Stretch, covered
 
-__all__ = ["StrainSource", "Stretch", "open_strain"]
+__all__ = ["StrainSource", "Stretch", "open_series", "open_strain"]
 
 log = logging.getLogger(__name__)
 
-MIN_RATE, MAX_RATE = 16, 131_072
+MIN_RATE = 16
+MAX_RATE = 131_072
 MAX_FILE_SECONDS = 10_000_000
 
 # Continuous-wave and stochastic injections run for days on end and make no glitches.
@@ -31,6 +35,7 @@ _TRANSIENT_INJECTIONS = {"NO_CBC_HW_INJ": "CBC", "NO_BURST_HW_INJ": "burst", "NO
 
 _Claims = dict[Input, Span | None]  # the span that each file's name or list gives it
 _Holders = dict[Channel, list[Input]]
+_Opener = Callable[[Input], SeriesFile]
 
 
 def open_strain(
@@ -43,17 +48,22 @@ def open_strain(
 ) -> StrainSource:
     """Open files, folders, globs, lists or TimeSeries. Files that claim to lie outside `span` are not touched."""
     claimed = _overlapping(list_inputs(given, (*HDF5_SUFFIXES, ".gwf")), span)
-    holders, unreadable = _survey(list(claimed))
+    opened = lru_cache(maxsize=4)(open_series)  # a table of contents can be large
+    holders, unreadable = _survey(opened, list(claimed), channel)
     chosen = _pick_channel(list(holders), channel, (detector or "").upper())
-    files, sample_rate = _open_files(holders[chosen], chosen, unreadable)
+    files, sample_rate = _open_files(opened, holders[chosen], chosen, unreadable)
 
     excluded = [exclusion for file in files for exclusion in _flagged(file, quality, keep_injections)]
+    if len(invalid := intervals.coalesce([row[:2] for row in excluded if row[2] == INVALID])):
+        log.warning(
+            "left out %g s (%s) that the frames mark as invalid", np.diff(invalid).sum(), describe_span(invalid)
+        )
     segments = covered(files)
     for path, reason in unreadable.items():
         log.warning("left out %s", reason)
         lost = intervals.subtract(claimed[path] or (), segments)
         excluded += [(start, end, f"unreadable file {reason}") for start, end in lost.tolist()]
-    for path, own in _without(chosen, holders, claimed):
+    for path, own in _without(opened, chosen, holders, claimed):
         if np.diff(lost := intervals.subtract(own, segments)).sum() > 1 / sample_rate:
             log.warning("left out %s", reason := f"{path}: it has no channel {chosen.name}")
             excluded += [(start, end, f"unreadable file {reason}") for start, end in lost.tolist()]
@@ -61,7 +71,9 @@ def open_strain(
     return StrainSource(chosen.name, detector, sample_rate, tuple(files), sorted(set(excluded)))
 
 
-def _without(chosen: Channel, holders: _Holders, claimed: _Claims) -> Iterator[tuple[Input, ArrayLike]]:
+def _without(
+    opened: _Opener, chosen: Channel, holders: _Holders, claimed: _Claims
+) -> Iterator[tuple[Input, ArrayLike]]:
     """The files of this detector that have other channels only, each with its times."""
     seen = set(holders[chosen])
     for other, paths in holders.items():
@@ -69,7 +81,7 @@ def _without(chosen: Channel, holders: _Holders, claimed: _Claims) -> Iterator[t
             for path in [path for path in paths if path not in seen]:
                 seen.add(path)
                 with suppress(GlitchclustError):
-                    yield path, claimed[path] or _format(path).open_channel(path, other).frames
+                    yield path, claimed[path] or opened(path).spans(other.name)
 
 
 def _overlapping(claimed: _Claims, span: Span) -> _Claims:
@@ -83,25 +95,29 @@ def _overlapping(claimed: _Claims, span: Span) -> _Claims:
     return kept
 
 
-def _format(path: Input) -> ModuleType:
+def open_series(path: Input, setting: str = "strain") -> SeriesFile:
+    """The time series in a GWF or HDF5 file, or in gwpy's objects that were given as `setting`."""
     if isinstance(path, InMemory):
-        return memory
+        return MemorySeries(path, setting)
     suffix = path.suffix.lower()
     if not path.exists():
         raise GlitchclustError(f"{path}: no such file")
     if suffix not in (".gwf", *HDF5_SUFFIXES):
-        raise GlitchclustError(f"{path}: strain must be HDF5 (.hdf5, .h5, .hdf), GWF, or a list (.lcf, .cache, .ffl)")
-    return gwf if suffix == ".gwf" else hdf5
+        raise GlitchclustError(
+            f"{path}: {setting} must be HDF5 (.hdf5, .h5, .hdf), GWF, or a list (.lcf, .cache, .ffl)"
+        )
+    return GwfSeries(path) if suffix == ".gwf" else Hdf5Series(path)
 
 
-def _survey(paths: list[Input]) -> tuple[_Holders, dict[Input, str]]:
+def _survey(opened: _Opener, paths: list[Input], wanted: str | None) -> tuple[_Holders, dict[Input, str]]:
     """The files that hold each channel, and what is wrong with each file that cannot be read."""
     holders: _Holders = {}
     unreadable: dict[Input, str] = {}
     for path in paths:
         try:
-            for channel in _format(path).channels(path):
-                holders.setdefault(channel, []).append(path)
+            file = opened(path)
+            for name in file.names_for(wanted):
+                holders.setdefault(Channel(name, file.detector(name)), []).append(path)
         except GlitchclustError as error:
             unreadable[path] = str(error)
     if not holders:
@@ -136,13 +152,15 @@ def _names(channels: list[Channel]) -> str:
     return listing(sorted({channel.name for channel in channels}))
 
 
-def _open_files(paths: list[Input], channel: Channel, unreadable: dict[Input, str]) -> tuple[list[StrainFile], float]:
+def _open_files(
+    opened: _Opener, paths: list[Input], channel: Channel, unreadable: dict[Input, str]
+) -> tuple[list[StrainFile], float]:
     """The files in order of time, and their one sample rate. Those that fail are added to `unreadable`."""
     files: list[StrainFile] = []
     rates: dict[float, Input] = {}
     for path in paths:
         try:
-            file = _format(path).open_channel(path, channel)
+            file = opened(path).open(channel.name)
             _check_span(file)
             rates[file.sample_rate] = path
             files.append(file)
@@ -166,15 +184,16 @@ def _check_span(file: StrainFile) -> None:
 
 def _flagged(file: StrainFile, quality: Sequence[str], keep_injections: bool) -> Iterator[Exclusion]:
     """The times that fail the file's own flags, each under the first reason that applies."""
-    reasons = {flag.upper(): f"fails the quality flag {flag.upper()}" for flag in quality}
+    reasons = {VALID: INVALID} | {flag.upper(): f"fails the quality flag {flag.upper()}" for flag in quality}
     # A file without flags has data wherever it has numbers, but cannot vouch for anything more.
-    if unknown := reasons.keys() - file.flags.keys() - {"DATA"}:
-        known = listing(file.flags) or "none"
+    if unknown := reasons.keys() - file.flags.keys() - {"DATA", VALID}:
+        known = listing(flag for flag in file.flags if flag != VALID) or "none"
         raise GlitchclustError(f"{file.path}: it has no quality flag {listing(sorted(unknown))}; it has {known}")
     if not keep_injections:
         reasons |= {flag: f"{kind} hardware injection" for flag, kind in _TRANSIENT_INJECTIONS.items()}
     earlier = np.empty((0, 2))
     for flag, reason in reasons.items():
-        failed = intervals.subtract(file.flags.get(flag, ()), earlier)
-        earlier = np.vstack([earlier, failed])
-        yield from ((start, end, reason) for start, end in failed.tolist())
+        if len(file.flags.get(flag, ())):
+            failed = intervals.subtract(file.flags[flag], earlier)
+            earlier = np.vstack([earlier, failed])
+            yield from ((start, end, reason) for start, end in failed.tolist())

@@ -4,17 +4,18 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
+from typing import Any, TypeVar
 
-import numpy as np
+Samples = TypeVar("Samples")
 
 BUDGET = 2**27  # bytes
 
 _lock = threading.Lock()
-_entries: OrderedDict[Hashable, tuple[Future[np.ndarray], int]] = OrderedDict()
+_entries: OrderedDict[Hashable, tuple[Future[Any], int]] = OrderedDict()
 
 
-def recent(key: Hashable, size: int, make: Callable[[], np.ndarray]) -> np.ndarray:
-    """The read-only samples of `size` bytes that `make` gives. Threads that want the same wait for one making."""
+def recent(key: Hashable, size: int, make: Callable[[], Samples]) -> Samples:
+    """The samples of `size` bytes that `make` gives. Threads that want the same wait for one making."""
     with _lock:
         if fresh := key not in _entries:
             _make_room(size)
@@ -23,9 +24,7 @@ def recent(key: Hashable, size: int, make: Callable[[], np.ndarray]) -> np.ndarr
         future = _entries[key][0]
     if fresh:
         try:
-            samples = make()
-            samples.flags.writeable = False
-            future.set_result(samples)
+            future.set_result(make())
         except BaseException as error:
             with _lock:
                 _entries.pop(key, None)  # a file that failed now may be readable later

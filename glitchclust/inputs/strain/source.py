@@ -10,10 +10,11 @@ from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import digest
 from glitchclust.base.records import Series
-from glitchclust.inputs.strain.file import TIME_TOLERANCE, StrainFile, first_sample
+from glitchclust.inputs.strain.file import TIME_TOLERANCE, StrainFile, first_sample, touching
 
 Exclusion = tuple[float, float, str]  # start, end, reason
 UNCOVERED = "no strain file covers this time"
+INVALID = "the frame file marks this time as invalid"
 
 _LARGE_FRAME = 2**24  # samples
 
@@ -92,11 +93,12 @@ class StrainSource:
         return [self.files[row] for row in self._file_index.touching(start, end)]
 
     def _read_pieces(self, start: float, end: float) -> tuple[list[tuple[StrainFile, Series]], list[Exclusion]]:
-        pieces, failures = [], []
+        pieces = []
+        failures = []
         for file in self._files_in(start, end):
             if not file.is_present():
                 raise GlitchclustError(f"{file.path}: it was removed during the run, or a worker cannot see it")
-            for frame in np.flatnonzero((file.frames[:, 0] < end) & (file.frames[:, 1] > start)).tolist():
+            for frame in touching(file.frames, start, end):
                 try:
                     piece = file.read(frame, start, end)
                 except GlitchclustError as error:
@@ -116,7 +118,8 @@ class StrainSource:
         if len(pieces) == 1 and len(only := pieces[0][1].samples) == count:
             return np.require(only, dtype, "W")
         samples = np.full(count, np.nan, dtype)
-        reach, reached_by = 0, None
+        reach = 0
+        reached_by = None
         for file, piece in sorted(pieces, key=lambda pair: pair[1].start):
             at = max(round((piece.start - begin) * self.sample_rate), 0)
             new = piece.samples[: count - at]
@@ -131,7 +134,8 @@ class StrainSource:
                 np.copyto(old, new[:shared], where=np.isnan(old))
             samples[at + shared : at + len(new)] = new[shared:]
             if at + len(new) > reach:
-                reach, reached_by = at + len(new), file
+                reach = at + len(new)
+                reached_by = file
         return samples
 
 
@@ -147,5 +151,6 @@ class _Index:
         self.reach = np.maximum.accumulate(self.ends)
 
     def touching(self, start: float, end: float) -> list[int]:
-        first, stop = self.reach.searchsorted(start, "right"), self.starts.searchsorted(end)
+        first = self.reach.searchsorted(start, "right")
+        stop = self.starts.searchsorted(end)
         return (first + np.flatnonzero(self.ends[first:stop] > start)).tolist()

@@ -1,6 +1,7 @@
 """Tables that programs write: HDF5, ROOT and LIGO_LW."""
 
 import gzip
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,8 +15,8 @@ from glitchclust.base.files import listing
 from glitchclust.inputs.tables.text_table import MAX_BYTES, MAX_ROWS, check_size
 from glitchclust.inputs.tables.time_column import gps_column
 
-LIGOLW_SUFFIXES = (".xml", ".xml.gz")
-
+LIGOLW_SUFFIXES = (".xml", ".xml.gz", ".xml.gz.gz")  # pyomicron packs some files twice
+_GZIP_MAGIC = b"\x1f\x8b"
 
 _Generated = tuple[pd.DataFrame, np.ndarray | None]  # the triggers, and the (n, 2) segments that were searched
 
@@ -89,7 +90,10 @@ def read_ligolw_tables(path: Path, *names: str, optional: tuple[str, ...] = ()) 
         def startTable(self, parent: Any, attrs: Any) -> Any:
             return AnyTable(attrs)
 
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(path.open("rb"))
+        while file.peek(2).startswith(_GZIP_MAGIC):
+            file = stack.enter_context(gzip.open(file))
         check_size(
             sum(map(len, islice(iter(lambda: file.read(2**20), b""), (MAX_BYTES >> 20) + 1))), MAX_BYTES, "bytes"
         )
