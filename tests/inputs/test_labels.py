@@ -4,7 +4,7 @@ import pytest
 from gwpy.table import EventTable
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.inputs.tables.labels import read_labels
+from glitchclust.inputs.tables.labels import read_example_labels, read_labels
 
 A, B = 1126259462.25, 1126259462.26
 COLUMNS = {"peak_time": [B, A], "label": ["b", "a"]}
@@ -54,3 +54,23 @@ def test_faults_are_named(source, cause):
 
 def test_the_apostrophe_that_guards_a_spreadsheet_is_not_part_of_the_label():
     assert read_labels({A: "'-blip", B: "'tis"}).label.tolist() == ["-blip", "'tis"]
+
+
+def test_a_machine_s_label_never_becomes_a_typed_one(tmp_path, caplog):
+    path = tmp_path / "a.csv"
+    path.write_text(f"time,ml_label,ml_confidence\n{A},Blip,n/a\n{B},Tomte,0.5\n{B + 1},mine,")
+    assert read_example_labels(path, "").label.tolist() == ["Tomte", "mine"]
+    assert "a.csv" in caplog.text and "line 2" in caplog.text
+    assert read_labels(path).confidence.fillna(-9).tolist() == [-9, 0.5, -9]
+    for cell, cause in ("high", "'high' in the column 'confidence' is not a number"), ("97", "the confidence 97"):
+        path.write_text(f"time,label,confidence\n{A},Blip,{cell}")
+        with pytest.raises(GlitchclustError, match=f"line 2: {cause}"):
+            read_example_labels(path, "")
+
+
+def test_a_run_s_own_table_is_read_for_its_clusters_not_for_the_labels_that_its_triggers_had():
+    table = pd.DataFrame(
+        {"gps_time": [A], "Cluster": "F1", "Probability": 0.9, "subfamily": "F2.a", "ml_label": "Blip"}
+    )
+    assert read_example_labels(table, "").to_numpy().tolist() == [[A, "F1", 0.9, True, "F2.a"]]
+    assert read_labels(table).label.tolist() == ["Blip"]

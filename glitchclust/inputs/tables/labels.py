@@ -8,6 +8,7 @@ import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import listing, reading
+from glitchclust.inputs.tables.numbers import name_row, number_column
 from glitchclust.inputs.tables.text_table import MAX_ROWS, check_size, column_key, find_column
 from glitchclust.inputs.tables.time_column import gps_column
 from glitchclust.inputs.tables.trigger_files import detectors_in, list_tables, open_table, time_column
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 # In order of preference.
 LABEL_KEYS = ("label", "mllabel", "class", "classification", "family", "cluster")
 _BARE_NAMES = ("gps_time", "label", "confidence")
+_UNREADABLE = -1.0
 
 
 def read_labels(source: Any, column: str | None = None, detector: str = "") -> pd.DataFrame:
@@ -26,28 +28,31 @@ def read_labels(source: Any, column: str | None = None, detector: str = "") -> p
     the rows of others are left out. The result's `attrs` hold `column`, from which the labels came, and `left_out`,
     the number of rows that have no label or are of another detector.
     """
-    return _read(source, column, detector)[list(_BARE_NAMES)]
+    return _read(source, column, detector, as_examples=False)[list(_BARE_NAMES)]
 
 
 def read_example_labels(source: Any, detector: str) -> pd.DataFrame:
     """As `read_labels`, with `from_run` true for the rows of a run's own table, and their `subfamily` if it has any."""
-    return _read(source, None, detector)
+    return _read(source, None, detector, as_examples=True)
 
 
-def _read(source: Any, column: str | None, detector: str) -> pd.DataFrame:
-    parts, names, count = [], [], 0
+def _read(source: Any, column: str | None, detector: str, as_examples: bool) -> pd.DataFrame:
+    parts = []
+    names = []
+    count = 0
     inputs = list_tables(source)
     for one in inputs:
         with reading(one, "labels"):
-            table, blocks = open_table(one, "examples", _BARE_NAMES), []
-            for block in table.blocks:
-                check_size(count := count + len(block), MAX_ROWS, "rows in all files")
-                names.append(name := _label_column(block, column))
-                labelled = _labelled(block, name)
-                own = detectors_in(block, table).map(lambda stated: not stated or detector.upper() in stated)
-                blocks.append(labelled.assign(own=own.to_numpy(bool)))
+            file = open_table(one, "examples", _BARE_NAMES)
+            blocks = []
+            for block in file.blocks:
+                count += len(block)
+                check_size(count, MAX_ROWS, "rows in all files")
+                names.append(_example_column(block) if as_examples else _label_column(block, column))
+                own = detectors_in(block, file).map(lambda stated: not stated or detector.upper() in stated)
+                blocks.append(_labelled(block, names[-1]).assign(own=own.to_numpy(bool)))
             if blocks:
-                parts.append(_without_false_confidence(pd.concat(blocks), str(one)))
+                parts.append(_without_unreadable(pd.concat(blocks), str(one), as_examples))
     rows = pd.concat(parts) if parts else None
     if rows is None or not rows.own.any():
         raise GlitchclustError(f"{listing(map(str, inputs), 3)}: it has no rows" + (f" of {detector}" if count else ""))
@@ -65,16 +70,30 @@ def _label_column(table: pd.DataFrame, column: str | None) -> str:
     return name
 
 
+def _example_column(table: pd.DataFrame) -> str:
+    """In a run's own table, `ml_label` only came along with the triggers: it is `cluster` that the user corrects."""
+    name = _label_column(table, None)
+    cluster = _cluster_column(table)
+    return cluster if cluster and column_key(name) == "mllabel" else name
+
+
+def _cluster_column(table: pd.DataFrame) -> str | None:
+    """None unless the table is a run's own."""
+    return find_column(table, ("probability",)) and find_column(table, ("cluster",))
+
+
 def _labelled(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    from_run = name == "cluster" and "probability" in table
+    from_run = name == _cluster_column(table)
+    subfamily = find_column(table, ("subfamily",))
     return pd.DataFrame(
         {
             "gps_time": gps_column(table, time_column(table)),
             "label": _text(table[name]),
             "confidence": _confidence(table, name),
             "from_run": from_run,
-            "subfamily": _text(table["subfamily"]) if from_run and "subfamily" in table else None,
-        }
+            "subfamily": _text(table[subfamily]) if from_run and subfamily else None,
+        },
+        index=table.index,
     )
 
 
@@ -85,23 +104,39 @@ def _text(column: pd.Series) -> np.ndarray:
     return text.str.strip().to_numpy()
 
 
-def _confidence(table: pd.DataFrame, label: str) -> np.ndarray | float:
+def _confidence_column(table: pd.DataFrame, label: str) -> str | None:
     """That of this column of labels: a run's `probability` is its cluster's, and `ml_confidence` is `ml_label`'s."""
-    keys: tuple[str, ...] = ("mlconfidence", "confidence")
-    if label == "cluster":
-        keys = ("probability",)
-    elif find_column(table, ("mllabel",)) not in (None, label):
-        keys = ("confidence",)
-    if not (name := find_column(table, keys)):
-        return np.nan
-    text = table[name].astype(str).str.replace(",", ".")
-    numbers = pd.to_numeric(text.str.rstrip(" %"), errors="coerce").to_numpy(float)
-    return numbers / np.where(text.str.endswith("%", na=False) | ("%" in name), 100, 1)
+    if column_key(label) == "cluster":
+        return find_column(table, ("probability",))
+    if find_column(table, ("mllabel",)) not in (None, label):
+        return find_column(table, ("confidence",))
+    return find_column(table, ("mlconfidence", "confidence"))
 
 
-def _without_false_confidence(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Trigger generators have a column of that name too, which Omicron fills with zeros."""
-    stated = rows.confidence.dropna()
-    if not (probable := stated.between(0, 1).all()):
-        log.warning("%s: its confidences are not all from 0 to 1, so they are ignored", name)
-    return rows if probable and stated.any() else rows.assign(confidence=np.nan)
+def _confidence(table: pd.DataFrame, label: str) -> np.ndarray:
+    """NaN where the cell is empty, and _UNREADABLE where it says `n/a` or the like."""
+    if not (name := _confidence_column(table, label)):
+        return np.full(len(table), np.nan)
+    cells = table[name].astype(object).fillna("").astype(str).str.strip()
+    confidence = number_column(table, name) / np.where(("%" in name) & ~cells.str.endswith("%"), 100, 1)
+    improbable = (confidence < 0) | (confidence > 1)
+    # Trigger generators have a column of that name too, with another meaning; Omicron fills it with zeros.
+    has_other_meaning = not confidence.any() or (improbable.any() and find_column(table, ("snr",)))
+    if column_key(name) == "confidence" and has_other_meaning:
+        return np.full(len(table), np.nan)
+    if improbable.any():
+        raise GlitchclustError(
+            f"{name_row(table, improbable.argmax())}: the confidence {cells.iloc[improbable.argmax()]} is not "
+            f"from 0 to 1; if it is a percentage, name the column '{name} (%)'"
+        )
+    return np.where(np.isnan(confidence) & (cells != ""), _UNREADABLE, confidence)
+
+
+def _without_unreadable(rows: pd.DataFrame, file: str, as_examples: bool) -> pd.DataFrame:
+    """An example with no confidence counts as a person's, which a machine's label must never become."""
+    unreadable = (rows.confidence == _UNREADABLE).to_numpy()
+    if as_examples and unreadable.any():
+        where = listing((name_row(rows, at) for at in np.flatnonzero(unreadable)), 5)
+        log.warning("%s: left out the labels whose confidence is not a number: %s", file, where)
+        return rows.assign(label=rows.label.mask(unreadable, ""))
+    return rows.assign(confidence=rows.confidence.mask(unreadable))

@@ -5,8 +5,9 @@ import pandas as pd
 
 from glitchclust.base import intervals
 from glitchclust.inputs.strain.file import TIME_TOLERANCE
+from glitchclust.inputs.tables.numbers import number_column
 from glitchclust.inputs.tables.text_table import find_column
-from glitchclust.inputs.tables.time_column import duration_column, gps_column, number_column
+from glitchclust.inputs.tables.time_column import duration_column, gps_column
 
 _GAP = 0.1  # seconds between tiles of one glitch; Omicron's own default
 _OCTAVES = 16  # from 1 Hz
@@ -16,10 +17,12 @@ _REACH = 0.5
 
 def tile_extents(table: pd.DataFrame) -> dict[str, np.ndarray]:
     """Each tile's start, end, SNR, and lowest and highest octave. Nothing if the rows are glitches already."""
-    snr, start = find_column(table, ("snr",)), find_column(table, ("tstart", "startingtime"))
+    snr = find_column(table, ("snr",))
+    start = find_column(table, ("tstart", "startingtime"))
     end = find_column(table, ("tend", "endingtime"))
     if snr and start and end:
-        starts, ends = gps_column(table, start), gps_column(table, end)
+        starts = gps_column(table, start)
+        ends = gps_column(table, end)
     # Gravity Spy's tables descend from sngl_burst, but each of their rows is a glitch.
     elif snr and {"start_time", "duration"} <= set(table) and table.attrs.get("by_generator"):
         starts = gps_column(table, "start_time")
@@ -32,7 +35,7 @@ def tile_extents(table: pd.DataFrame) -> dict[str, np.ndarray]:
     return {
         "start": starts,
         "end": np.maximum(ends, starts + TIME_TOLERANCE),
-        "snr": number_column(table, snr),
+        "snr": np.nan_to_num(number_column(table, snr)),
         "low": np.where(unknown, 0, octaves[0]).clip(0, _OCTAVES).astype(np.int8),
         "high": np.where(unknown, _OCTAVES, octaves[1]).clip(0, _OCTAVES).astype(np.int8),
     }
@@ -42,12 +45,15 @@ def _band(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The edges in Hz; zeros if the table does not give them."""
 
     def column(*keys: str) -> np.ndarray:
-        return number_column(table, name) if (name := find_column(table, keys)) else np.zeros(len(table))
+        name = find_column(table, keys)
+        return np.nan_to_num(number_column(table, name)) if name else np.zeros(len(table))
 
-    low, high = column("fstart", "startingfrequency", "flow"), column("fend", "endingfrequency", "fhigh")
+    low = column("fstart", "startingfrequency", "flow")
+    high = column("fend", "endingfrequency", "fhigh")
     if high.any():
         return low, high
-    centre, width = column("centralfreq", "frequency", "peakfrequency"), column("bandwidth")
+    centre = column("centralfreq", "frequency", "peakfrequency")
+    width = column("bandwidth")
     return centre - width / 2, np.where(centre > 0, centre + width / 2, 0)
 
 

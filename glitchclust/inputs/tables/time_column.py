@@ -1,19 +1,16 @@
 """A table's column as GPS seconds."""
 
 import re
-from decimal import Decimal
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import to_gps
+from glitchclust.inputs.tables.numbers import name_row, number_column, number_readings
 from glitchclust.inputs.tables.text_table import BRACKETS, column_key, find_column
 
-_PLAIN = re.compile(r"\d+(\.\d*)?")
-# Two or more groups of three digits: one alone, as in 1,250, is taken for decimals.
-_GROUPED = re.compile(r"(\d{1,3}([,.'’\s])\d{3}(?:\2\d{3})+)([.,]\d+)?")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
 _MAX_GPS = 2**31  # as in LAL; it catches milliseconds and a spreadsheet's row of totals
 _SECONDS_IN = {
     spelling: seconds
@@ -49,16 +46,10 @@ def duration_column(table: pd.DataFrame, name: str) -> np.ndarray:
     unit = " ".join(word for word in _unit_words(name) if word not in ("in", "gps")) or "s"
     if unit not in _SECONDS_IN:
         raise GlitchclustError(f"the unit of the column {name!r} is not one of ms, s, min, h and d")
-    column = table[name]
-    return _seconds(column.astype(float) if column.dtype.kind == "f" else column) * _SECONDS_IN[unit]
-
-
-def number_column(table: pd.DataFrame, name: str) -> np.ndarray:
-    """A column of plain numbers; an empty cell is 0."""
-    column = table[name]
-    if column.dtype.kind in "fiu":
-        return column.to_numpy(float)
-    return np.array([float(str(cell).replace(",", ".") or 0) for cell in column.tolist()])
+    durations = number_column(table, name)
+    if (missing := ~np.isfinite(durations)).any():
+        raise GlitchclustError(f"{name_row(table, missing.argmax())}: the duration is missing")
+    return durations * _SECONDS_IN[unit]
 
 
 def nanosecond_column(table: pd.DataFrame, name: str | int) -> str | None:
@@ -70,33 +61,39 @@ def _unit_words(name: str | int) -> list[str]:
 
 
 def _seconds(column: pd.Series) -> np.ndarray:
-    where = column.index.name or "row"
     if column.dtype == np.float32:
         raise GlitchclustError(f"{column.name} is in single precision, which rounds GPS times to minutes")
-    if column.dtype.kind in "fiu" and (np.abs(numbers := column.to_numpy(float)) < _MAX_GPS).all():
-        return numbers.copy()
+    if (numbers := _plain_numbers(column)) is not None and (np.abs(numbers) < _MAX_GPS).all():
+        return numbers
     seconds = np.empty(len(column))
     for at, cell in enumerate(column.tolist()):
         try:
-            seconds[at] = time = _parse(cell) if isinstance(cell, str) else to_gps(np.nan if pd.isna(cell) else cell)
-            if abs(time) >= _MAX_GPS:
+            seconds[at] = _parse(cell) if isinstance(cell, str) else to_gps(np.nan if pd.isna(cell) else cell)
+            if abs(seconds[at]) >= _MAX_GPS:
                 raise GlitchclustError(f"{cell} is too large for GPS seconds")
         except GlitchclustError as error:
-            raise GlitchclustError(f"{where} {column.index[at]}: {error}") from error
+            raise GlitchclustError(f"{name_row(column, at)}: {error}") from error
     return seconds
 
 
+def _plain_numbers(column: pd.Series) -> np.ndarray | None:
+    """All at once, if the cells are numbers, or text of only digits and a point."""
+    if column.dtype.kind in "fiu":
+        return column.to_numpy(float, copy=True)
+    cells = column.to_numpy(object)
+    with suppress(TypeError, ValueError):
+        if not "".join(cells.tolist()).encode().translate(None, b"0123456789."):
+            return cells.astype(float)
+    return None
+
+
 def _parse(cell: str) -> float:
-    if _PLAIN.fullmatch(cell):
-        return float(cell)
     if not cell:
         raise GlitchclustError("the time is missing")
     cell = cell.removeprefix("'").removesuffix(" s")
-    if grouped := _GROUPED.fullmatch(cell):
-        cell = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
-    if not _NUMBER.fullmatch(cell):
+    if not (readings := number_readings(cell)):
         return to_gps(cell)
-    number = Decimal(cell.replace(",", "."))
+    number = min(readings.values(), key=abs)  # one group of three digits, as in 1,250, is taken for decimals
     if int(number.as_tuple().exponent) > 0:
         raise GlitchclustError(f"the time {cell} was rounded, as spreadsheets do: save it with all its digits")
     return float(number)
