@@ -7,11 +7,14 @@ from pathlib import Path
 
 RECORD = ".glitchclust-files.json"
 
+Basis = dict[str, str]  # a digest of each part of a run on which an output rests
+
 
 @dataclass(frozen=True)
 class Record:
     marker: str  # the file by which this kind of folder is known; empty for a folder that we only added to
     files: dict[str, str]  # the fingerprint of each, as we wrote it, by its path within the folder
+    made_from: list[Basis] | None = None  # one for each run; None in folders of format 2, which do not say
 
     def write(self, folder: Path) -> None:
         (folder / RECORD).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
@@ -26,7 +29,8 @@ def read_record(folder: Path) -> Record | None:
     """None if it is absent or damaged. Paths that lead out of the folder are ignored."""
     try:
         record = Record(**json.loads((folder / RECORD).read_bytes()))
-        return Record(str(record.marker), {name: mark for name, mark in record.files.items() if _is_within(name)})
+        files = {name: mark for name, mark in record.files.items() if _is_within(name)}
+        return Record(str(record.marker), files, None if record.made_from is None else [*map(dict, record.made_from)])
     except (OSError, ValueError, TypeError, AttributeError):
         return None
 

@@ -6,22 +6,23 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folder_kinds import EVALUATION, EXPORT, RUN, SIMULATION, recognise
-from glitchclust.base.folder_record import RECORD, Record, files_in, fingerprint, read_record
-from glitchclust.base.folder_swap import KEPT, swap_in
+from glitchclust.base.folder_record import RECORD, Basis, Record, files_in, fingerprint, read_record
+from glitchclust.base.folder_swap import set_aside_all, swap_in
 
 log = logging.getLogger(__name__)
 
-OUTDATED = "OUTDATED.txt"
+OUTDATED = "OUTDATED.txt"  # in a folder whose run has changed since
 
-_LOCK, _PARTIAL, _READY = ".glitchclust-lock", ".glitchclust-partial", ".glitchclust-ready"
-_QUICKLY_REMADE = (EVALUATION, EXPORT, "witnesses.csv", "similar.csv")
+_RUN = "results.h5"
+_LOCK = ".glitchclust-lock"
+_PARTIAL = ".glitchclust-partial"
+_READY = ".glitchclust-ready"
 
 _held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
 
@@ -31,12 +32,26 @@ def check_target(folder: Path, marker: str, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise GlitchclustError(f"{folder}: is a file, not a folder")
     if folder.exists() and {path.name for path in folder.iterdir()} - {RECORD, _LOCK, _PARTIAL, _READY}:
-        record = read_record(folder / _READY) or recognise(folder)
-        if record.marker != marker:
+        record = read_record(folder / _READY) or read_record(folder) or Record("", {})
+        if (record.marker or kind_of(folder)) != marker:
             raise GlitchclustError(f"{folder}: exists and holds other files; choose a new or empty folder")
-        if not overwrite and any((folder / name).exists() for name in record.files):
+        is_current = OUTDATED not in record.files and any((folder / name).exists() for name in (marker, *record.files))
+        if is_current and not overwrite:
             raise GlitchclustError(f"{folder}: exists already; choose another folder or give --overwrite")
     check_writable(folder)
+
+
+def kind_of(folder: Path) -> str:
+    """The marker on record, or "". A run that has no record is still a run, though none of its files counts as ours."""
+    record = read_record(folder)
+    if record and record.marker:
+        return record.marker
+    import h5py
+
+    with suppress(OSError), h5py.File(folder / _RUN, locking=False) as file:
+        if "format_version" in file.attrs and {"assignments", "clusters", "glitches", "config"} <= set(file):
+            return _RUN
+    return ""
 
 
 def check_writable(folder: Path) -> None:
@@ -56,10 +71,11 @@ def writing(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def staged(folder: Path, marker: str, overwrite: bool) -> Iterator[Path]:
+def staged(folder: Path, marker: str, overwrite: bool, made_from: Basis | Sequence[Basis] = ()) -> Iterator[Path]:
     """A scratch folder whose files, if all goes well, take the place of all that we wrote in `folder` before.
 
-    `marker` names a file that this kind of folder always holds.
+    `marker` names a file that this kind of folder always holds. `made_from` has the basis of each run that it rests on.
+    An outdated output needs no `overwrite`, and is then moved aside.
     """
     folder = folder.expanduser().resolve()
     check_target(folder, marker, overwrite)
@@ -67,13 +83,13 @@ def staged(folder: Path, marker: str, overwrite: bool) -> Iterator[Path]:
         check_target(folder, marker, overwrite)  # another command may have come first
         yield scratch
         check_target(folder, marker, overwrite)
-        if marker == RUN:
-            _retire_outputs_within(folder)
-        _commit(scratch, folder, marker, ("*",))
+        if not overwrite and (record := read_record(folder)) and OUTDATED in record.files:
+            set_aside_all(folder, record)
+        _commit(scratch, folder, marker, ("*",), [made_from] if isinstance(made_from, dict) else list(made_from))
 
 
 @contextmanager
-def amended(folder: Path, replacing: tuple[str, ...] = ()) -> Iterator[Path]:
+def amended(folder: Path, replacing: tuple[str, ...] = (), made_from: list[Basis] | None = None) -> Iterator[Path]:
     """A scratch folder whose files, if all goes well, join those in `folder`, until it is next `staged`.
 
     Earlier files of ours go if their paths match a pattern in `replacing`.
@@ -81,7 +97,7 @@ def amended(folder: Path, replacing: tuple[str, ...] = ()) -> Iterator[Path]:
     folder = folder.expanduser().resolve()
     with _scratch(folder) as scratch:
         yield scratch
-        _commit(scratch, folder, None, replacing)
+        _commit(scratch, folder, "", replacing, made_from)
 
 
 @contextmanager
@@ -142,52 +158,24 @@ def _scratch(folder: Path) -> Iterator[Path]:
                 shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _commit(scratch: Path, folder: Path, marker: str | None, replacing: tuple[str, ...]) -> None:
+def _commit(
+    scratch: Path, folder: Path, marker: str, replacing: tuple[str, ...], made_from: list[Basis] | None
+) -> None:
+    """Without a `marker` or `made_from`, those on record stay."""
     fresh = {name: fingerprint(scratch / name) for name in files_in(scratch)}
-    old = recognise(folder, fresh)
+    old = read_record(folder) or Record("", {})
     going = {name for pattern in replacing for name in fnmatch.filter(old.files, pattern)}
     staying = {name: mark for name, mark in old.files.items() if name not in going}
+    Record(marker or old.marker, staying | fresh, old.made_from if made_from is None else made_from).write(scratch)
     if not folder.exists():
-        Record(marker or "", fresh).write(scratch)
         scratch.rename(folder)
         return
     for parent in {(folder / name).parent for name in (*fresh, *going)}:
         if parent.is_dir():
             check_writable(parent)
-    if old != read_record(folder):
-        old.write(scratch)
-        (scratch / RECORD).replace(folder / RECORD)
-    Record(marker or old.marker, staying | fresh).write(scratch)
     ready = scratch.rename(folder / _READY)
     try:
         swap_in(ready, folder)
     except KeyboardInterrupt:
         swap_in(ready, folder)
         raise
-
-
-def _retire_outputs_within(run_folder: Path) -> None:
-    """What was made from the run that is going must not pass for current. Other runs and simulations stand alone."""
-    for name, subfolders, _ in os.walk(run_folder):
-        folder = Path(name)
-        subfolders[:] = [sub for sub in subfolders if sub not in (KEPT, _PARTIAL, _READY)]
-        marker = recognise(folder).marker if folder != run_folder else ""
-        if marker in (RUN, SIMULATION):
-            subfolders.clear()
-        elif marker in _QUICKLY_REMADE:
-            _remove(folder)
-        elif marker:
-            with amended(folder) as scratch:
-                (scratch / OUTDATED).write_text("The run that this was made from has changed since.\n")
-            log.warning("%s: was made from the earlier run, and is marked with %s", folder, OUTDATED)
-
-
-def _remove(folder: Path) -> None:
-    """Our files, and the folder too unless it holds the user's."""
-    if not recognise(folder).files:
-        return
-    with amended(folder, ("*",)):
-        log.warning("%s: was made from the earlier run, so its files are removed", folder)
-    if list(folder.iterdir()) == [folder / RECORD]:
-        (folder / RECORD).unlink()
-        folder.rmdir()

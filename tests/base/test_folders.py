@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import stat
 import subprocess
@@ -9,13 +8,13 @@ from pathlib import Path
 
 import h5py
 import pytest
-from PIL import Image
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folder_kinds import EVALUATION, EXPORT, RUN, SIMULATION, SUBTRACTION
 from glitchclust.base.folder_record import RECORD
 from glitchclust.base.folders import OUTDATED, amended, locked, staged
 
+RUN = "results.h5"
+EXPORT = "families.csv"
 FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
 
 
@@ -58,7 +57,7 @@ def test_what_the_user_changed_or_put_under_our_names_is_kept(folder, caplog):
     kept = {"1/plots/a.png": "edited", "1/gone/b.png": "edited", "1/new.csv": "mine", "1/sub": "mine"}
     kept |= {"1/dir.csv/x": "mine", "2/new.csv": "again"}
     assert content(folder) == new | {f"kept/{name}": text for name, text in kept.items()}
-    assert str(folder / "kept/2/new.csv") in caplog.text
+    assert f"{folder / 'kept/2'}: new.csv" in caplog.text
 
 
 def test_a_link_under_our_name_is_not_written_through(folder):
@@ -86,7 +85,7 @@ def test_permissions_stay_and_the_current_folder_can_be_replaced(folder, monkeyp
     assert {name: stat.S_IMODE(Path(name).stat().st_mode) for name in modes} == modes
 
 
-@pytest.mark.parametrize("marker", [RUN, EXPORT, SUBTRACTION, EVALUATION, SIMULATION])
+@pytest.mark.parametrize("marker", [RUN, EXPORT])
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_another_programs_folder_is_refused_without_advice_to_overwrite(tmp_path, marker, overwrite):
     put(tmp_path, {marker: "gps_time,label,snr\n"})
@@ -103,39 +102,19 @@ def test_a_folder_of_ours_is_not_replaced_by_another_kind(folder):
         write(folder, {EXPORT: "2"}, EXPORT)
 
 
-def test_a_run_of_format_1_is_known_by_its_content(tmp_path):
+def test_a_run_with_no_record_is_replaced_with_nothing_lost(tmp_path):
     folder = shutil.copytree(FORMAT_1, tmp_path / "run")
-    put(folder, mine := {"plots/family-01-mine.png": "mine", "evaluation/notes.txt": "mine"})
-    edited = (folder / "clusters.csv").read_text().replace("blip", "Blip")
-    put(folder, {"clusters.csv": edited, "report.html": "<footer>Drawn by glitchclust 0.1.0"})
-    put(folder, {"evaluation/scores.csv": "misplaced,ari,ami,calibration_error,matched,rows"})
-    Image.new("RGB", (2, 2)).save(folder / "plots/family-02-F3.png")
-    write(folder, {RUN: "2"})
-    assert content(folder) == mine | {RUN: "2", "clusters.csv": edited}
+    before = content(folder)
+    with pytest.raises(GlitchclustError, match="give --overwrite"):
+        write(folder, {RUN: "2"}, overwrite=False)
+    write(folder, {RUN: "2", "skipped.csv": before["skipped.csv"]})
+    assert content(folder) == before | {RUN: "2", f"kept/1/{RUN}": before[RUN]}
 
 
-def test_an_export_of_format_1_is_known_by_its_content(tmp_path):
-    put(tmp_path, {EXPORT: "name,file,glitches,dead_time,live_time,dead_share\nF1,F1,3,1,2,0.5\n"})
-    put(tmp_path, dict.fromkeys(["vetoes/F1.txt", "triggers/L1-F1_GLITCHCLUST-0-9.h5"], "1"))
-    put(tmp_path, mine := {"vetoes/mine.txt": "mine", "vetoes/F1.json": "edited later"})
-    os.utime(tmp_path / "vetoes/F1.json", (0, (tmp_path / EXPORT).stat().st_mtime + 3600))
-    write(tmp_path, {EXPORT: "2"}, EXPORT)
-    assert content(tmp_path) == mine | {EXPORT: "2"}
-
-
-def test_what_was_made_from_the_earlier_run_does_not_pass_for_current(folder):
-    for name, marker in {"evaluation": EVALUATION, "a/exports": EXPORT, "clean": SUBTRACTION, "finer": RUN}.items():
-        write(folder / name, {marker: "1"}, marker)
-    write(folder / "finer/evaluation", {EVALUATION: "1"}, EVALUATION)
-    put(folder, {"a/exports/mine.txt": "mine"})
-    with amended(folder) as scratch:
-        put(scratch, {"witnesses.csv": "1"})
-    write(folder, {RUN: "2"})
-    left = {RUN, "a/exports/mine.txt", f"clean/{SUBTRACTION}", f"clean/{OUTDATED}"}
-    assert set(content(folder)) == left | {f"finer/{RUN}", f"finer/evaluation/{EVALUATION}"}
-    write(folder / "a/exports", {EXPORT: "2"}, EXPORT, overwrite=False)
-    write(folder / "clean", {SUBTRACTION: "2"}, SUBTRACTION)
-    assert not (folder / "evaluation").exists() and not (folder / "clean" / OUTDATED).exists()
+def test_an_outdated_output_is_made_again_without_overwrite_and_is_kept(tmp_path):
+    write(tmp_path, {EXPORT: "1", OUTDATED: "1"}, EXPORT)
+    write(tmp_path, {EXPORT: "2"}, EXPORT, overwrite=False)
+    assert content(tmp_path) == {EXPORT: "2", f"kept/1/{EXPORT}": "1", f"kept/1/{OUTDATED}": "1"}
 
 
 def test_amending_replaces_only_what_it_names(folder):

@@ -4,8 +4,6 @@ import stat
 
 from injected_strain import QUICK, command, strain, write_strain, write_triggers
 
-from glitchclust.base.folder_record import RECORD
-
 
 def test_no_command_touches_the_users_files_or_leaves_a_stale_one(tmp_path):
     times = range(8, 40, 4)
@@ -30,12 +28,10 @@ def test_no_command_touches_the_users_files_or_leaves_a_stale_one(tmp_path):
             mine[-1].write_text("mine")
         folder.chmod(0o700)
         before = set(folder.rglob("*"))
-        if not (folder / "results.h5").exists():
-            (folder / RECORD).unlink()  # as in format 1
         assert command(*words, "--out", folder, "--overwrite").exit_code == 0
         assert set(folder.rglob("*")) == before and stat.S_IMODE(folder.stat().st_mode) == 0o700, name
 
     for words in ["plot"], ["forecast", "--glitches", 5], ["evaluate", run / "assignments.csv"], ["label", "F1=blip"]:
         assert command(words[0], run, *words[1:]).exit_code == 0
     assert all(path.read_text() == "mine" for path in mine) and stat.S_IMODE(run.stat().st_mode) == 0o700
-    assert not [*run.glob("evaluation"), *run.glob("kept"), *run.glob("plots/forecast*"), *run.glob("plots/*F1*")]
+    assert not [*run.glob("kept"), *run.glob("plots/*F1*")]
