@@ -252,10 +252,34 @@ def test_cells_that_look_like_comments_are_kept(read):
 
 
 def test_a_packed_table_in_blocks_with_a_header_line_for_each_column(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_table, "_BLOCK_CELLS", 6)
+    monkeypatch.setattr(text_table, "_BLOCK_CHARACTERS", 30)
     rows = [[A + second, str(second), "8"] for second in (3, 0, 4, 1, 2)]
     header = "# clustered in time\n# peak time [GPS]\n# frequency [Hz]\n# SNR [-]\n"
     (tmp_path / "t.txt.gz").write_bytes(
         gzip.compress((header + "".join("{} {} {} \n".format(*r) for r in rows)).encode())
     )
     assert read_triggers(tmp_path).table.to_numpy().tolist() == sorted(rows)
+
+
+@pytest.mark.parametrize("size", [7, 40, 2**20])
+def test_rows_keep_their_lines_and_cells_wherever_a_block_ends(read, monkeypatch, size):
+    monkeypatch.setattr(text_table, "_BLOCK_CHARACTERS", size)
+    text = f'title\nnote,time\n"a,\n#b\n",{A},,\n\n# it\'s 5" wide, say\nnote,time\n \t\nc,{B}\n'
+    assert read(text).table.to_numpy().tolist() == [[A, "a,\n#b"], [B, "c"]]
+    with pytest.raises(GlitchclustError, match="line 11: 'soon'"):
+        read(text + "d,soon")
+    with pytest.raises(GlitchclustError, match="line 11 has 3 cells"):
+        read(text + f"d,{A},e")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f'time,label\n{A},"a\n{B},b\n{B + 1},"c\n', "line 2 has a broken quotation"),
+        (f"time,snr\n{A},8\ntime,sigma\n{B},9", "line 3: 'time' is neither"),
+        (f"time\n11262\0\0\0\n{B}", "bytes of zero"),
+    ],
+)
+def test_no_row_is_lost_in_silence(read, text, cause):
+    with pytest.raises(GlitchclustError, match=cause):
+        read(text)

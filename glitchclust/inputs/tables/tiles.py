@@ -1,5 +1,7 @@
 """Time-frequency tiles, of which a trigger generator writes many for each glitch."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,16 +11,22 @@ from glitchclust.inputs.tables.numbers import number_column
 from glitchclust.inputs.tables.text_table import find_column
 from glitchclust.inputs.tables.time_column import duration_column, gps_column
 
+_START_KEYS = ("tstart", "startingtime")
 _GAP = 0.1  # seconds between tiles of one glitch; Omicron's own default
 _OCTAVES = 16  # from 1 Hz
 # Each tile reaches this many octaves beyond its band, so that the tiles of one glitch hold together across frequency.
 _REACH = 0.5
 
 
+def may_hold_tiles(table: Any) -> bool:
+    """By its `columns` alone, for a table in text."""
+    return find_column(table, _START_KEYS) is not None
+
+
 def tile_extents(table: pd.DataFrame) -> dict[str, np.ndarray]:
     """Each tile's start, end, SNR, and lowest and highest octave. Nothing if the rows are glitches already."""
     snr = find_column(table, ("snr",))
-    start = find_column(table, ("tstart", "startingtime"))
+    start = find_column(table, _START_KEYS)
     end = find_column(table, ("tend", "endingtime"))
     if snr and start and end:
         starts = gps_column(table, start)

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import to_gps
 from glitchclust.inputs.tables.numbers import name_row, number_column, number_readings
-from glitchclust.inputs.tables.text_table import BRACKETS, column_key, find_column
+from glitchclust.inputs.tables.text_header import BRACKETS, column_key
+from glitchclust.inputs.tables.text_table import find_column
 
 _MAX_GPS = 2**31  # as in LAL; it catches milliseconds and a spreadsheet's row of totals
 _SECONDS_IN = {
@@ -52,7 +54,7 @@ def duration_column(table: pd.DataFrame, name: str) -> np.ndarray:
     return durations * _SECONDS_IN[unit]
 
 
-def nanosecond_column(table: pd.DataFrame, name: str | int) -> str | None:
+def nanosecond_column(table: Any, name: str | int) -> str | None:
     return find_column(table, (column_key(name) + "ns",))
 
 

@@ -13,22 +13,25 @@ from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import listing, reading
 from glitchclust.inputs.strain.file import is_strain
+from glitchclust.inputs.tables.text_header import column_key
 from glitchclust.inputs.tables.text_table import MAX_ROWS, check_size
-from glitchclust.inputs.tables.tiles import loudest_tiles, tile_extents
+from glitchclust.inputs.tables.tiles import loudest_tiles, may_hold_tiles, tile_extents
 from glitchclust.inputs.tables.time_column import gps_column, nanosecond_column
 from glitchclust.inputs.tables.trigger_files import (
+    ORIGIN_KEYS,
+    Block,
     EventFile,
-    channels_in,
-    detectors_in,
     list_tables,
     open_table,
+    origins_in,
     time_column,
+    time_columns,
 )
 
 log = logging.getLogger(__name__)
 
 _Origin = tuple[str, str]  # detector and channel; "" where unknown
-_Cells = dict[str, np.ndarray]
+_Facts = dict[str, np.ndarray]  # of some rows: `row`, `gps_time`, `origin`, and their extents if they are tiles
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Triggers:
     analysed: np.ndarray | None  # (segments, 2) that the generator searched; None unless every file says
     tiles: np.ndarray  # (n,) the tiles that each trigger stands for; 0 where its row is not a tile
     rows: np.ndarray  # (n,) each trigger's row in `blocks`, taken end to end
-    blocks: list[tuple[int, _Cells]]  # how many rows, and the user's columns
+    blocks: dict[int, Block]  # by their first rows
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -46,21 +49,19 @@ class Triggers:
         return self.take(np.arange(len(self.times)))
 
     def take(self, which: np.ndarray) -> pd.DataFrame:
-        """Some rows of `table`. As Python's strings, the cells of all would take several times the file's size."""
-        rows = self.rows[which]
-        order = np.argsort(rows)
-        firsts = np.cumsum([0, *(count for count, _ in self.blocks)])
-        shares = np.split(rows[order], np.searchsorted(rows[order], firsts[1:-1]))
-        parts = [
-            pd.DataFrame({name: _unpacked(column[own - first]) for name, column in cells.items()}, own)
-            for (_, cells), first, own in zip(self.blocks, firsts, shares, strict=False)
-        ]
-        table = pd.concat([part for part in parts if len(part)] or parts[:1] or [pd.DataFrame()]).loc[rows]
-        # A text column that a file lacks is empty there.
-        table = table.fillna({name: "" for name in table if table[name].dtype.kind == "O"}).reset_index(drop=True)
-        table = table.rename(columns={"gps_time": "trigger_gps_time"})
-        table.insert(0, "gps_time", self.times[which])
-        return table.assign(merged_tiles=self.tiles[which]) if self.tiles.any() else table
+        """Some rows of `table`. The user's columns are read only now, and only from the blocks that have these rows."""
+        order = np.argsort(self.rows[which])
+        rows = self.rows[which][order]
+        shares = zip(self.blocks, np.split(rows, np.searchsorted(rows, list(self.blocks)[1:])), strict=False)
+        shares_used = [(first, own) for first, own in shares if len(own) or not (len(rows) or first)]
+        parts = [_other_columns(self.blocks[first].read().iloc[own - first]) for first, own in shares_used]
+        columns: dict[str, Any] = {"gps_time": self.times[which]}
+        if any(part.shape[1] for part in parts):
+            for name, cells in pd.concat(parts).iloc[np.argsort(order)].items():
+                # A text column that a file lacks is empty there.
+                values = cells.astype(object).fillna("").astype(str) if cells.dtype.kind == "O" else cells
+                columns["trigger_gps_time" if name == "gps_time" else name] = values.to_numpy()
+        return pd.DataFrame(columns | ({"merged_tiles": self.tiles[which]} if self.tiles.any() else {}))
 
 
 def read_triggers(source: Any, detector: str | None = "", channel: str | None = None) -> Triggers:
@@ -69,48 +70,54 @@ def read_triggers(source: Any, detector: str | None = "", channel: str | None = 
     Of several channels, only those that stand for `channel` are kept; None keeps all. Channels are never merged.
     """
     inputs = list_tables(source)
-    name = listing(map(str, inputs), 3)
     origins: dict[_Origin, int] = {}
-    facts, blocks, searched, count = [], [], [], 0
+    facts = []
+    blocks = {}
+    searched = []  # for each file, its origins and the times that it says were searched
+    count = 0
     for one in inputs:
         with reading(one, "triggers"):
-            file, own = open_table(one, "triggers"), set()
-            for block in file.blocks:
-                check_size(count := count + len(block), MAX_ROWS, "rows in all files")
-                time, codes = time_column(block), _origin_codes(block, file, origins)
-                facts.append({"gps_time": gps_column(block, time), "origin": codes} | tile_extents(block))
-                others = block.drop(columns=[time, nanosecond_column(block, time)], errors="ignore")
-                blocks.append((len(block), {column: _packed(others[column]) for column in others}))
-                own |= set(np.unique(codes).tolist())
+            file = open_table(one, "triggers")
+            own: set[int] = set()
+            for block in file.unread:
+                if len(table := block.read(_needed_columns(block))):
+                    check_size(count + len(table), MAX_ROWS, "rows in all files")
+                    facts.append(_facts(table, file, origins) | {"row": count + np.arange(len(table))})
+                    own |= set(np.flatnonzero(np.bincount(facts[-1]["origin"])).tolist())
+                    blocks[count] = block
+                    count += len(table)
             own = own or {origins.setdefault((file.detector, _channel_key(file.channel)), len(origins))}
             searched.append((own, file.analysed))
 
-    rows = _glitch_rows(facts)
-    reasons = _foreign(list(origins), detector, channel, rows.tiles.any(), name)
-    reason = reasons[rows.origin.to_numpy()]
-    kept = np.flatnonzero(reason == "")
-    identity = pd.DataFrame({"time": rows.gps_time.round(6), "origin": rows.origin if detector is None else 0})
-    reason[kept[identity.iloc[kept].duplicated()]] = "repeats an earlier row"
+    glitches = _glitch_rows(facts)
+    times = glitches["gps_time"]
+    reasons = _foreign(list(origins), detector, channel, bool(glitches["tiles"].any()), listing(map(str, inputs), 3))
+    is_own = (reasons == "")[glitches["origin"]]
+    kept = is_own.copy()
+    kept[is_own] = ~_repeats(times[is_own], glitches["origin"][is_own] * (detector is None))
+    why = np.where(is_own[~kept], "repeats an earlier row", reasons[glitches["origin"][~kept]])
     spans = [analysed for own, analysed in searched if (reasons[list(own)] == "").any()]
     known = [analysed for analysed in spans if analysed is not None]
-    left_out, rows = rows[reason != ""], rows[reason == ""]
     return Triggers(
-        times=rows.gps_time.to_numpy(),
-        skipped=pd.DataFrame({"gps_time": left_out.gps_time.to_numpy(), "reason": reason[reason != ""]}),
+        times=times[kept],
+        skipped=pd.DataFrame({"gps_time": times[~kept], "reason": why}),
         analysed=intervals.coalesce(np.vstack(known)) if known and len(known) == len(spans) else None,
-        tiles=rows.tiles.to_numpy(),
-        rows=rows.index.to_numpy(),
+        tiles=glitches["tiles"][kept],
+        rows=glitches["row"][kept],
         blocks=blocks,
     )
 
 
-def _packed(column: pd.Series) -> np.ndarray:
-    values = column.to_numpy()
-    return values if values.dtype.kind != "O" else column.fillna("").to_numpy(object).astype(np.dtypes.StringDType())
+def _needed_columns(block: Block) -> list[Any] | None:
+    """To find the triggers; None for all."""
+    if may_hold_tiles(block):
+        return None
+    return [*time_columns(block), *(name for name in block.columns if column_key(name) in ORIGIN_KEYS)]
 
 
-def _unpacked(values: np.ndarray) -> np.ndarray:
-    return values.astype(object) if values.dtype.kind == "T" else values
+def _other_columns(table: pd.DataFrame) -> pd.DataFrame:
+    time = time_column(table) if table.shape[1] else 0
+    return table.drop(columns=[time, nanosecond_column(table, time)], errors="ignore")
 
 
 def _channel_key(name: str) -> str:
@@ -118,27 +125,35 @@ def _channel_key(name: str) -> str:
     return re.sub(r"^[A-Z]\d:", "", name.upper()).replace("-", "_")
 
 
-def _origin_codes(table: pd.DataFrame, file: EventFile, origins: dict[_Origin, int]) -> np.ndarray:
-    """Each row's number in `origins`, which gains those that are new."""
-    detectors, channels = detectors_in(table, file).cat, channels_in(table, file).cat
-    width = len(channels.categories)
-    codes, pairs = pd.factorize(detectors.codes.to_numpy(np.int64) * width + channels.codes.to_numpy())
-    found = [(detectors.categories[pair // width], _channel_key(channels.categories[pair % width])) for pair in pairs]
-    return np.array([origins.setdefault(origin, len(origins)) for origin in found], np.int32)[codes]
+def _facts(table: pd.DataFrame, file: EventFile, origins: dict[_Origin, int]) -> _Facts:
+    """A row's origin is its number in `origins`, which gains those that are new."""
+    codes, found = origins_in(table, file)
+    numbers = [origins.setdefault((detector, _channel_key(channel)), len(origins)) for detector, channel in found]
+    times = gps_column(table, time_column(table))
+    return {"gps_time": times, "origin": np.array(numbers, np.int32)[codes]} | tile_extents(table)
 
 
-def _glitch_rows(facts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
-    """The time, origin and number of tiles of the rows that stand for a glitch, by time. It empties `facts`."""
-    firsts = np.cumsum([0, *(len(part["gps_time"]) for part in facts)]).tolist()
-    parts = [pd.DataFrame(facts.pop(0), pd.RangeIndex(*firsts[at : at + 2])) for at in range(len(facts))]
-    glitches = [part.assign(tiles=0) for part in parts if "snr" not in part]
-    if tiled := [part for part in parts if "snr" in part]:
-        for _, tiles in pd.concat(tiled).groupby("origin"):
+def _glitch_rows(facts: list[_Facts]) -> _Facts:
+    """The rows that stand for a glitch, in order of time, with the number of `tiles` of each."""
+    none = {"row": np.empty(0, int), "gps_time": np.empty(0), "origin": np.empty(0, int), "tiles": np.empty(0, int)}
+    parts = [none, *(part | {"tiles": np.zeros(len(part["row"]), int)} for part in facts if "snr" not in part)]
+    if tiled := [pd.DataFrame(part, copy=False) for part in facts if "snr" in part]:
+        for _, tiles in pd.concat(tiled, ignore_index=True).groupby("origin"):
             counts = loudest_tiles(tiles)
-            glitches.append(tiles.loc[counts.index, ["gps_time", "origin"]].assign(tiles=counts))
+            peaks = tiles.loc[counts.index].assign(tiles=counts)
+            parts.append({name: peaks[name].to_numpy() for name in none})
             log.info("merged %d tiles into %d triggers", len(tiles), len(counts))
-    none = pd.DataFrame({"gps_time": np.empty(0), "origin": np.empty(0, int), "tiles": np.empty(0, int)})
-    return pd.concat(glitches or [none]).sort_index().sort_values("gps_time", kind="stable")
+    rows = {name: np.concatenate([part[name] for part in parts]) for name in none}
+    order = np.lexsort([rows["row"], rows["gps_time"]])
+    return {name: values[order] for name, values in rows.items()}
+
+
+def _repeats(times: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Which of some sorted times follow an equal one, to the microsecond, of their own group."""
+    order = np.argsort(groups, kind="stable")
+    repeats = np.zeros(len(times), bool)
+    repeats[order[1:]] = (np.diff(times.round(6)[order]) == 0) & (np.diff(groups[order]) == 0)
+    return repeats
 
 
 def _foreign(origins: list[_Origin], detector: str | None, channel: str | None, tiled: bool, name: str) -> np.ndarray:
