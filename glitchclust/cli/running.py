@@ -13,7 +13,7 @@ import glitchclust
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.cli.common import PATH, overwrite_flag, text_table
 from glitchclust.cli.editing import show_taught
-from glitchclust.config.sections import Config
+from glitchclust.config.sections import Config, SignalConfig
 
 _NEAREST_SHOWN = 5
 _SETTING_OPTIONS = {
@@ -34,6 +34,7 @@ _SETTING_OPTIONS = {
     "max_snr": "SNR",
     "min_frequency": "HZ",
     "max_frequency": "HZ",
+    "low_frequency": "HZ",
     "out": "DIR",
     "cache": "DIR",
     "seed": "N",
@@ -58,8 +59,10 @@ class GlobCommand(click.Command):
 def _settings(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command an optional config file, and an option for each common setting."""
     command = overwrite_flag(command)
-    for field in reversed([field for field in fields(Config) if field.name in _SETTING_OPTIONS]):
-        text, many = field.metadata["help"].replace("null", "by default it"), isinstance(field.default, tuple)
+    known = {field.name: field for section in (Config, SignalConfig) for field in fields(section)}
+    for field in reversed([known[name] for name in _SETTING_OPTIONS]):
+        text = field.metadata["help"].replace("null", "by default it")
+        many = isinstance(field.default, tuple)
         flag = f"--{field.name.replace('_', '-')}"
         metavar = _SETTING_OPTIONS[field.name]
         form: dict[str, Any] = {"metavar": metavar, "multiple": many} if metavar else {"is_flag": True, "default": None}
@@ -78,6 +81,8 @@ def _configured(config: Path | None, options: dict[str, Any]) -> Config:
 
     _hush_dask()
     given = {name: value for name, value in options.items() if value not in (None, ())}
+    if "low_frequency" in given:
+        given["signal"] = {"low_frequency": given.pop("low_frequency")}
     # An input on the command line stands in for the config's input of the other kind.
     displaced = (
         {"snippets": None} if "strain" in given else {"strain": (), "triggers": ()} if "snippets" in given else {}

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,7 @@ from glitchclust.inputs.strain.opening import open_strain
 from glitchclust.inputs.strain.source import INVALID, UNCOVERED, Exclusion, StrainSource
 from glitchclust.inputs.tables.triggers import Triggers, read_triggers
 from glitchclust.observe import selection
+from glitchclust.observe.below_band import BELOW_BAND
 from glitchclust.observe.cache import Cache
 from glitchclust.observe.observed import Observation
 from glitchclust.observe.pieces import Extracted, search_pieces, snippet_pieces, trigger_pieces, with_neighbours
@@ -173,6 +175,13 @@ def _collect(parts: list[Extracted], reasons: np.ndarray, config: Config) -> Gli
     for fault in dict.fromkeys(fault for part in parts for fault in part.faults):
         log.warning("left out part of an %s", fault)
     reasons[reasons == ""] = [reason for part in parts for reason in part.reasons]
+    low_events = Counter(reason for part in parts for reason in part.reasons if BELOW_BAND in reason)
+    if low_events:
+        log.warning(
+            "left out %d loud events below the band. For most, %s: to measure them, give a lower --low-frequency",
+            low_events.total(),
+            low_events.most_common(1)[0][0].replace("its", "the"),
+        )
     return concatenate_glitches([part.glitches for part in parts], config.signal.sample_rate)
 
 
