@@ -2,26 +2,28 @@
 
 import difflib
 import math
+import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import Field, fields, is_dataclass, replace
-from os import PathLike
 from pathlib import Path
 from types import NoneType
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
+import msgspec
 import yaml
 
 from glitchclust import __version__
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.in_memory import IN_MEMORY, InMemory, Input, as_inputs
-from glitchclust.config.former import modernise
 from glitchclust.config.sections import Config
 
 MAX_BYTES = 1_000_000
 _MAX_DEPTH = 8
 _RANGES = (("start", "end"), ("min_snr", "max_snr"), ("min_frequency", "max_frequency"))
-_KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text", Path: "a path"}
+_KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
+_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 def make_config(source: Config | str | Path | None = None, **options: Any) -> Config:
@@ -40,7 +42,7 @@ def make_config(source: Config | str | Path | None = None, **options: Any) -> Co
 
 def _held(name: str, value: Any) -> Any:
     """An option, with any input that is in memory marked as such."""
-    if name in ("snippets", "catalog") and not isinstance(value, str | PathLike | InMemory | None):
+    if name in ("snippets", "catalog") and not isinstance(value, str | os.PathLike | InMemory | None):
         return InMemory(value)
     if name in ("strain", "triggers", "segments", "examples") and not isinstance(value, str | None):
         return as_inputs(value)
@@ -57,7 +59,6 @@ def config_from_yaml(text: str | bytes, folder: Path = Path()) -> Config:
         raise GlitchclustError(f"not valid YAML: {' '.join(str(error).split())}") from error
     if isinstance(given, dict):
         given.pop("version", None)
-        modernise(given)
     return _updated(Config(), given, folder, "")
 
 
@@ -102,7 +103,8 @@ def _updated(section: Any, given: Any, folder: Path, prefix: str) -> Any:
         return given
     if not isinstance(given, Mapping):
         raise GlitchclustError(f"{prefix.rstrip('.') or 'a config'} must be a list of `key: value` lines")
-    known, changes = {field.name: field for field in fields(section)}, {}
+    known = {field.name: field for field in fields(section)}
+    changes = {}
     for key, value in given.items():
         if key not in known:
             raise GlitchclustError(f"unknown setting {prefix + str(key)!r}{_suggestion(str(key))}")
@@ -139,11 +141,7 @@ def _checked(field: Field, value: Any, folder: Path, name: str) -> Any:
             return to_gps(_not_a_date(value))
         except GlitchclustError as error:
             raise GlitchclustError(f"{name}: {error}") from error
-    value = _converted(kind, value, folder, name)
-    low, high = field.metadata["low"], field.metadata["high"] or math.inf
-    if low is not None and not low <= value <= high:
-        raise GlitchclustError(f"{name} must be from {low:g} to {high:g}, not {value}")
-    return value
+    return _converted(kind, value, folder, name, field.metadata["low"], field.metadata["high"])
 
 
 def _not_a_date(time: Any) -> Any:
@@ -155,24 +153,41 @@ def _not_a_date(time: Any) -> Any:
     return time
 
 
-def _converted(kind: Any, value: Any, folder: Path, name: str) -> Any:
+def _converted(
+    kind: Any, value: Any, folder: Path, name: str, low: float | None = None, high: float | None = None
+) -> Any:
     if isinstance(value, list | dict | None):
         raise GlitchclustError(f"{name} must be a single value")
     text = str(value)
-    if kind == Input:
-        if text == IN_MEMORY:
-            return value if isinstance(value, InMemory) else InMemory()
-        kind = Path
-    choices = {str(choice): choice for choice in get_args(kind)} if get_origin(kind) is Literal else {}
+    if kind == Input and text == IN_MEMORY:
+        return value if isinstance(value, InMemory) else InMemory()
+    if kind in (Input, Path):
+        return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's raises for an unknown user
+    if kind is str:
+        return text
+    if low is not None:
+        kind = Annotated[kind, msgspec.Meta(ge=low, le=high)]
     try:
-        if kind is bool:
-            return {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}[text.lower()]
-        if kind is Path:
-            return folder / Path(text).expanduser()
-        return choices[text.lower()] if choices else kind(text)
-    except (KeyError, ValueError, RuntimeError):
-        expected = f"one of {', '.join(choices)}" if choices else _KIND_NAMES[kind]
-        raise GlitchclustError(f"{name} must be {expected}, not {text[:60]!r}") from None
+        return msgspec.convert(_scalar(text), kind, strict=False)
+    except msgspec.ValidationError:
+        raise GlitchclustError(f"{name} must be {_described(kind)}, not {text[:60]!r}") from None
+
+
+def _scalar(text: str) -> Any:
+    """As people write it: msgspec takes only JSON's spellings, and so neither .5 nor yes."""
+    for number in int, float:
+        with suppress(ValueError):
+            return number(text)
+    return _BOOLEANS.get(text.lower(), text.lower())
+
+
+def _described(kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return f"one of {', '.join(map(str, get_args(kind)))}"
+    if get_origin(kind) is Annotated:
+        number, bounds = get_args(kind)
+        return f"{_KIND_NAMES[number]} from {bounds.ge:g}" + (f" to {bounds.le:g}" if bounds.le else "")
+    return _KIND_NAMES[kind]
 
 
 def _lines(section: Any, indent: str) -> list[str]:

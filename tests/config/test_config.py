@@ -52,7 +52,9 @@ def test_a_written_config_reads_back(start, texts, seed):
         ("model: {likelihood: gauss}", "must be one of families, templates, not 'gauss'"),
         ("model: templates", "model must be a list of `key: value` lines"),
         ("seed: 1.5", "seed must be a whole number"),
-        ("min_snr: nan", "min_snr must be from 0"),
+        ("min_snr: nan", "min_snr must be a number from 0"),
+        ("sampler: {chains: 1}", "sampler.chains must be a whole number from 2 to"),
+        ("keep_injections: 2", "must be true or false"),
         ("out: [a, b]", "out must be a single value"),
         ("min_snr: 9\nmax_snr: 8", "min_snr (9.0) must be less than max_snr (8.0)"),
         ("scheduler: a\nbatch: {system: slurm}", "not both"),
@@ -74,3 +76,8 @@ def test_a_date_without_dashes_is_not_taken_for_gps(time):
     with pytest.raises(GlitchclustError, match="start: .* ambiguous: write 2019-04-02"):
         make_config(start=time)
     assert make_config(start="20190402.0", end=1238198418).start == 20190402
+
+
+def test_values_as_people_write_them(tmp_path):
+    config = load(tmp_path, "keep_injections: Yes\nmin_snr: .5\nseed: 010\nsignal: {sample_rate: '2048'}")
+    assert (config.keep_injections, config.min_snr, config.seed, config.signal.sample_rate) == (True, 0.5, 10, 2048)

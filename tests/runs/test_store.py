@@ -1,7 +1,7 @@
 """What is stored opens whole. tests/stored holds a run of each released format, which must never be regenerated."""
 
 import shutil
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import h5py
@@ -12,7 +12,6 @@ from edited_runs import changed
 from simulated_runs import by_snippet, cluster, demo_run, simulated
 
 import glitchclust
-from glitchclust.config.former import FORMER
 from glitchclust.config.parsing import make_config
 from glitchclust.runs.store import write_run
 
@@ -49,17 +48,6 @@ def test_glitches_of_other_features_are_described_again_and_the_tables_stay(tmp_
     for old, new in (run.glitches, again.glitches), (run.inherited.references, again.inherited.references):
         assert np.median(np.abs(old.descriptors - new.descriptors), axis=0).max() < 0.05
     assert_same(run, changed(again, glitches=run.glitches, inherited=run.inherited))
-
-
-def test_former_settings_open_in_a_run_and_in_its_config(tmp_path, monkeypatch):
-    monkeypatch.setitem(FORMER, "model.dice", "seed")
-    monkeypatch.setitem(FORMER, "model.gone", None)
-    text = (STORED[0] / "config.yaml").read_text().replace("seed: 0", "")
-    (tmp_path / "config.yaml").write_text(text := text.replace("\nmodel:", "\nmodel:\n  dice: 7\n  gone: 1"))
-    with h5py.File(shutil.copy(STORED[0] / "results.h5", tmp_path), "r+") as file:
-        file["config"][()] = text
-    expected = replace(make_config(STORED[0] / "config.yaml"), seed=7)
-    assert make_config(tmp_path / "config.yaml") == glitchclust.load(tmp_path).config == expected
 
 
 def test_format_1_keeps_a_user_s_column_named_episode(tmp_path):
