@@ -16,6 +16,7 @@ from glitchclust.waveform.extent import central_ranges, peak_positions
 from glitchclust.waveform.isolate import own_spans
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.packed import PackedWaveforms, concatenate_packed, pack
+from glitchclust.waveform.remainders import REMAINDER_BYTES, pack_remainders
 from glitchclust.waveform.scans import SCAN_BYTES, scan_windows
 
 MEASURES = (
@@ -41,6 +42,7 @@ class Glitches:
     descriptors: np.ndarray  # (n, len(descriptors.NAMES))
     waveforms: PackedWaveforms  # the middle sample of each is at its window_time
     scans: np.ndarray  # (n, SCAN_BYTES) a small picture of the data around each; zeros where none was kept
+    remainders: np.ndarray  # (n, REMAINDER_BYTES) the data less the waveform, at low frequencies; likewise
 
     def __len__(self) -> int:
         return len(self.values)
@@ -56,7 +58,13 @@ class Glitches:
         return pd.DataFrame(self.values, columns=list(MEASURES))
 
     def take(self, rows: np.ndarray) -> "Glitches":
-        return Glitches(self.values[rows], self.descriptors[rows], self.waveforms.take(rows), self.scans[rows])
+        return Glitches(
+            self.values[rows],
+            self.descriptors[rows],
+            self.waveforms.take(rows),
+            self.scans[rows],
+            self.remainders[rows],
+        )
 
     def centred(self, rows: np.ndarray) -> np.ndarray:
         """Waveforms (rows, samples) with the peak at the middle sample."""
@@ -71,6 +79,7 @@ def concatenate_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitche
         np.concatenate([np.zeros((0, len(descriptors.NAMES))), *(part.descriptors for part in parts)]),
         concatenate_packed([none, *(part.waveforms for part in parts)]),
         np.concatenate([np.zeros((0, SCAN_BYTES), np.uint8), *(part.scans for part in parts)]),
+        np.concatenate([np.zeros((0, REMAINDER_BYTES), np.uint8), *(part.remainders for part in parts)]),
     )
 
 
@@ -92,7 +101,7 @@ def _measure(
 ) -> Glitches:
     data = spectra_of(samples)
     bins = bins_within(band, data.shape[1])
-    denoised, analytic = _denoise_own_transient(samples, data, neighbours, band)
+    denoised, analytic, spans = _denoise_own_transient(samples, data, neighbours, band)
     waveforms, amplitudes = 2 * analytic.real, np.abs(denoised.spectra)
     fisher_p, fisher_bin = fisher_test(power_of(data)[:, bins])
     values = {
@@ -111,12 +120,13 @@ def _measure(
     values["train_start"], values["train_end"] = extent.T
     shapes = descriptors.describe(analytic, rate)
     scans = scan_windows(samples, rate, band, values)
-    return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms), scans)
+    remainders = pack_remainders(data, denoised.spectra, spans / samples.shape[1])
+    return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms), scans, remainders)
 
 
 def _denoise_own_transient(
     samples: np.ndarray, data: np.ndarray, neighbours: np.ndarray, band: tuple[float, float]
-) -> tuple[Denoised, np.ndarray]:
+) -> tuple[Denoised, np.ndarray, np.ndarray]:
     """Denoise, and where a window holds other transients too, silence those and denoise again."""
     denoised = denoise(data, band)
     analytic = descriptors.analytic_signal(denoised.spectra)
@@ -126,7 +136,7 @@ def _denoise_own_transient(
         again = denoise(spectra_of(samples[rows] * ((sample >= spans[rows, :1]) & (sample < spans[rows, 1:]))), band)
         denoised.spectra[rows], denoised.log_evidence[rows] = again.spectra, again.log_evidence
         analytic[rows] = descriptors.analytic_signal(again.spectra)
-    return denoised, analytic
+    return denoised, analytic, spans
 
 
 def _widths(values: np.ndarray) -> np.ndarray:

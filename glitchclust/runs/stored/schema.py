@@ -25,6 +25,7 @@ from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.measure import MEASURES, Glitches
 from glitchclust.waveform.packed import PackedWaveforms
 from glitchclust.waveform.prototypes import Prototype
+from glitchclust.waveform.remainders import REMAINDER_BYTES
 from glitchclust.waveform.scans import SCAN_BYTES
 
 FORMAT_VERSION = 3
@@ -52,6 +53,7 @@ def _stored_glitches(glitches: Glitches) -> dict[str, Any]:
         "descriptors": glitches.descriptors,
         "waveforms": WAVEFORMS.stored(glitches.waveforms),
         "scans": glitches.scans,
+        "remainders": glitches.remainders,
     }
 
 
@@ -65,6 +67,9 @@ def _restored_glitches(node: Any) -> Glitches:
         descriptors=node["descriptors"] if current else describe_again(waveforms, int(node["sample_rate"])),
         waveforms=waveforms,
         scans=node["scans"] if node["scans"].size else np.zeros((len(waveforms), SCAN_BYTES), np.uint8),
+        remainders=node["remainders"]
+        if "remainders" in node
+        else np.zeros((len(waveforms), REMAINDER_BYTES), np.uint8),
     )
 
 
