@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 _SHOWN_ROWS = 40
 
 _out_folder = click.option("--out", type=PATH, metavar="DIR", required=True, help="The folder to write.")
+_include_chirps = click.option(
+    "--include-chirps", is_flag=True, help="Spare no row, even if a merger explains it better than a glitch does."
+)
 
 
 @click.command()
@@ -20,13 +23,16 @@ _out_folder = click.option("--out", type=PATH, metavar="DIR", required=True, hel
 @_out_folder
 @click.option("--family", "families", multiple=True, metavar="NAME", help="Only this family; may be repeated.")
 @click.option("--pad", default=0.0, show_default=True, metavar="SECONDS", help="Added to each end of each veto.")
+@click.option("--gate-snr", default=100.0, show_default=True, metavar="SNR", help="Gate the glitches this loud.")
+@_include_chirps
 @overwrite_flag
 def export(run_dir: Path, out: Path, **options: Any) -> None:
     """Write each family's triggers, veto segments and prototype."""
     from glitchclust.exports import command
 
     table = command.export(run_dir, out, **options)
-    _show(table, dead_time="{:.3f} s", live_time="{:.1f} s", dead_share="{:.3%}")
+    _show(table, dead_time="{:.3f} s", live_time="{:.1f} s", dead_share="{:.3%}", efficiency="{:.1%}")
+    _show_spared(out, "No veto or gate covers")
     click.echo(f"The exports are in {out}.")
 
 
@@ -83,6 +89,18 @@ def evaluate(run_dir: Path, labels: Path, out: Path | None, **options: Any) -> N
     )
     click.echo(lines.format(column=result.column, **result.counts, **result.scores))
     click.echo(f"Confident disagreements: {len(result.disagreements)}. The tables and the plot are in {out}.")
+
+
+def _show_spared(out: Path, outcome: str) -> None:
+    import pandas as pd
+
+    from glitchclust.chirps.screen import SPARED
+
+    path = out.expanduser() / SPARED
+    if path.exists() and len(spared := pd.read_csv(path, converters={"cluster": str})):
+        click.echo(f"\n{outcome} these {len(spared)}, which a merger explains better than a glitch does ({SPARED}):")
+        _show(spared.drop(columns=["start_time", "end_time"]), "{:.1f}", gps_time="{:.3f}")
+        click.echo("That does not show them to be astrophysical. --include-chirps treats them as glitches.\n")
 
 
 def _show(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -> None:

@@ -3,33 +3,34 @@
 import logging
 import re
 from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from glitchclust.base import intervals
 from glitchclust.base.csv_out import write_csv
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folder_kinds import EXPORT
 from glitchclust.base.folders import staged
 from glitchclust.base.records import WINDOW_SECONDS, Series
-from glitchclust.exports import files as export_files
-from glitchclust.exports.witness_vetoes import write_witness_vetoes
+from glitchclust.chirps.screen import SPARED, spared_spans
+from glitchclust.exports import files, vetoes, witness_vetoes
+from glitchclust.exports.flags import Flag, write_flags, write_tables
+from glitchclust.exports.prototypes import in_strain
+from glitchclust.runs.outdated import basis
 from glitchclust.runs.run import Run, members_of
 from glitchclust.runs.store import as_run, unchanging
-from glitchclust.waveform.extent import central_range
-from glitchclust.waveform.measure import Glitches
 
 log = logging.getLogger(__name__)
 
+SUMMARY = "families.csv"
 MAX_PAD = 3600
 
-_LEFT_SHARE, _LEFT_ENERGY = 0.02, 4.0  # the most that a veto leaves on each side; energy is squared SNR
-_BATCH = 256
 _TRIGGER_COLUMNS = {"gps_time": "time", "peak_frequency": "frequency"} | {
     name: name for name in ("snr", "bandwidth", "duration", "probability", "sign", "match")
 }
+
+Members = dict[str, np.ndarray]  # the rows of each family
 
 
 def export(
@@ -38,71 +39,107 @@ def export(
     families: str | Iterable[str] = (),
     *,
     pad: float = 0.0,
+    gate_snr: float = 100.0,
+    include_chirps: bool = False,
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Write the triggers, vetoes and prototypes of these families, or of all, and return the summary table.
 
-    `pad` is the seconds added to each end of each veto segment.
+    pad: the seconds added to each end of each veto segment.
+    gate_snr: the SNR from which a glitch is in the gating file.
+    include_chirps: also veto the rows that a merger explains better than a glitch does.
     """
     if not 0 <= pad <= MAX_PAD:
         raise GlitchclustError(f"the pad is {pad:g} s; it must be 0 to {MAX_PAD} s")
+    if not gate_snr > 0:
+        raise GlitchclustError(f"the SNR from which glitches are gated is {gate_snr:g}; it must be above 0")
+    if not isinstance(out, str | PathLike):
+        raise GlitchclustError(f"`out` must be the folder to write, not {out!r}")
     out = Path(out).expanduser().resolve()
     with unchanging(run, out):
-        return _export(as_run(run), out, families, pad, overwrite)
-
-
-def _export(run: Run, out: Path, families: str | Iterable[str], pad: float, overwrite: bool) -> pd.DataFrame:
-    members, stems = members_of(run, families or run.prototypes), export_files.file_stems(run.clusters["name"])
-    if not run.has_times:
-        log.warning("the run's snippets came without times, so there are no triggers or vetoes to write")
-    elif re.search(r"\s", str(out)):
-        log.warning("%s: hveto cannot read caches of files whose path holds a space", out)
-    summary = []
-    with staged(out, EXPORT, overwrite) as scratch:
-        for folder in ("triggers", "vetoes", "prototypes"):
-            (scratch / folder).mkdir()
-        for name, rows in members.items():
-            stem, dead_time = stems.get(name, name), np.nan
-            if name in run.prototypes:
-                prototype = Series(-WINDOW_SECONDS / 2, run.glitches.sample_rate, run.prototypes[name].waveform)
-                export_files.write_series(prototype, name, scratch / "prototypes" / f"{stem}.h5")
-            if run.has_times and len(run.glitches):
-                spans = extents(run.glitches.take(rows))
-                _write_triggers(run, rows, spans, stem, scratch / "triggers", out / "triggers")
-                dead_time = _write_vetoes(run, name, spans + [-pad, pad], stem, scratch / "vetoes")
-            summary.append((name, stem, len(rows), dead_time))
-        if run.witnesses:
-            write_witness_vetoes(run.witnesses, members, run.detector, pad, scratch)
-        table = pd.DataFrame(summary, columns=["name", "file", "glitches", "dead_time"])
-        table["live_time"] = np.diff(run.live).sum() or np.nan
-        table["dead_share"] = table["dead_time"] / table["live_time"]
-        write_csv(table, scratch / EXPORT)
+        run = as_run(run)
+        members = members_of(run, families or run.prototypes)
+        stems = {name: name for name in members} | files.file_stems(run.clusters["name"])
+        table = pd.DataFrame({"name": list(members), "file": [stems[name] for name in members]}, dtype=str)
+        table["glitches"] = [len(rows) for rows in members.values()]
+        with staged(out, SUMMARY, overwrite, made_from=basis(run, members if families else None)) as scratch:
+            _write_prototypes(run, members, stems, scratch / "prototypes")
+            flags: list[Flag] = []
+            spared = np.zeros(0, int)
+            if not run.has_times:
+                log.warning("the run's snippets came without times, so there are no triggers or vetoes to write")
+            elif len(run.glitches):
+                spans = {name: vetoes.train_spans(run.glitches.take(rows)) for name, rows in members.items()}
+                _write_triggers(run, members, stems, spans, scratch / "triggers", out / "triggers")
+                flags, spared = _write_vetoes(run, members, stems, spans, pad, gate_snr, include_chirps, scratch)
+            figures = pd.DataFrame([flag.figures for flag in flags], columns=["dead_time", "dead_share", "efficiency"])
+            table = table.join(figures.astype(float))
+            table.insert(4, "live_time", np.diff(run.live).sum() or np.nan)
+            table["spared"] = [np.isin(rows, spared).sum() for rows in members.values()]
+            write_csv(table, scratch / SUMMARY)
     return table
 
 
-def extents(glitches: Glitches) -> np.ndarray:
-    """The GPS times (n, 2) between which each glitch's waveform and the rest of its train lie."""
-    batches = np.array_split(np.arange(len(glitches)), len(glitches) // _BATCH + 1)
-    waveforms = (waveform for rows in batches for waveform in glitches.waveforms.unpack(rows))
-    samples = np.array([central_range(waveform, _LEFT_SHARE, _LEFT_ENERGY) for waveform in waveforms]).reshape(-1, 2)
-    start, end = glitches["window_time"] + (samples.T - 0.5) / glitches.sample_rate - WINDOW_SECONDS / 2
-    return np.column_stack([np.fmin(start, glitches["train_start"]), np.fmax(end, glitches["train_end"])])
+def _write_prototypes(run: Run, members: Members, stems: dict[str, str], folder: Path) -> None:
+    """In strain, a prototype has the median SNR of the family, in the median noise of its members' times."""
+    folder.mkdir()
+    spectra = run.observation.spectra
+    rate = run.glitches.sample_rate
+    for name, rows in members.items():
+        if name not in run.prototypes:
+            continue
+        whitened = run.prototypes[name].waveform
+        files.write_series(Series(-WINDOW_SECONDS / 2, rate, whitened), name, "", folder / f"{stems[name]}.h5")
+        if len(spectra) and len(rows):
+            asd = np.median(spectra.asd[spectra.nearest(run.times[rows])], axis=0)
+            strain = in_strain(whitened * np.median(run.glitches["snr"][rows]), rate, asd)
+            path = folder / f"{stems[name]}-strain.h5"
+            files.write_series(Series(-WINDOW_SECONDS / 2, rate, strain), name, "strain", path)
 
 
-def _write_triggers(run: Run, rows: np.ndarray, spans: np.ndarray, stem: str, folder: Path, home: Path) -> None:
-    """The table, and a cache that lists it where it will be once `folder` has become `home`."""
-    table = run.assignments.iloc[rows][list(_TRIGGER_COLUMNS)].rename(columns=_TRIGGER_COLUMNS)
+def _write_triggers(
+    run: Run, members: Members, stems: dict[str, str], spans: dict[str, np.ndarray], folder: Path, home: Path
+) -> None:
+    """Each family's table, and a cache that lists it where it will be once `folder` has become `home`."""
+    if re.search(r"\s", str(home)):
+        log.warning("%s: hveto cannot read caches of files whose path holds a space", home.parent)
+    folder.mkdir()
     analysed = np.vstack([run.live, run.glitches["gps_time"][:, None] + [0, 1]])
-    name = export_files.trigger_file_name(run.detector or export_files.ANY_DETECTOR, stem, analysed)
-    export_files.write_triggers(table.assign(tstart=spans[:, 0], tend=spans[:, 1]), folder / name)
-    (folder / f"{stem}.lcf").write_text(f"{home / name}\n", encoding="utf-8")
+    for name, rows in members.items():
+        table = run.assignments.iloc[rows][list(_TRIGGER_COLUMNS)].rename(columns=_TRIGGER_COLUMNS)
+        file_name = files.trigger_file_name(run.detector or files.ANY_DETECTOR, stems[name], analysed)
+        files.write_triggers(table.assign(tstart=spans[name][:, 0], tend=spans[name][:, 1]), folder / file_name)
+        (folder / f"{stems[name]}.lcf").write_text(f"{home / file_name}\n", encoding="utf-8")
 
 
-def _write_vetoes(run: Run, name: str, spans: np.ndarray, stem: str, folder: Path) -> float:
-    """Returns the dead time: the seconds vetoed, within the live time if the run has one."""
-    active = intervals.coalesce(spans.round(6))
-    known = intervals.coalesce(np.vstack([run.live, active]))
-    detector, description = run.detector or export_files.ANY_DETECTOR, f"Glitches of the family {name}"
-    export_files.write_flag(detector, f"GLITCHCLUST-{stem}", description, known, active, folder / f"{stem}.json")
-    export_files.write_segments(active, folder / f"{stem}.txt")
-    return float(np.diff(intervals.intersect(active, run.live) if len(run.live) else active).sum())
+def _write_vetoes(
+    run: Run,
+    members: Members,
+    stems: dict[str, str],
+    spans: dict[str, np.ndarray],
+    pad: float,
+    gate_snr: float,
+    include_chirps: bool,
+    folder: Path,
+) -> tuple[list[Flag], np.ndarray]:
+    """Every kind of flag, and the gates. Returns the families' own flags, and the rows that were spared."""
+    detector = run.detector or files.ANY_DETECTOR
+    times = {name: run.times[rows] for name, rows in members.items()}
+    padded = {name: own + [-pad, pad] for name, own in spans.items()}
+    witnessed = witness_vetoes.vetoes_of(run.witnesses, times, pad)
+    at_risk = np.vstack([*padded.values(), witness_vetoes.active_times(witnessed)])
+    spared = vetoes.spared_near(run, at_risk[:0] if include_chirps else at_risk)
+    write_csv(spared, folder / SPARED)
+    clear = spared_spans(spared)
+    is_vetoed = ~np.isin(np.arange(len(run.glitches)), spared.index)
+
+    flags = [
+        vetoes.family_flag(run, name, stems[name], padded[name][is_vetoed[rows]], clear)
+        for name, rows in members.items()
+    ]
+    write_flags(flags, detector, clear, folder / "vetoes")
+    witness_flags = witness_vetoes.write_witness_flags(witnessed, times, stems, detector, clear, folder)
+    write_tables(flags + witness_flags, detector, folder)
+    is_loud = np.isin(run.cluster, list(members)) & (run.glitches["snr"] >= gate_snr)
+    vetoes.write_gates(run.glitches.take(np.flatnonzero(is_loud & is_vetoed)), clear, folder / vetoes.GATES)
+    return flags, spared.index.to_numpy()

@@ -1,6 +1,5 @@
-"""Triggers, segments and time series, in the layouts that gwpy and hveto read."""
+"""Triggers and time series, in the layouts that gwpy and hveto read."""
 
-import json
 import math
 import re
 from collections.abc import Iterable
@@ -26,7 +25,8 @@ def file_stems(names: Iterable[str]) -> dict[str, str]:
 
 def trigger_file_name(detector: str, tag: str, segments: np.ndarray) -> str:
     """A name that spans `segments` (n, 2): hveto picks its files by the times in their names (LIGO-T050017)."""
-    start, end = math.floor(segments.min()), math.ceil(segments.max())
+    start = math.floor(segments.min())
+    end = math.ceil(segments.max())
     return f"{detector}-{tag}_GLITCHCLUST-{start}-{end - start}.h5"
 
 
@@ -35,22 +35,10 @@ def write_triggers(table: pd.DataFrame, path: Path) -> None:
     _write_dataset(path, "triggers", table.to_records(index=False), {})
 
 
-def write_series(series: Series, name: str, path: Path) -> None:
+def write_series(series: Series, name: str, unit: str, path: Path) -> None:
     """gwpy's layout."""
     axis = {"x0": series.start, "dx": 1 / series.sample_rate, "xunit": "s"}
-    _write_dataset(path, "series", series.samples.astype(float), axis | {"name": name, "unit": ""})
-
-
-def write_flag(detector: str, tag: str, description: str, known: np.ndarray, active: np.ndarray, path: Path) -> None:
-    """The segment database's JSON."""
-    flag = {"ifo": detector, "name": tag, "version": 1, "known": known.tolist(), "active": active.tolist()}
-    metadata = {"flag_description": description, "active_indicates_ifo_badness": True}
-    path.write_text(json.dumps(flag | {"metadata": metadata}), encoding="utf-8")
-
-
-def write_segments(segments: np.ndarray, path: Path) -> None:
-    """Start and end on each line."""
-    np.savetxt(path, segments, "%.6f", header="start end")
+    _write_dataset(path, "series", series.samples.astype(float), axis | {"name": name, "unit": unit})
 
 
 def _write_dataset(path: Path, key: str, values: np.ndarray, attributes: dict[str, Any]) -> None:

@@ -66,7 +66,7 @@ def witness(
     targets = of_run(run, live) if isinstance(run, Run) else of_table(run, column, detector, live)
     found = search(targets, aux, trends, listed)
     if out:
-        _write_apart(found, targets, out, overwrite)
+        _write_apart(found, targets, run if isinstance(run, Run) else None, out, overwrite)
     return found
 
 
@@ -76,9 +76,10 @@ def run_folder_of(given: Any) -> Path | None:
     return path if path and (path / RESULTS).is_file() else None
 
 
-def _write_apart(found: Witnesses, targets: Targets, out: Path, overwrite: bool) -> None:
+def _write_apart(found: Witnesses, targets: Targets, run: Run | None, out: Path, overwrite: bool) -> None:
     with staged(out, TABLE, overwrite) as scratch:
         for name, table in found.files.items():
             write_csv(table, scratch / name)
-        write_witness_vetoes(found, found.families, targets.detector, 0.0, scratch)
+        times = {name: family.times for name, family in targets.families.items()}
+        write_witness_vetoes(found, times, targets.detector, run, scratch)
         write_witness_page(found, scratch)

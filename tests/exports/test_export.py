@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,12 +7,13 @@ import pytest
 from edited_runs import changed
 from exported_runs import HIGH, LOW
 from gwpy.io.cache import read_cache, sieve
-from gwpy.segments import DataQualityFlag, Segment, SegmentList
+from gwpy.segments import DataQualityDict, DataQualityFlag, Segment, SegmentList
 from gwpy.table import EventTable
 from gwpy.timeseries import TimeSeries
 from hypothesis import example, given
 from hypothesis import strategies as st
-from injected_strain import command, refusal
+from igwn_segments.utils import fromsegwizard
+from injected_strain import RATE, command, refusal
 from strain_files import T0
 
 from glitchclust import GlitchclustError, label
@@ -62,7 +64,7 @@ def test_padded_vetoes_merge_and_count_only_live_time(run, tmp_path):
     assert len(DataQualityFlag.read(tmp_path / "500/vetoes/high.json").coalesce().active) == 1
 
 
-@pytest.mark.parametrize("names", [('<b>&"x', "../a"), ("Blip", "blip"), ("=1+1", "嘀")])
+@pytest.mark.parametrize("names", [('<b>&"x', "../a"), ("a b", "a_b"), ("=1+1", "嘀")])
 def test_any_name_is_exported_and_read_back(run, tmp_path, names):
     named = label(run, dict(zip(("low", "high"), names, strict=True)))
     summary = export(named, tmp_path / "out")
@@ -73,6 +75,7 @@ def test_any_name_is_exported_and_read_back(run, tmp_path, names):
         np.testing.assert_array_equal(series.value, expected.value)
         assert len(read_as_hveto(tmp_path / f"out/triggers/{stem}.lcf", T0, T0 + 50)) == count
         assert DataQualityFlag.read(tmp_path / f"out/vetoes/{stem}.json").description.endswith(name)
+        assert DataQualityDict.read(tmp_path / "out/segments.xml")[f"L1:GLITCHCLUST-{stem}:1"].active
 
 
 @given(st.sets(st.text("aA_-+./é", min_size=1, max_size=3)))
@@ -85,7 +88,7 @@ def test_stems_are_safe_and_distinct(names):
 
 def test_placeholder_times_are_not_exported(run, tmp_path):
     export(changed(run, has_times=False, live=np.zeros((0, 2))), tmp_path)
-    assert sorted(path.name for path in tmp_path.glob("*/*")) == ["high.h5", "low.h5"]
+    assert {path.parent.name for path in tmp_path.glob("*/*")} == {"prototypes"}
 
 
 def test_a_run_without_live_time_has_no_dead_share(run, tmp_path):
@@ -103,10 +106,17 @@ def test_the_command_replaces_only_when_asked_and_leaves_nothing_stale(run_dir, 
     assert pd.read_csv(tmp_path / "families.csv").glitches.tolist() == [len(LOW)]
 
 
-@pytest.mark.parametrize("pad", [-1, np.nan, np.inf])
-def test_a_senseless_pad_is_refused(run, tmp_path, pad):
-    with pytest.raises(GlitchclustError, match="pad"):
-        export(run, tmp_path, pad=pad)
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        *(({"pad": pad}, "pad") for pad in (-1, np.nan, np.inf)),
+        ({"gate_snr": np.nan}, "gated"),
+        ({"out": None}, "folder to write"),
+    ],
+)
+def test_a_senseless_option_is_refused(run, tmp_path, options, cause):
+    with pytest.raises(GlitchclustError, match=cause):
+        export(run, **{"out": tmp_path} | options)
 
 
 def test_a_veto_covers_the_whole_train(run, tmp_path):
@@ -115,3 +125,51 @@ def test_a_veto_covers_the_whole_train(run, tmp_path):
     values[row, [MEASURES.index("train_start"), MEASURES.index("train_end")]] = train
     export(changed(run, glitches=replace(run.glitches, values=values)), tmp_path, "low")
     np.testing.assert_allclose(np.loadtxt(tmp_path / "vetoes/low.txt")[0], train, rtol=0, atol=1e-5)
+
+
+def test_the_segment_tables_and_their_definer_hold_every_flag(run, tmp_path):
+    export(run, tmp_path)
+    flags = DataQualityDict.read(tmp_path / "segments.xml")
+    definer = DataQualityDict.from_veto_definer_file(tmp_path / "veto_definer.xml", ifo="L1")
+    assert set(flags) == set(definer) == {"L1:GLITCHCLUST-low:1", "L1:GLITCHCLUST-high:1"}
+    for family in "low", "high":
+        exact = DataQualityFlag.read(tmp_path / f"vetoes/{family}.json")
+        np.testing.assert_allclose(np.array(flags[exact.name].active, float), exact.active, rtol=0, atol=1e-6)
+        np.testing.assert_allclose(np.array(flags[exact.name].known, float), exact.known, rtol=0, atol=1e-6)
+        assert exact.known.extent() in definer[exact.name].known and definer[exact.name].category == 4
+        assert all("strain alone" in one.description for one in (exact, definer[exact.name]))
+
+
+def test_segwizards_own_reader_takes_both_text_files(run, tmp_path):
+    export(run, tmp_path)
+    with (tmp_path / "vetoes/whole_seconds/low.txt").open() as file:
+        assert (np.array(fromsegwizard(file)) - T0).tolist() == [[10, 11], [30, 31], [47, 49], [70, 71]]
+    with (tmp_path / "vetoes/low.txt").open() as file:
+        assert len(fromsegwizard(file, coltype=float)) == len(LOW)
+
+
+def test_a_flag_states_its_source_efficiency_and_dead_time(run, tmp_path):
+    row = export(run, tmp_path, "low").iloc[0]
+    metadata = json.loads((tmp_path / "vetoes/low.json").read_text())["metadata"]
+    assert (metadata["source"], metadata["efficiency"], row.efficiency) == ("strain", 1, 1)
+    assert metadata["dead_time"] == pytest.approx(np.diff(np.loadtxt(tmp_path / "vetoes/low.txt")).sum(), abs=1e-5)
+
+
+def test_only_loud_glitches_are_gated_and_whole(run, tmp_path):
+    export(run, tmp_path / "some", gate_snr=80)
+    time, half_width, taper = np.loadtxt(tmp_path / "some/gates.txt").T
+    np.testing.assert_allclose(time - T0, [30.7, 48.001], atol=0.03)
+    assert (half_width > 3 / 60).all() and (half_width < 0.2).all() and (taper > 0).all()
+    export(run, tmp_path / "none", gate_snr=1000)
+    assert not (tmp_path / "none/gates.txt").exists()
+
+
+@pytest.mark.parametrize(("family", "members"), [("low", LOW), ("high", HIGH)])
+def test_a_prototype_in_strain_whitens_to_a_typical_member(run, samples, tmp_path, family, members):
+    export(run, tmp_path)
+    strain = TimeSeries.read(tmp_path / f"prototypes/{family}-strain.h5")
+    asd = TimeSeries(samples, sample_rate=RATE).asd(2, method="median").value
+    whitened = np.fft.irfft(np.fft.rfft(strain.value) / asd / np.sqrt(RATE / 2))
+    assert np.linalg.norm(whitened) == pytest.approx(np.median(np.array(members)[:, 1]), rel=0.15)
+    assert whitened @ run.prototype(family).value > 0.98 * np.linalg.norm(whitened)
+    assert np.sum(strain.crop(-0.2, 0.2).value ** 2) > 0.95 * np.sum(strain.value**2)

@@ -1,0 +1,52 @@
+"""Pulses whose spectrum in strain is a Gaussian in log frequency, with one phase. Most short glitches are near one.
+
+The model is that of Bondarescu, Lundgren and Macas (2023). Narrow spectra make it a sine-Gaussian.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from glitchclust.chirps.mergers import TOP, frequencies, whitened_bank
+
+SECONDS = 0.5  # of the stretch, whose middle is near the pulse
+
+_SHARPNESS = np.geomspace(0.5, 32, 7)  # one over the variance in log frequency
+_LOWEST = 12  # Hz, of a centre
+_SPACING = 0.45  # of the centres, in standard deviations
+_LAGS = 0.002 * np.sinh(np.linspace(-3.5, 3.5, 21))  # seconds; a broad pulse's peak is the best known
+
+
+def best_pulses(spectra: np.ndarray, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The energy (n,) that the best pulse of a bank explains of each whitened spectrum (n, bins), and its shape.
+
+    A shape (n, 3) is the log of the centre, the sharpness, and the seconds from the start of the stretch.
+    """
+    shapes, bank, delays = _bank()
+    shifted = (spectra[:, None] * delays).reshape(-1, spectra.shape[1])
+    snr = np.abs(shifted @ whitened_bank(bank, gain).T).reshape(len(spectra), -1)
+    lag, row = np.divmod(snr.argmax(axis=1), len(bank))
+    return snr.max(axis=1) ** 2, np.column_stack([shapes[row], SECONDS / 2 + _LAGS[lag]])
+
+
+def pulse_spectra(shapes: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """In strain, for shapes (..., 3)."""
+    centre, sharpness, time = np.moveaxis(shapes[..., None], -2, 0)
+    # The floor keeps far tails from becoming subnormal numbers, which are slow.
+    return np.exp(np.maximum(-sharpness / 2 * (np.log(frequency) - centre) ** 2, -20) - 2j * np.pi * frequency * time)
+
+
+@cache
+def _bank() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The shapes (pulses, 2), their spectra at time 0, and the factors (lags, bins) that bring a lag to time 0."""
+    shapes = np.array(
+        [
+            (centre, sharpness)
+            for sharpness in _SHARPNESS
+            for centre in np.arange(np.log(_LOWEST), np.log(TOP), min(_SPACING / sharpness**0.5, 0.3))
+        ]
+    )
+    frequency = frequencies(SECONDS)
+    bank = pulse_spectra(np.pad(shapes, ((0, 0), (0, 1))), frequency)
+    delays = np.exp(2j * np.pi * frequency * (SECONDS / 2 + _LAGS[:, None]))
+    return shapes, bank.astype(np.complex64), delays.astype(np.complex64)
