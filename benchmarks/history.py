@@ -1,4 +1,4 @@
-"""The figures of docs/history.md: python benchmarks/history.py {false,onsets,recurrence,year} [SEED]"""
+"""The news on simulated times: python benchmarks/history.py {false,steps,recurrence,year,day} [SEED]"""
 
 import sys
 import tempfile
@@ -10,57 +10,54 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from bursty_times import DAY, KINDS, steady, stepped  # noqa: E402
-from chained_runs import day, written  # noqa: E402
+from daily_runs import day, days, written  # noqa: E402
+from judged_times import change_times, judged, told  # noqa: E402
 
 import glitchclust  # noqa: E402
-from glitchclust.families.recent import BINS  # noqa: E402
-from glitchclust.histories.series import follow  # noqa: E402
-from glitchclust.histories.tables import LEVEL  # noqa: E402
-from glitchclust.runs import news  # noqa: E402
+from glitchclust.families.recent import RUNS  # noqa: E402
 from glitchclust.timing.recurrence import recurrence  # noqa: E402
 
 DAILY = 5, 15, 50, 200, 1000  # the glitches a day of five families
-WEEK = list(DAY * (np.arange(7.0)[:, None, None] + [0, 1]))
+ORDINARY = "each day its own, ±30%"
 
 
-def changes(times):
-    return follow(times, WEEK, LEVEL / len(DAILY)).edges[1:-1]
-
-
-def is_news(times, days=7):
-    counts = np.histogram(times, days * BINS, (0, days * DAY))[0]
-    return bool(news.last_run_against_earlier(counts, np.full(len(counts), DAY / BINS), news.LEVEL / len(DAILY)))
-
-
-def false(rng, weeks=400):
-    print("kind | weeks with a false change | second days with false news | seventh days")
+def false(rng, fortnights=100):
+    print("kind | items of rate in a steady fortnight | on its first day | on its second | storms")
     for kind in KINDS:
-        found = []
-        for _ in range(weeks):
-            families = [steady(kind, rng, daily, 7) for daily in DAILY]
-            found.append(np.any([[len(changes(one)), is_news(one, 2), is_news(one)] for one in families], axis=0))
-        print(kind, *(f"{share:.1%}" for share in np.mean(found, axis=0)), sep=" | ")
+        items = []
+        for _ in range(fortnights):
+            items += told(judged([steady(kind, rng, daily, 14) for daily in DAILY], 14))
+        of_rate = np.array([number for number, _, what in items if what in ("rise", "fall", "absent")])
+        counts = len(of_rate), np.sum(of_rate == 0), np.sum(of_rate == 1), sum(item[2] == "storm" for item in items)
+        print(kind, *(f"{count / fortnights:.2f}" for count in counts), sep=" | ")
 
 
-def onsets(rng, weeks=200):
-    print("kind | a day | found | glitches off: median | 90% | news on the second day | on the seventh")
+def steps(rng, trials=60):
+    print("kind | a day | told at once, after 1, 3 and 10 days | within 4 days, after 10 | glitches off: median | 90%")
     for kind, before, after in [
-        *(("Poisson", *rates) for rates in [(0, 10), (40, 0), (30, 90), (50, 100), (300, 450)]),
+        *(("Poisson", *rates) for rates in [(0, 10), (40, 0), (30, 90), (50, 100)]),
+        *((ORDINARY, *rates) for rates in [(40, 0), (50, 100), (50, 150), (50, 300), (300, 50)]),
         *(("trains of 5", *rates) for rates in [(0, 50), (50, 150), (300, 900)]),
-        *(("storms", *rates) for rates in [(0, 200), (200, 600)]),
+        ("storms", 200, 1200),
     ]:
+        at_once = np.zeros(3)
         off = []
-        for when in rng.uniform(2 * DAY, 5 * DAY, weeks):
-            if len(found := changes(times := stepped(kind, rng, before, after, when, 7))):
-                off.append(np.abs(times.searchsorted(found) - times.searchsorted(when)).min())
-        told = [[is_news(stepped(kind, rng, before, after, (n - 1) * DAY, n), n) for n in (2, 7)] for _ in range(weeks)]
-        placed = (f"{value:.0f}" for value in np.quantile(off, [0.5, 0.9]))
-        shares = (f"{share:.0%}" for share in np.mean(told, axis=0))
-        print(kind, f"{before} to {after}", f"{len(off) / weeks:.0%}", *placed, *shares, sep=" | ")
+        for _ in range(trials):
+            others = [steady(kind, rng, daily, 14) for daily in DAILY[1:]]
+            for place, past in enumerate((1, 3, 10)):
+                found = judged([stepped(kind, rng, before, after, past * DAY, 14), *others], past + 1)
+                at_once[place] += any(item[:2] == (past, 0) for item in told(found))
+            when = rng.uniform(10, 11) * DAY
+            times = stepped(kind, rng, before, after, when, 14)
+            if len(placed := change_times(times, judged([times, *others], 14))):
+                off.append(np.abs(times.searchsorted(placed) - times.searchsorted(when)).min())
+        shares = (f"{count / trials:.0%}" for count in (*at_once, len(off)))
+        print(kind, f"{before} to {after}", *shares, *np.quantile(off or [np.nan], [0.5, 0.9]).round(), sep=" | ")
 
 
 def recurrences(rng, trials=200):
-    whole, gapped = np.array([[0.0, DAY]]), np.arange(0, DAY, DAY / 8)[:, None] + [0, DAY / 10]
+    whole = np.array([[0.0, DAY]])
+    gapped = np.arange(0, DAY, DAY / 8)[:, None] + [0, DAY / 10]
     print("count | jitter | missed | extra | gaps | found | interval | scatter")
     for count, jitter, missed, extra, live in [
         *((55, jitter, 0, 0, whole) for jitter in (0.1, 0.2)),
@@ -68,7 +65,8 @@ def recurrences(rng, trials=200):
         (55, 0.1, 0.2, 0.2, whole),
         (110, 0.1, 0.2, 0.2, gapped),
     ]:
-        interval, found = DAY / count, []
+        interval = DAY / count
+        found = []
         for _ in range(trials):
             times = np.cumsum(rng.normal(interval, jitter * interval, count))
             times = np.r_[times[rng.uniform(size=count) >= missed], rng.uniform(0, DAY, int(extra * count))]
@@ -89,7 +87,8 @@ def recurrences(rng, trials=200):
 def year(rng):
     """Five bursty families, of which one trebles for a month, and three one-offs a day."""
     with tempfile.TemporaryDirectory() as name:
-        folders, run = [], None
+        folders = []
+        run = None
         for number in range(365):
             rates = np.array(DAILY) * [1, 1, 1, 1 + 2 * (200 <= number < 230), 1]
             members = {f"F{at + 1}": steady("trains of 5", rng, daily, 1) for at, daily in enumerate(rates)}
@@ -98,9 +97,23 @@ def year(rng):
         began = time.process_time()
         result = glitchclust.history(folders, Path(name) / "history")
         print(f"{result.runs['glitches'].sum():,} glitches: {time.process_time() - began:.1f} CPU seconds")
-        print(result, result.changes.to_string(), sep="\n")
+        print(result, *(result.news["run"] + ": " + result.news["sentence"]), sep="\n")
+
+
+def one_day(rng):
+    """What the news adds to a day of a long series with 40 known families."""
+    rates = 2000 / np.arange(1, 41) / np.sum(1 / np.arange(1, 41))
+    members = [
+        {f"F{at + 1}": steady(ORDINARY, rng, daily, 1) for at, daily in enumerate(rates)} for _ in range(RUNS + 5)
+    ]
+    today = days(*members)[-1]
+    for step in "lineage", "past", "recurrences", "news":
+        began = time.process_time()
+        getattr(today, step)
+        print(f"{step}: {1000 * (time.process_time() - began):.0f} CPU ms")
+    print(f"handed on: {today.catalog().recent.figures.nbytes / 1000:.0f} kB of figures")
 
 
 if __name__ == "__main__":
-    study = {"false": false, "onsets": onsets, "recurrence": recurrences, "year": year}[sys.argv[1]]
+    study = {"false": false, "steps": steps, "recurrence": recurrences, "year": year, "day": one_day}[sys.argv[1]]
     study(np.random.default_rng(int(sys.argv[2]) if len(sys.argv) > 2 else 1))

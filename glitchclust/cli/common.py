@@ -23,6 +23,8 @@ _CLUSTER_HEADINGS = {
     "snr": "SNR",
     "peak_frequency": "peak Hz",
     "duration": "duration s",
+    "kind": "kind",
+    "looks_like": "looks like",
 }
 
 run_folder = click.argument("run_dir", type=PATH)
@@ -65,9 +67,11 @@ def printable(text: str) -> str:
 
 
 def show(result: "Run", folder: Path | None) -> None:
+    from glitchclust.runs.summary import described, remarks
+
     clusters = result.clusters
-    shown = clusters.drop(clusters.index[_SHOWN_CLUSTERS:-1])
-    table = shown[list(_CLUSTER_HEADINGS)].rename(columns=_CLUSTER_HEADINGS)
+    shown = described(clusters.drop(clusters.index[_SHOWN_CLUSTERS:-1]), result.assignments)
+    table = shown.filter(list(_CLUSTER_HEADINGS)).rename(columns=_CLUSTER_HEADINGS)
     if result.inherited.names:
         table[""] = shown["new"].map({True: "new", False: ""})
     click.echo(text_table(table, "{:.1f}", **{"share": "{:.1%}", "duration s": "{:.4f}"}))
@@ -76,6 +80,10 @@ def show(result: "Run", folder: Path | None) -> None:
     click.echo(
         f"Glitches: {len(result.assignments)}, families: {len(result.family_sizes)}, skipped: {len(result.skipped)}."
     )
-    if result.sampling:
-        click.echo(result.sampling.outcome)
+    for line in remarks(clusters):
+        click.echo(printable(line))
+    if len(result.news):
+        click.echo("\n".join(["", *map(printable, result.news["sentence"]), ""]))
+    elif len(result.coverage) and len(result.recent().seconds) > 1:
+        click.echo("No news.")
     click.echo(f"The results are in {folder}: open report.html there.")

@@ -1,18 +1,16 @@
-"""A run's place in its chain: which part each glitch is of, through any renaming, merging and cutting."""
+"""A run's place in its series: which part each glitch is of, through any renaming, merging and cutting."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.families.parts import NO_PART, free_numbers, identity_of, parts_table
+from glitchclust.families.parts import MOVED, NO_PART, free_numbers, identity_of, parts_table, with_former
 
 # For some glitches (rows), all of one family, the nearest of that family's parts (ids).
 Nearest = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-_MOVED = 0.1  # a family that gains or loses more of its members is no longer comparable with its past
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,18 @@ def retrace(lineage: Lineage, known: pd.DataFrame, cluster: np.ndarray, times: n
     stayed = moves["id"].map(parts.set_index("id")["family"]).to_numpy(object) == cluster
     after = _completed(lineage.identity, parts, np.where(stayed, lineage.part, NO_PART), cluster, times, nearest, 1)
     moved = pd.Series(np.tile(lineage.part != after.part, 2)).groupby(np.r_[lineage.part, after.part]).mean()
-    ids = after.parts["id"]
-    after.parts["edition"] += ids.isin(moved.index[moved > _MOVED]) & ids.isin(before.index)
-    return after
+    return replace(after, parts=_edited(after.parts, before, moved.index[moved > MOVED]))
+
+
+def _edited(parts: pd.DataFrame, before: pd.DataFrame, redrawn: pd.Index) -> pd.DataFrame:
+    """With the names that the parts had `before`, and a new edition of those that were redrawn or taken apart."""
+    was = before.reindex(parts["id"]).set_axis(parts.index)
+    known = was["family"].notna()
+    parted = parts["family"].groupby(was["family"]).transform("nunique") > 1
+    former = was["former"].fillna("")
+    for row in parts.index[known & (was["family"] != parts["family"])]:
+        former[row] = with_former(former[row], was["family"][row])
+    return parts.assign(former=former, edition=parts["edition"] + (known & (parted | parts["id"].isin(redrawn))))
 
 
 def _completed(
@@ -63,7 +70,8 @@ def _completed(
     """Each member with no part yet joins one of its family's, or founds the first."""
     loose = np.flatnonzero((part == NO_PART) & (cluster != NOISE) & (cluster != UNKNOWN))
     groups = pd.Series(loose).groupby(cluster[loose]).indices
-    owned, founded = parts.groupby("family").indices, {}
+    owned = parts.groupby("family").indices
+    founded = {}
     for name in sorted(groups, key=lambda name: -len(groups[name])):
         rows = loose[groups[name]]
         if name in owned:
@@ -77,7 +85,7 @@ def _completed(
 
 
 def _counted(parts: pd.DataFrame, part: np.ndarray, times: np.ndarray) -> pd.DataFrame:
-    """With a run's members. A merged family takes the number of the largest in it."""
+    """With a run's members. Of families that merge or part, the largest keeps its number."""
     today = pd.Series(times).groupby(part).agg(["size", "min", "max"]).reindex(parts["id"]).reset_index(drop=True)
     parts = parts.assign(
         size=parts["size"] + today["size"].fillna(0).astype(int),
@@ -85,6 +93,8 @@ def _counted(parts: pd.DataFrame, part: np.ndarray, times: np.ndarray) -> pd.Dat
         last_seen=np.fmax(parts["last_seen"], today["max"]),
         absences=np.where(today["size"] > 0, 0, parts["absences"] + 1),
     )
-    sizes = parts.groupby(["family", "number"])["size"].sum().sort_values(kind="stable")
-    numbers = {family: number for family, number in sizes.index}  # noqa: C416 - the last of each family wins
+    sizes = parts.groupby(["family", "number"], as_index=False)["size"].sum().sort_values("size", kind="stable")
+    numbers = sizes.drop_duplicates("family", keep="last").set_index("family")["number"]
+    shared = numbers.duplicated(keep="last")
+    numbers[shared] = np.array(free_numbers(numbers, shared.sum()), np.int64)
     return parts.assign(number=parts["family"].map(numbers).astype(np.int64))

@@ -1,1 +1,1 @@
-"""The history of a chain of runs: which families are the same, their rates, and when these changed."""
+"""The history of a series of runs: which families are the same, their figures, and the news of each run."""

@@ -1,71 +1,143 @@
-"""What has changed in a run, against the runs before it in its chain."""
+"""A run's news as the table of news.csv, in plain sentences. Each begins with its family's name, if it has one."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from glitchclust.families.recent import BINS
-from glitchclust.runs.run import Run
-from glitchclust.timing.changes import FEWEST, chance_of_change, find_changes, without_bursts
+from glitchclust.base.gpstime import to_utc
+from glitchclust.families.digest import BAND_CENTRES
+from glitchclust.families.recent import Recent
+from glitchclust.runs.judging import DETECTOR, Item, Verdict
 
-LEVEL = 0.03  # the share of steady runs that may have any news
-_LEVEL_BEFORE = 0.01  # for a change among the earlier runs, after which the comparison begins
-_WORTH_SAYING = 1.4  # the least ratio of two rates
+COLUMNS = {"family": str, "kind": str, "now": float, "before": float, "p_value": float, "sentence": str}
+
+_MEDIANS = {"peak_frequency": ("peak frequency", " Hz"), "duration": ("duration", " s"), "snr": ("SNR", "")}
+_NAMES_LISTED = 5
 
 
-def news_table(run: Run) -> pd.DataFrame:
-    new = run.clusters["name"][run.clusters["new"]] if run.inherited.names else []
-    rows = [(name, "new", f"{name} is a new family.") for name in new]
-    rows += [(name, "rise" if text[0] in "×b" else "fall", f"{name} {text}.") for name, text in rate_news(run)]
-    rows += [
-        (name, "periodic", f"{name} recurs every {found.period:.5g} s.")
-        for name, found in run.recurrences.items()
-        if found.periodic
+@dataclass(frozen=True)
+class Families:
+    """What the sentences say of each row, beyond its figures."""
+
+    names: list[str]
+    first_seen: np.ndarray
+    looks_like: list[str | None]  # empty if like nothing known; None if the run does not say
+
+
+def news_rows(verdict: Verdict, families: Families) -> list[tuple]:
+    """Of COLUMNS, for each of the items."""
+    wording = _Wording(verdict.recent, families)
+    names = [*families.names, ""]
+    return [
+        (names[item.row], item.kind, item.now, item.before, item.chance, wording.sentence(item))
+        for item in verdict.items
     ]
-    table = pd.DataFrame(rows, columns=["family", "kind", "sentence"], dtype=str)
-    return table.reindex(columns=["family", "kind", "now", "before", "p_value", "sentence"])
 
 
-def rate_news(run: Run) -> list[tuple[str, str]]:
-    """Each known family whose rate has changed, the surest first, with the words that follow its name."""
-    if not len(run.coverage) or not len(run.inherited.recent.seconds):
-        return []
-    recent, parts = run.recent(), run.lineage.parts
-    seconds, known = np.repeat(recent.seconds / BINS, BINS), set(run.inherited.names)
-    families = {name: recent.counts[rows].sum(axis=0).ravel() for name, rows in parts.groupby("family").indices.items()}
-    tested = {str(name): counts for name, counts in families.items() if name in known and np.nansum(counts) >= FEWEST}
-    news = []
-    for name, counts in tested.items():
-        counted = ~np.isnan(counts)
-        if counted.sum() > BINS and (
-            found := last_run_against_earlier(counts[counted], seconds[counted], LEVEL / len(tested))
-        ):
-            news.append((found[0], name, found[1]))
-    return [(name, text) for _, name, text in sorted(news)]
+def news_table(rows: list[tuple]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
 
-def last_run_against_earlier(counts: np.ndarray, seconds: np.ndarray, level: float) -> tuple[float, str] | None:
-    """The chance of the last run's rate and the words for it, if it is news. Each run has BINS bins."""
-    today = len(counts) - BINS
-    days = today // BINS
-    start = max(find_changes(without_bursts(counts[:today], seconds[:today]), days, _LEVEL_BEFORE)[0], default=0)
-    runs = -((start - today) // BINS)
-    chance = chance_of_change(without_bursts(counts[start:], seconds[start:]), runs + 1, today - start)
-    before, now = (
-        3600 * counts[bins].sum() / seconds[bins].sum() for bins in (slice(start, today), slice(today, None))
-    )
-    if chance >= level or max(before, now) < _WORTH_SAYING * min(before, now):
-        return None
-    earlier = "the run before" if runs == 1 else f"the {runs} runs before"
-    rates = f"{rate_text(now)} an hour, against {rate_text(before)} in {earlier}"
-    return chance, f"{change_text(before, now)}: {rates}"
+def _number(value: float, figures: int = 3) -> str:
+    if value >= 10 ** (figures - 1):
+        return f"{value:,.0f}"
+    return np.format_float_positional(value, figures, unique=False, fractional=False, trim="-")
 
 
-def change_text(before: float, after: float) -> str:
-    if not before or not after:
-        return "began" if after else "stopped"
-    ratio = max(before, after) / min(before, after)
-    return ("×" if after > before else "÷") + f"{ratio:.{int(ratio < 2.5)}f}".removesuffix(".0")
+def _glitches(count: float) -> str:
+    return "1 glitch" if count == 1 else f"{count:,.0f} glitches"
 
 
-def rate_text(rate: float) -> str:
-    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+def _utc(gps: float) -> str:
+    return str(to_utc(gps))[:19].replace("T", " ")
+
+
+@dataclass(frozen=True)
+class _Wording:
+    recent: Recent
+    families: Families
+
+    def sentence(self, item: Item) -> str:
+        if item.row == DETECTOR:
+            return self._all_rates(item) if item.stretch is None else self._noise(item, item.stretch)
+        if item.stretch is not None:
+            words = self._peak(item, item.stretch)
+        else:
+            words = {"new": self._new, "drift": self._drift, "periodic": self._period}.get(item.kind, self._rate)(item)
+        return f"{self.families.names[item.row]} {words}"
+
+    def _new(self, item: Item) -> str:
+        today = self.recent.figures[item.row, -1]
+        first_seen = self.families.first_seen[item.row]
+        looks_like = self.families.looks_like[item.row]
+        pitch = f" near {_number(today['median'][0])} Hz" if today["median"][0] > 0 else ""
+        seen = f", first seen at {_utc(first_seen)} UTC" if first_seen > 0 else ""
+        looks = "" if looks_like is None else f" It looks like {looks_like or 'nothing known'}."
+        return f"is a new family{seen}: {_glitches(today['count'])}{pitch} in this run.{looks}"
+
+    def _rate(self, item: Item) -> str:
+        before = f"against {_number(item.before)}"
+        if item.kind == "absent":
+            return f"did not appear, {before} glitches an hour {self._then(item, item.row)}.{self._since(item)}"
+        verb = "rose" if item.kind == "rise" else "fell"
+        return (
+            f"{verb} to {_number(item.now)} glitches an hour, {before} {self._then(item, item.row)}.{self._since(item)}"
+        )
+
+    def _peak(self, item: Item, stretch: np.ndarray) -> str:
+        start = _utc(np.floor(stretch[0]))
+        end = _utc(np.ceil(stretch[1])).removeprefix(start[:11])
+        total = self.recent.figures["count"][item.row, -1]
+        what = {"storm": "came in a storm", "rise": "rose during the run", "fall": "fell during the run"}[item.kind]
+        words = f"{what}: {item.glitches:,} of its {_glitches(total)} came from {start} to {end} UTC."
+        if item.quoted is None:
+            return words
+        rates = f"{_number(item.now)} an hour, against {_number(item.before)}"
+        return f"{words} Over the run that makes {rates} {self._then(item, item.row)}."
+
+    def _drift(self, item: Item) -> str:
+        measure, unit = _MEDIANS[item.measure]
+        now = f"{'rose' if item.now > item.before else 'fell'} to {_number(item.now)}{unit}"
+        before = f"{_number(item.before)}{unit} {self._then(item, item.row)}"
+        return f"has drifted: its median {measure} {now}, against {before}."
+
+    def _period(self, item: Item) -> str:
+        return f"is periodic: it recurs every {_number(item.now, 4)} s."
+
+    def _all_rates(self, item: Item) -> str:
+        what, verb = ("busier", "rose") if item.kind == "rise" else ("quieter", "fell")
+        rates = f"{_number(item.now)} glitches an hour, against {_number(item.before)} {self._then(item, item.example)}"
+        return (
+            f"The whole detector was {what}: {len(item.families)} families {verb} together."
+            f" For one, {self.families.names[item.example]} had {rates}.{self._since(item)}"
+        )
+
+    def _noise(self, item: Item, stretch: np.ndarray) -> str:
+        low, high = (_number(hz, 2) for hz in stretch)
+        words = (
+            f"The detector's noise {'rose' if item.now > item.before else 'fell'} between {low} and {high} Hz."
+            f" At {_number(BAND_CENTRES[item.example])} Hz its ASD is {item.now:.3g},"
+            f" against {item.before:.3g} {self._then(item, None)}."
+        )
+        if not item.families:
+            return words
+        largest = sorted(item.families, key=lambda row: -self.recent.figures["count"][row, -1])
+        names = ", ".join(self.families.names[row] for row in largest[:_NAMES_LISTED])
+        others = " and others" * (len(largest) > _NAMES_LISTED)
+        return f"{words} That can change the SNR and shape of {names}{others}."
+
+    def _then(self, item: Item, row: int | None) -> str:
+        """Where to find the earlier figure: the run, and the family's name in it if that was another."""
+        assert item.quoted is not None
+        name = "" if row is None else self.recent.figures["name"][row, item.quoted]
+        called = f", as {name}" if row is not None and name not in ("", self.families.names[row]) else ""
+        return f"in {'a typical' if item.typical else 'an'} earlier run ({self._date(item.quoted)}{called})"
+
+    def _since(self, item: Item) -> str:
+        return f" This began on {self._date(item.first)}." if item.first < len(self.recent.seconds) - 1 else ""
+
+    def _date(self, run: int) -> str:
+        """On which a run began, with the time if others began then too."""
+        days = to_utc(self.recent.spans[:, 0]).astype("datetime64[D]")
+        return _utc(self.recent.spans[run, 0])[: 10 if np.sum(days == days[run]) == 1 else 16]

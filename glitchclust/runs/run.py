@@ -12,19 +12,22 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import PASSING, Catalog
+from glitchclust.families.digest import GLITCH_COLUMNS, digest
 from glitchclust.families.lesson import Lesson, outcomes
 from glitchclust.families.lineage import Lineage, trace
 from glitchclust.families.outcome import Clustering, Sampling
-from glitchclust.families.parts import identity_of
+from glitchclust.families.parts import former_names, identity_of
 from glitchclust.families.recent import Recent
 from glitchclust.families.space import Space
 from glitchclust.forecast import Forecast, forecast
 from glitchclust.grouping.tree import Tree
 from glitchclust.observe.observed import Observation
 from glitchclust.runs.coverage import coverage
-from glitchclust.runs.notebook import titled_table
+from glitchclust.runs.judging import Verdict, judge
+from glitchclust.runs.news import Families, news_rows, news_table
+from glitchclust.runs.summary import described, html_paragraphs, html_table, remarks, titled
 from glitchclust.runs.witnesses import Witnesses
-from glitchclust.timing.recurrence import Recurrence, recurrence
+from glitchclust.timing.recurrence import FEWEST, Recurrence, recurrence
 from glitchclust.waveform.likelihood import Fit, aligned
 from glitchclust.waveform.measure import Glitches
 from glitchclust.waveform.prototypes import Prototype
@@ -32,6 +35,11 @@ from glitchclust.waveform.prototypes import Prototype
 if TYPE_CHECKING:
     from gwpy.timeseries import TimeSeries
 
+
+_NOTEBOOK_COLUMNS = (
+    *("name", "size", "share", "new", "looks_like", "kind"),
+    *("snr", "peak_frequency", "bandwidth", "duration"),
+)
 
 Value = TypeVar("Value")
 
@@ -86,7 +94,9 @@ class Run:
         return f"<Run: {len(self.assignments)} glitches in {len(self.family_sizes)} families>"
 
     def _repr_html_(self) -> str:
-        return titled_table(repr(self).strip("<>"), self.clusters)
+        table = described(self.clusters, self.assignments).filter(_NOTEBOOK_COLUMNS)
+        sentences = [*self.news["sentence"], *remarks(self.clusters)]
+        return titled(repr(self).strip("<>"), html_table(table), html_paragraphs(sentences))
 
     @property
     def family_sizes(self) -> np.ndarray:
@@ -112,29 +122,45 @@ class Run:
         identity = identity_of(self.inherited.chain, self.live, self.times, self.glitches["snr"], seating)
         return trace(identity, self.inherited.parts, self.cluster, self.times, self.nearest_parts)
 
-    @property
+    @cached_property
     def past(self) -> pd.DataFrame:
-        """By name, each family's lasting `number`, and its `total`, `first_seen` and `last_seen` over the series."""
-        past = self.lineage.parts.groupby("family").agg(
+        """By name, each family's lasting `number`, `total`, `first_seen`, `last_seen` and `formerly` in the series."""
+        parts = self.lineage.parts
+        past = parts.groupby("family").agg(
             number=("number", "first"),
             total=("size", "sum"),
             first_seen=("first_seen", "min"),
             last_seen=("last_seen", "max"),
         )
+        past["formerly"] = former_names(parts["family"], parts["former"]).reindex(past.index, fill_value="")
         return past.reindex(pd.Index(list(self.prototypes), dtype=str, name="name"))
 
     @cached_property
     def recurrences(self) -> dict[str, Recurrence]:
         """The search for a period, for each family that could be tested."""
-        tested = {name: recurrence(self.times[self.members(name)], self.live) for name in self.prototypes}
+        sizes = self.clusters.set_index("name")["size"]
+        large = [name for name in self.prototypes if sizes[name] >= FEWEST]
+        tested = {name: recurrence(self.times[self.members(name)], self.live) for name in large}
         return {name: found for name, found in tested.items() if found}
 
     @cached_property
     def news(self) -> pd.DataFrame:
         """What has changed, against the runs before. docs/history.md lists the columns."""
-        from glitchclust.runs.news import news_table
+        names = list(self.prototypes)
+        looks_like = self.clusters.set_index("name").get("looks_like", {})
+        families = Families(names, self.past["first_seen"].to_numpy(), [looks_like.get(name) for name in names])
+        return news_table(news_rows(self._verdict, families))
 
-        return news_table(self)
+    @cached_property
+    def _verdict(self) -> Verdict:
+        names = pd.Index(list(self.prototypes), object)
+        glitches = {name: self.assignments[name].to_numpy() for name in GLITCH_COLUMNS}
+        family = names.get_indexer(pd.Index(self.cluster, object))
+        today = digest(list(names), family, self.times, glitches, self.coverage, self.observation.spectra)
+        parts = self.lineage.parts
+        before = self.inherited.recent.for_run(parts, names.get_indexer(pd.Index(parts["family"], object)), today)
+        recurrences = {row: self.recurrences[name] for row, name in enumerate(names) if name in self.recurrences}
+        return judge(before, today, recurrences, has_catalog=len(self.inherited.chain) > 0)
 
     @property
     def examples(self) -> pd.DataFrame:
@@ -152,10 +178,8 @@ class Run:
         return owners[candidates][references.query(self.space.embed(self.glitches.take(rows)).coordinates)[1]]
 
     def recent(self) -> Recent:
-        """The counts of the latest runs of the series, ending with this one if it has times."""
-        parts, known = self.lineage.parts, self.inherited.parts
-        redrawn = known["id"][known["edition"] != known["id"].map(parts.set_index("id")["edition"])].to_numpy()
-        return self.inherited.recent.forgetting(redrawn).extended(parts, self.lineage.part, self.times, self.coverage)
+        """The figures of the latest runs of the series, ending with this one."""
+        return self._verdict.recent
 
     def catalog(self) -> Catalog:
         """What this run hands to the next."""

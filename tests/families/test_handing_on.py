@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from bursty_times import DAY, START
-from chained_runs import day, days
+from daily_runs import day, days
 from edited_runs import changed
 
 import glitchclust
@@ -41,7 +41,7 @@ def test_families_merged_while_absent_keep_both_parts():
     assert sorted(np.bincount(catalog.part[catalog.family == catalog.names.index("F2")])) == [5, 9]
 
 
-def test_dates_span_the_chain():
+def test_dates_span_the_series():
     runs = days({"F1": np.array([10.0, 500.0])}, {"F1": REFERENCES + 1, "F2": 3}, {"F1": np.array([77.0])}, {"F2": 3})
     past = runs[-1].past
     assert past.loc["F1", ["first_seen", "last_seen"]].tolist() == pytest.approx(

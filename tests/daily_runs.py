@@ -1,4 +1,4 @@
-"""Chains of daily runs whose families and times are given, so that nothing is measured or sampled."""
+"""Series of daily runs whose families and times are given, so that nothing is measured or sampled."""
 
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from edited_runs import changed
 import glitchclust
 from glitchclust.families.catalog import empty_catalog
 from glitchclust.runs.store import write_run
+from glitchclust.signal.spectra import NoiseSpectra
 
 STORED = Path(__file__).parent / "stored"
 SHAPES = "blip", "air_compressor"
@@ -26,13 +27,21 @@ def evenly(count, start=0.0, end=1.0):
     return DAY * (start + (end - start) * (np.arange(count) + 0.5) / max(count, 1))
 
 
-def day(number, earlier, members, shapes=None, hours=24):
+def at_random(seed, **counts):
+    """Each family's seconds into a day, with no rhythm."""
+    rng = np.random.default_rng(seed)
+    return {name: rng.uniform(0, DAY - 10, count) for name, count in counts.items()}
+
+
+def day(number, earlier, members, shapes=None, hours=24, pitch=None, noise=None):
     """A run of one day. `members` gives each family's count, or its seconds into the day.
 
     Its glitches are copies of blips, unless `shapes` gives the index in SHAPES for a family, or for each member.
+    `pitch` scales a family's peak frequencies, and `noise` is the ASD at each of the spectra's FREQUENCIES.
     """
     seconds = [evenly(one, 0, hours / 24) if np.isscalar(one) else one for one in members.values()]
-    sizes, run = [len(one) for one in seconds], model()
+    sizes = [len(one) for one in seconds]
+    run = model()
     kinds = [np.broadcast_to((shapes or {}).get(name, 0), size) for name, size in zip(members, sizes, strict=True)]
     order = np.argsort(np.concatenate([[], *seconds]), kind="stable")
     times = START + number * DAY + np.concatenate([[], *seconds])[order] + 1e-3 * np.arange(len(order))
@@ -47,6 +56,8 @@ def day(number, earlier, members, shapes=None, hours=24):
     clusters = run.clusters.iloc[[0] * len(names)].reset_index(drop=True)
     tables = {name: getattr(run, name).iloc[rows].reset_index(drop=True) for name in ("features", "triggers")}
     assignments = run.assignments.iloc[rows].reset_index(drop=True)
+    assignments["peak_frequency"] *= np.array([(pitch or {}).get(name, 1) for name in cluster])
+    live = START + number * DAY + np.array([[0.0, 3600 * hours]])
     return changed(
         run,
         **tables,
@@ -56,10 +67,15 @@ def day(number, earlier, members, shapes=None, hours=24):
         assignments=assignments.assign(
             gps_time=times, cluster=pd.array(cluster, str), episode=np.arange(len(rows)) // 2
         ),
-        clusters=clusters.assign(name=pd.array(names, str), size=[np.sum(cluster == name) for name in names]),
+        clusters=clusters.assign(
+            name=pd.array(names, str),
+            size=[np.sum(cluster == name) for name in names],
+            peak_frequency=assignments["peak_frequency"].groupby(cluster).median().reindex(names).to_numpy(),
+        ),
         prototypes=dict.fromkeys(names, run.prototypes["blip"]),
         inherited=inherited,
-        live=START + number * DAY + np.array([[0.0, 3600 * hours]]),
+        live=live,
+        spectra=run.observation.spectra if noise is None else NoiseSpectra(live, noise[None]),
         has_times=True,
         traced=None,
     )
