@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+from daily_runs import at_random, days, model
+from edited_runs import changed
 
-from glitchclust.cli.common import text_table
+from glitchclust.cli.common import show, text_table
 
 
 def test_names_stay_whole_and_columns_line_up():
@@ -16,3 +20,31 @@ def test_names_stay_whole_and_columns_line_up():
         "e\u0301            4.0     4",
         "a [2J        5.0     5",
     ]
+
+
+def test_a_run_shows_its_classes_its_doubts_and_its_news(capsys):
+    usual = at_random(0, F1=100, F2=48, F3=30)
+    run = days(usual, usual, usual | at_random(1, F2=0, F4=20))[-1]
+    classes = np.where(run.cluster == "F1", "Blip", np.where(run.cluster == "F3", "Whistle", "")).astype(object)
+    classes[run.members("F1")[:30]] = "Tomte"
+    clusters = run.clusters.assign(
+        looks_like=["Blip", "", "Whistle", ""],
+        kind=["varied", "", "varied", "repeating"],
+        standing=["may be several", "", "stands clear", "stands clear"],
+    )
+    run = changed(run, clusters=clusters, assignments=run.assignments.assign(looks_like=classes))
+    show(run, Path("today"))
+    printed = capsys.readouterr().out
+    assert run.news["kind"].tolist() == ["new", "absent"]
+    for text in printed, run._repr_html_():
+        for words in "Blip 70%, Tomte 30%", "repeating", "Like nothing known: F4.", "In doubt: F1 (may be several).":
+            assert words in text
+        assert all(sentence in text for sentence in run.news["sentence"])
+    assert "chains" not in printed
+
+
+def test_a_run_of_an_older_format_is_shown_without_them(capsys):
+    show(model(), Path("old"))
+    heading, *_, totals, _ = capsys.readouterr().out.splitlines()
+    assert heading.endswith("duration s") and totals.startswith("Glitches:")
+    assert "looks_like" not in model()._repr_html_()
