@@ -76,7 +76,9 @@ if __name__ == "__main__":
     yesterday = dt.datetime.now(dt.UTC).date() - ONE_DAY
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("service", type=Path, metavar="SERVICE_DIR")
-    parser.add_argument("--since", type=dt.date.fromisoformat, metavar="DAY", help="the first day, if there is no run yet")
+    parser.add_argument(
+        "--since", type=dt.date.fromisoformat, metavar="DAY", help="the first day, if there is no run yet"
+    )
     parser.add_argument("--until", type=dt.date.fromisoformat, metavar="DAY", default=yesterday, help="the last day")
     arguments = parser.parse_args()
     if not arguments.service.is_dir():

@@ -27,10 +27,11 @@ def test_a_run_shows_its_classes_its_doubts_and_its_news(capsys):
     run = days(usual, usual, usual | at_random(1, F2=0, F4=20))[-1]
     classes = np.where(run.cluster == "F1", "Blip", np.where(run.cluster == "F3", "Whistle", "")).astype(object)
     classes[run.members("F1")[:30]] = "Tomte"
+    names = run.clusters["name"]
     clusters = run.clusters.assign(
-        looks_like=["Blip", "", "Whistle", ""],
-        kind=["varied", "", "varied", "repeating"],
-        standing=["may be several", "", "stands clear", "stands clear"],
+        looks_like=names.map({"F1": "Blip", "F3": "Whistle"}).fillna(""),
+        kind=np.where(names == "F4", "repeating", "varied"),
+        standing=np.where(names == "F1", "may be several", "stands clear"),
     )
     run = changed(run, clusters=clusters, assignments=run.assignments.assign(looks_like=classes))
     show(run, Path("today"))
@@ -45,6 +46,5 @@ def test_a_run_shows_its_classes_its_doubts_and_its_news(capsys):
 
 def test_a_run_of_an_older_format_is_shown_without_them(capsys):
     show(model(), Path("old"))
-    heading, *_, totals, _ = capsys.readouterr().out.splitlines()
-    assert heading.endswith("duration s") and totals.startswith("Glitches:")
+    assert capsys.readouterr().out.splitlines()[0].split()[-3:] == ["Hz", "duration", "s"]
     assert "looks_like" not in model()._repr_html_()

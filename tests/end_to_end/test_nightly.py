@@ -24,7 +24,7 @@ def write_day(service, day, pitches):
     for name in "frames", "triggers":
         (folder / name).mkdir(parents=True)
     samples = strain(48, [(peak, 40, pitch) for peak, pitch in zip(PEAKS, np.resize(pitches, len(PEAKS)), strict=True)])
-    write_frames(folder / "frames/a.gwf", [(start - T0, 48, {"L1:GDS-CALIB_STRAIN": samples})])
+    write_frames(folder / "frames/a.gwf", [(start - T0, start - T0 + 48, {"L1:GDS-CALIB_STRAIN": samples})])
     pd.DataFrame({"gps_time": start + PEAKS}).to_csv(folder / "triggers/a.csv", index=False)
     (folder / "segments.txt").write_text(f"{start:.0f} {start + 48:.0f}\n")
     return folder
@@ -60,6 +60,10 @@ def test_idle_and_failed_nights_lose_nothing(tmp_path, monkeypatch, capsys):
     assert item.kind == "new" and item.sentence in mail
 
     assert night(days[5]) == (0, "")
-    assert sorted(folder.name for folder in (tmp_path / "runs").glob("2*")) == ["2019-04-02", "2019-04-05", "2019-04-07"]
+    assert sorted(folder.name for folder in (tmp_path / "runs").glob("2*")) == [
+        "2019-04-02",
+        "2019-04-05",
+        "2019-04-07",
+    ]
     assert not glitchclust.load(tmp_path / "runs/2019-04-07").clusters["new"].any()
     assert 'href="../runs/2019-04-07/report.html"' in (tmp_path / "history/history.html").read_text(encoding="utf-8")
