@@ -26,6 +26,7 @@ from glitchclust.report.scan_charts import has_scan, scan_charts, scans_of
 from glitchclust.report.svg import svg
 from glitchclust.report.timeline import has_timeline, hours_observed, time_span
 from glitchclust.report.witnesses import witness_context
+from glitchclust.runs.news import rate_news
 from glitchclust.runs.run import Run
 from glitchclust.timing.recurrence import recurrence
 
@@ -80,10 +81,7 @@ def render_page(run: Run, charts: Charts) -> str:
             others=OTHERS,
             recorded=has_scan(run).all(),
             traces=charts.traces,
-            changes=[
-                (name, sentence.removeprefix(name).strip(" ."))
-                for name, sentence in run.news[["family", "sentence"]].itertuples(index=False)
-            ],
+            changes=rate_news(run),
             taught=summary(run.examples) if run.lesson else "",
             witnesses=witness_context(run.witnesses, [row["name"] for row in clusters if row["size"]]),
             forecast=forecast,

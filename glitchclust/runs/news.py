@@ -1,6 +1,7 @@
 """A run's news as the table of news.csv, in plain sentences. Each begins with its family's name, if it has one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,11 @@ def news_rows(verdict: Verdict, families: Families) -> list[tuple]:
         (names[item.row], item.kind, item.now, item.before, item.chance, wording.sentence(item))
         for item in verdict.items
     ]
+
+
+def rate_news(run: Any) -> list[tuple[str, str]]:
+    """Until the page shows `Run.news` itself."""
+    return [(row.family, row.sentence.removeprefix(row.family).strip(" .")) for row in run.news.itertuples()]
 
 
 def news_table(rows: list[tuple]) -> pd.DataFrame:
@@ -74,7 +80,9 @@ class _Wording:
         pitch = f" near {_number(today['median'][0])} Hz" if today["median"][0] > 0 else ""
         seen = f", first seen at {_utc(first_seen)} UTC" if first_seen > 0 else ""
         looks = "" if looks_like is None else f" It looks like {looks_like or 'nothing known'}."
-        return f"is a new family{seen}: {_glitches(today['count'])}{pitch} in this run.{looks}"
+        earlier = np.nansum(self.recent.figures["count"][item.row, :-1])
+        more = f", after {earlier:,.0f} in the runs before" if earlier else ""
+        return f"is a new family{seen}: {_glitches(today['count'])}{pitch} in this run{more}.{looks}"
 
     def _rate(self, item: Item) -> str:
         before = f"against {_number(item.before)}"

@@ -8,6 +8,7 @@ from edited_runs import changed
 
 import glitchclust
 from glitchclust.families.catalog import LAPSE
+from glitchclust.families.parts import parts_table, redated
 from glitchclust.grouping.known import REFERENCES
 
 
@@ -49,6 +50,21 @@ def test_dates_span_the_series():
     )
     assert past["total"].tolist() == [REFERENCES + 4, 6]
     assert changed(runs[0], has_times=False).past["first_seen"].isna().all()
+
+
+def test_a_divided_family_is_dated_by_its_own_glitches():
+    parts = parts_table(id=[1, 2, 3], family=["a", "b", "c"], first_seen=[5.0, 1, 5], last_seen=[50.0, 99, 50])
+    times = np.r_[10.0, 20, 30, 40, np.arange(60, 80)]
+    before = np.repeat([0, 1], [4, 20])
+    after = np.r_[2, 2, 0, 0, 0, before[5:]]
+    dates = redated(parts, before, after, times)[["first_seen", "last_seen"]].to_numpy().tolist()
+    # Whose the glitches at 5 and 50 were is unknown; "b" lost one stray only, and keeps its dates.
+    assert dates == [[30, 60], [1, 99], [10, 20]]
+
+
+def test_former_names_are_kept_from_run_to_run():
+    first = glitchclust.label(glitchclust.label(day(0, None, {"F1": 9, "F2": 5}), {"F1": "Tomet"}), {"Tomet": "Tomte"})
+    assert day(1, first, {"Tomte": 3}).past["formerly"].to_dict() == {"Tomte": "F1, Tomet", "F2": ""}
 
 
 def test_only_unnamed_one_offs_lapse_and_their_names_stay_retired():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from daily_runs import days
+from chained_runs import days
 from edited_runs import changed
 from PIL import Image
 from report_runs import (

@@ -119,6 +119,7 @@ def test_a_change_in_the_noise_is_one_item_with_the_shapes_that_it_moves():
 def test_a_family_is_new_once_it_is_more_than_a_handful(third):
     runs = after(third, {"F4": 1, "F5": 3, "F6": 2}, {"F5": 1, "F6": 9}, {"F6": 12}, {"F6": 5})
     assert told(runs) == [(1, "F6", "new")]
+    assert "in this run, after 2 in the runs before." in runs[1].news["sentence"][0]
     for looks_like, words in ("Tomte", "It looks like Tomte."), ("", "It looks like nothing known."):
         run = changed(runs[1], clusters=runs[1].clusters.assign(looks_like=looks_like))
         assert run.news["sentence"][0].endswith(words)

@@ -1,0 +1,3 @@
+"""Moved to daily_runs.py."""
+
+from daily_runs import STORED, day, days, evenly, model, written  # noqa: F401
