@@ -8,17 +8,18 @@ import pandas as pd
 
 from glitchclust.base.csv_out import write_csv
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folder_kinds import EVALUATION
 from glitchclust.base.folders import staged
 from glitchclust.base.gpstime import describe_span
 from glitchclust.exports.command import as_run, unchanging
 from glitchclust.inputs.tables.labels import read_labels
 from glitchclust.observe.matching import TOLERANCE, match_glitches
+from glitchclust.runs.outdated import basis
 from glitchclust.runs.run import Run
 from glitchclust.scoring import confusion_table, label_scores, scores
 
 __all__ = ["Evaluation", "evaluate", "scores"]
 
+SCORES = "scores.csv"
 MAX_LABELS = 1000
 
 
@@ -53,9 +54,10 @@ def evaluate(
     if not ((tolerance is None or tolerance >= 0) and 0 <= confidence <= 1):
         raise GlitchclustError("the tolerance must be 0 s or more, and the confidence from 0 to 1")
     with unchanging(run, out):
-        result = _compare(as_run(run), labels, column, tolerance, confidence)
+        run = as_run(run)
+        result = _compare(run, labels, column, tolerance, confidence)
         if out is not None:
-            _save(result, Path(out), overwrite)
+            _save(result, run, Path(out), overwrite)
     return result
 
 
@@ -105,12 +107,12 @@ def _diagonal(confusion: pd.DataFrame, by_label: pd.DataFrame) -> pd.DataFrame:
     return confusion.loc[list(labels), list(clusters)]
 
 
-def _save(result: Evaluation, folder: Path, overwrite: bool) -> None:
+def _save(result: Evaluation, run: Run, folder: Path, overwrite: bool) -> None:
     from glitchclust.report.confusion import plot_confusion
 
     cells = result.confusion.stack().reset_index(name="glitches")
-    with staged(folder, EVALUATION, overwrite) as scratch:
-        write_csv(pd.DataFrame([result.scores | result.counts]), scratch / EVALUATION)
+    with staged(folder, SCORES, overwrite, made_from=basis(run)) as scratch:
+        write_csv(pd.DataFrame([result.scores | result.counts]), scratch / SCORES)
         write_csv(result.labels, scratch / "labels.csv")
         write_csv(cells[cells.glitches > 0], scratch / "confusion.csv")
         write_csv(result.disagreements, scratch / "disagreements.csv")

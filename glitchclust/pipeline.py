@@ -27,6 +27,7 @@ from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report.writing import report_jobs
 from glitchclust.runs.assembly import assemble
 from glitchclust.runs.editing import taught
+from glitchclust.runs.outdated import keep_outputs
 from glitchclust.runs.run import Run
 from glitchclust.runs.store import RESULTS, load, write_run
 
@@ -72,10 +73,12 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
 
 def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
     """Write a run folder, report included. It appears whole or not at all."""
-    with staged(Path(folder).expanduser(), RESULTS, overwrite) as scratch:
+    folder = Path(folder).expanduser()
+    with staged(folder, RESULTS, overwrite) as scratch:
         parallel_map(
             operator.call, [*report_jobs(result, scratch), lambda: write_run(result, scratch)], result.config.workers
         )
+        keep_outputs(folder, result, scratch)
 
 
 def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]) -> tuple[Config, Run | None]:

@@ -8,12 +8,13 @@ import pandas as pd
 from tqdm import tqdm
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folder_kinds import SIMULATION
 from glitchclust.base.folders import staged
 from glitchclust.simulate import SETS
 from glitchclust.simulate.noise import SAMPLE_RATE, USUAL_NOISE
 from glitchclust.simulate.observe import Segment, simulate_segments
 from glitchclust.simulate.shapes import SAMPLES
+
+TRUTH = "truth.csv"
 
 
 def write_simulation(out: Path, set_name: str, count: int, seed: int, strain: bool, overwrite: bool = False) -> None:
@@ -21,9 +22,9 @@ def write_simulation(out: Path, set_name: str, count: int, seed: int, strain: bo
     if set_name not in SETS:
         raise GlitchclustError(f"there is no simulated set {set_name!r}; choose from {', '.join(SETS)}")
     segments = _with_progress(simulate_segments(SETS[set_name], count, seed), count)
-    with staged(out, SIMULATION, overwrite) as scratch:
+    with staged(out, TRUTH, overwrite) as scratch:
         truth = _write_strain(scratch, segments) if strain else _write_snippets(scratch, segments, count)
-        truth.to_csv(scratch / SIMULATION, index=False, float_format="%.6f")
+        truth.to_csv(scratch / TRUTH, index=False, float_format="%.6f")
 
 
 def _with_progress(segments: Iterable[Segment], count: int) -> Iterator[Segment]:
