@@ -74,8 +74,8 @@ def _numbers_or_text(values: Any) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype.kind in "biuf":
         return array
-    cells = zip(array, pd.isna(array), strict=True)
-    return np.array(["" if missing else str(cell).replace("\0", "") for cell, missing in cells], object)
+    codes, cells = pd.factorize(array.ravel())
+    return np.array([*(str(cell).replace("\0", "") for cell in cells), ""], object)[codes]
 
 
 def _table(node: Any) -> pd.DataFrame:
