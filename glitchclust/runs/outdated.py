@@ -28,17 +28,12 @@ _SIMULATION = "truth.csv"
 
 def basis(run: Run, families: Iterable[str] | None = None) -> Basis:
     """What an output of these families, or of all, rests on: the run's glitches, and each family's name and members."""
-    whole = basis_of(run.glitches["gps_time"], run.cluster, run.clusters["name"])
-    wanted = set(whole if families is None else [_GLITCHES, *families])
-    return {key: whole[key] for key in sorted(wanted)} if wanted <= whole.keys() else whole
-
-
-def basis_of(times: np.ndarray, cluster: np.ndarray, names: Iterable[str] = ()) -> Basis:
-    """The same from the glitches' GPS times and clusters (n,), and the names of any families that have no members."""
-    names_of, codes = np.unique(np.asarray(cluster, str), return_inverse=True)
-    members = {str(name): times[codes == code] for code, name in enumerate(names_of)}
-    groups = {_GLITCHES: times} | dict.fromkeys(names, times[:0]) | members
-    return {key: hashlib.sha256(own.astype("<f8").tobytes()).hexdigest()[:16] for key, own in groups.items()}
+    times = run.glitches["gps_time"].astype("<f8")
+    rows = dict.fromkeys(run.clusters["name"], np.empty(0, int)) | run.assignments.groupby("cluster").indices
+    members = {_GLITCHES: times} | {name: times[own] for name, own in rows.items()}
+    wanted = set(members if families is None else [_GLITCHES, *families])
+    keys = sorted(wanted if wanted <= members.keys() else members)
+    return {key: hashlib.sha256(members[key]).hexdigest()[:16] for key in keys}
 
 
 def keep_outputs(folder: Path, run: Run, scratch: Path) -> None:
