@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 START, SECONDS = 1_300_000_000, 20_000
 
@@ -70,3 +71,23 @@ def verdicts(found):
 def clear_verdicts(found):
     """Without those that chance brings to one search in twenty."""
     return {(row.family, row.channel): row.verdict for row in found.table.itertuples() if row.p_value < 1e-5}
+
+
+def write_frame(path, channels, start, seconds):
+    """`channels` maps a name to its sample rate and samples."""
+    import lal
+    import lalframe
+
+    frame = lalframe.FrameNew(lal.LIGOTimeGPS(start), seconds, "test", 0, 0, 0)
+    for name, (rate, samples) in channels.items():
+        series = lal.CreateREAL8TimeSeries(name, start, 0, 1 / rate, lal.DimensionlessUnit, len(samples))
+        series.data.data = samples
+        lalframe.FrameAddREAL8TimeSeriesProcData(frame, series)
+    lalframe.FrameWrite(frame, str(path))
+    return path
+
+
+def smooth(rng, count, width):
+    """A series of unit variance that wanders over about `width` samples."""
+    series = ndimage.gaussian_filter1d(rng.standard_normal(count), width)
+    return (series - series.mean()) / series.std()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.cli.common import PATH, overwrite_flag, run_folder, text_table
+from glitchclust.cli.common import PATH, overwrite_flag, printable, run_folder, text_table
 from glitchclust.cli.running import GlobCommand
 
 if TYPE_CHECKING:
@@ -20,11 +20,17 @@ _FORMATS = {"lag": "{:+.3f}", "window": "{:g}", "snr_threshold": "{:g}", "share"
 @run_folder
 @click.option("--aux", multiple=True, type=PATH, help="Auxiliary triggers or time series: files, folders or caches.")
 @click.option("--trends", multiple=True, type=PATH, help="Slow channels, such as ground motion.")
+@click.option("--motion", multiple=True, type=PATH, help="Optics' positions or velocities, for scattered light.")
+@click.option("--wavelength", default="1064", metavar="NM", show_default=True, help="The laser's, for --motion.")
+@click.option(
+    "--channels", multiple=True, metavar="NAME", help="Read only these: names, globs, or files that list them."
+)
 @click.option("--unsafe", type=PATH, metavar="FILE", help="A list of channels that can only be echoes.")
 @click.option("--segments", type=PATH, metavar="FILE", help="The live time, if the run or the table does not know it.")
 @click.option("--column", metavar="NAME", help="A table's column of labels, if it has none of the usual names.")
 @click.option("--detector", default="", metavar="IFO", help="Whose rows to take from a table of several detectors.")
 @click.option("--out", type=PATH, metavar="DIR", help="Write here, and not in the run folder. A table needs it.")
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="Cores that search time series; all by default.")
 @overwrite_flag
 def witness(run_dir: Path, out: Path | None, **options: Any) -> None:
     """Find the auxiliary channels that see each family.
@@ -41,9 +47,7 @@ def witness(run_dir: Path, out: Path | None, **options: Any) -> None:
 
 
 def _show(found: "Witnesses") -> None:
-    import pandas as pd
-
-    from glitchclust.report.witness_wording import notes, summary
+    from glitchclust.report.witness_wording import changed_text, notes, summary
 
     table = found.table[["family", "channel", "verdict", *_FORMATS, "p_value"]]
     if len(table):
@@ -51,6 +55,6 @@ def _show(found: "Witnesses") -> None:
         click.echo(text_table(shown, p_value="{:.1e}", **_FORMATS))
     if len(table) > _SHOWN_ROWS:
         click.echo(f"and {len(table) - _SHOWN_ROWS} more")
-    if remarks := notes(found):
-        click.echo(text_table(pd.DataFrame(remarks, columns=["family", "note"])))
-    click.echo(summary(found))
+    for family, remark in notes(found):
+        click.echo(printable(f"{family}: {remark}"))
+    click.echo(printable(f"{summary(found)} {changed_text(found)}".strip()))

@@ -10,5 +10,5 @@ from glitchclust.runs.witnesses import Witnesses
 
 def write_witness_page(found: Witnesses, folder: Path) -> None:
     template = templates().get_template("witness_page.html")
-    page = template.render(witnesses=witness_context(found, found.families), version=__version__)
+    page = template.render(witnesses=witness_context(found), version=__version__)
     (folder / PAGE).write_text(page, encoding="utf-8")

@@ -1,60 +1,59 @@
-"""The report's section on witnesses: which channel sees which family, at what lags, and what each rate follows."""
+"""The report's section on witnesses: which channel sees which family, what each rate follows, and whose fringes."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
+from glitchclust.report.witness_charts import dependence_charts, fringe_charts, lag_chart
+from glitchclust.report.witness_wording import changed_text, notes, summary
+from glitchclust.runs.witness_searches import ECHO, WITNESS, Coincidence
+from glitchclust.runs.witnesses import Witnesses
 
-from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.report.axis import Axis, axis_from_zero
-from glitchclust.report.chart import FAINT, INK, Chart, bars
-from glitchclust.report.witness_wording import notes, summary
-from glitchclust.runs.witnesses import WITNESS, Sighting, Witnesses
-
-_MOST_FAMILIES, _MOST_CHANNELS, _MOST_CHARTS, _MOST_PROBLEMS = 30, 100, 48, 50
+_MOST_FAMILIES = 30
+_MOST_CHANNELS = 100
+_MOST_CHARTS = 48
+_MOST_FRINGES = 12
+_MOST_PROBLEMS = 50
 
 
-def witness_context(found: Witnesses | None, families: Iterable[str]) -> dict[str, Any] | None:
-    """What templates/witnesses.html shows. `families` are those that there are now; None if none was ever searched."""
+def witness_context(found: Witnesses | None, families: Iterable[str] = ()) -> dict[str, Any] | None:
+    """What templates/witnesses.html shows; None if there was no search."""
     if found is None:
         return None
-    seen = {name: findings.sightings for name, findings in found.families.items() if findings.sightings}
-    columns = sorted(seen, key=lambda name: not _has_witness(seen[name]))[:_MOST_FAMILIES]
-    # Each family's best witness comes before any family's second.
-    ranked = sorted(
-        (sighting.verdict != WITNESS, rank, column, channel)
-        for column, name in enumerate(columns)
-        for rank, (channel, sighting) in enumerate(seen[name].items())
-    )
-    channels = list(dict.fromkeys(channel for *_, channel in ranked))
-    witnesses = [(columns[column], channel) for is_echo, _, column, channel in ranked if not is_echo]
-    problems = found.channels[found.channels["problem"] != ""]
+    ranked = _in_turns(found.coincidences)
+    all_columns = list(dict.fromkeys(one.family for one in ranked))
+    all_channels = list(dict.fromkeys(one.channel for one in ranked))
+    columns = all_columns[:_MOST_FAMILIES]
+    cells = {(one.channel, one.family): one for one in ranked[::-1]}
+    witnesses = [one for one in ranked if one.verdict == WITNESS]
+    rows = [
+        {
+            "channel": channel,
+            "cells": (own := [cells.get((channel, family)) for family in columns]),
+            "reasons": list(dict.fromkeys(one.note for one in own if one and one.verdict == ECHO)),
+        }
+        for channel in all_channels[:_MOST_CHANNELS]
+    ]
+    channels = found.channels
     return {
         "summary": summary(found),
-        "changed": [name for name in families if name not in found.families and name not in (NOISE, UNKNOWN)],
+        "changed": changed_text(found),
         "columns": columns,
-        "rows": {channel: [seen[name].get(channel) for name in columns] for channel in channels[:_MOST_CHANNELS]},
-        "is_cut": len(seen) > _MOST_FAMILIES or len(channels) > _MOST_CHANNELS or len(witnesses) > _MOST_CHARTS,
-        "lags": [
-            (seen[name][channel], lag_chart(f"{name}: {channel}", seen[name][channel]))
-            for name, channel in witnesses[:_MOST_CHARTS]
-        ],
+        "rows": rows,
+        "is_cut": len(all_columns) > len(columns) or len(all_channels) > len(rows) or len(witnesses) > _MOST_CHARTS,
+        "lags": [(one, lag_chart(one)) for one in witnesses[:_MOST_CHARTS]],
         "notes": notes(found),
-        "problems": problems.head(_MOST_PROBLEMS).to_dict("records"),
+        "fringes": [(one, fringe_charts(one)) for one in found.fringe_matches[:_MOST_FRINGES]],
+        "slow": [(one, chart) for one in found.dependences for chart in dependence_charts(one)][:_MOST_CHARTS],
+        "problems": channels[channels["problem"] != ""].head(_MOST_PROBLEMS).to_dict("records"),
     }
 
 
-def lag_chart(title: str, sighting: Sighting) -> Chart:
-    """The bars within the window are dark."""
-    edges, counts = sighting.lag_edges, sighting.lag_counts
-    within = np.abs((edges[:-1] + edges[1:]) / 2 - sighting.lag) < sighting.window / 2
-    return Chart(
-        title,
-        Axis("Lag of the channel (s)", edges[0], edges[-1]),
-        axis_from_zero("Glitches", counts, "count"),
-        [bars(edges, 0 * counts, counts * part, colour) for part, colour in ((~within, FAINT), (within, INK))],
-    )
-
-
-def _has_witness(sightings: dict[str, Sighting]) -> bool:
-    return any(sighting.verdict == WITNESS for sighting in sightings.values())
+def _in_turns(coincidences: list[Coincidence]) -> list[Coincidence]:
+    """Witnesses before echoes, and each family's best before any family's second."""
+    earlier: Counter[str] = Counter()
+    turns = []
+    for one in coincidences:
+        turns.append((one.verdict != WITNESS, earlier[one.family]))
+        earlier[one.family] += 1
+    return [coincidences[at] for at in sorted(range(len(turns)), key=turns.__getitem__)]

@@ -12,12 +12,12 @@ import numpy as np
 from glitchclust.base import intervals
 from glitchclust.base.jit import kernel
 from glitchclust.timing.clock_grid import fair_widths, grid_strength
+from glitchclust.timing.shifts import SMALLEST_P, chance_of_total
 
 REACH = 4.0  # seconds of lag, on each side, within which the windows lie
 SURROUNDINGS = 32.0  # seconds, on each side, that give the background
 WIDTHS = 2.0 ** np.arange(-6, 3)  # powers of two, so that the wider ones hold whole steps of any generator's grid
 THRESHOLDS = np.array([0.0, 8, 12, 20, 50, 100])
-SMALLEST_P = 1e-300
 
 _OPTIMISM = np.log(1000)  # by how much the exact test may beat the quick score
 _POSITIONS = np.rint(4 * REACH / WIDTHS).astype(np.int64) - 1  # of each width's windows, which overlap by half
@@ -81,7 +81,7 @@ def best_trial(members: Members, triggers: Triggers, level: float) -> tuple[Tria
         trial = Trial(THRESHOLDS[threshold], (position + 1) * WIDTHS[scale] / 2 - REACH, WIDTHS[scale])
         if (p_value := shift_test(members, triggers, trial) / np.exp(_LOG_WEIGHTS[scale, position])) < least:
             best, least = trial, p_value
-    return (best, max(least, SMALLEST_P)) if best else None
+    return (best, least) if best else None
 
 
 def _log_weights() -> np.ndarray:
@@ -145,13 +145,7 @@ def shift_test(members: Members, triggers: Triggers, trial: Trial) -> float:
     seen = len(np.unique(glitch[(lags >= trial.lag - trial.width / 2) & (lags < trial.lag + trial.width / 2)]))
     if not seen:
         return 1.0
-    total, fewest = np.ones(1), 0
-    for law in _burst_laws(members, glitch, lags, trial.width):
-        total = np.convolve(total, law)
-        # Without its negligible ends, the law of the sum grows only as the root of the number of bursts.
-        kept = np.flatnonzero(total > SMALLEST_P * 1e-7)
-        total, fewest = total[kept[0] : kept[-1] + 1], fewest + kept[0]
-    return min(float(total[max(seen - fewest, 0) :].sum()), 1.0)
+    return chance_of_total(_burst_laws(members, glitch, lags, trial.width), seen)
 
 
 def chance_share(members: Members, triggers: Triggers, trial: Trial) -> float:
@@ -185,17 +179,24 @@ def _fresh_widths(glitch: np.ndarray, lags: np.ndarray, width: float) -> np.ndar
 
 
 def _nearby(members: Members, triggers: Triggers, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-    return pairs_within(members.times, triggers.above(threshold), members.earliest, members.latest)
+    return lags_within(members.times, triggers.above(threshold), members.earliest, members.latest)
 
 
 def pairs_within(
     times: np.ndarray, triggers: np.ndarray, earliest: np.ndarray | float, latest: np.ndarray | float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The glitch and the lag of every pair of a time (n,) and a sorted trigger (m,) between two lags, in order."""
+    """The indices of every pair of a time (n,) and a sorted trigger (m,) between two lags, in order."""
     firsts = np.searchsorted(triggers, times + earliest)
     counts = np.searchsorted(triggers, times + latest) - firsts
     glitch = np.repeat(np.arange(len(times)), counts)
-    trigger = np.arange(len(glitch)) + (firsts - np.cumsum(counts) + counts)[glitch]
+    return glitch, np.arange(len(glitch)) + (firsts - np.cumsum(counts) + counts)[glitch]
+
+
+def lags_within(
+    times: np.ndarray, triggers: np.ndarray, earliest: np.ndarray | float, latest: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The glitch and the lag of each of those pairs."""
+    glitch, trigger = pairs_within(times, triggers, earliest, latest)
     return glitch, triggers[trigger] - times[glitch]
 
 
@@ -213,5 +214,5 @@ def veto_segments(triggers: Triggers, trial: Trial) -> np.ndarray:
 def centred(times: np.ndarray, triggers: Triggers, trial: Trial) -> Trial:
     """The trial with its window moved off the grid, to the median of the lags within it."""
     half = trial.width / 2
-    _, lags = pairs_within(times, triggers.above(trial.threshold), trial.lag - half, trial.lag + half)
+    _, lags = lags_within(times, triggers.above(trial.threshold), trial.lag - half, trial.lag + half)
     return Trial(trial.threshold, round(float(np.median(lags)), 4), trial.width)

@@ -6,6 +6,8 @@ _FEWEST_LOUD = 5
 _NEARLY_ALL = 0.75
 _FAINT = 0.5  # of the SNR from which glitches are seen; a coupling that varies shows some of those between
 _MANY_FAMILIES = 3
+_FEWEST_COPIED = 20
+_SAME_SNR = np.log(1.5)
 
 
 def echo_snr(snr: np.ndarray, seen: np.ndarray, families: np.ndarray, family: int, leads: bool) -> float | None:
@@ -29,3 +31,16 @@ def echo_snr(snr: np.ndarray, seen: np.ndarray, families: np.ndarray, family: in
     if len(np.unique(families[:loud][seen[:loud]])) < _MANY_FAMILIES and (leads or loud > len(snr) / 2):
         return None
     return _FAINT * float(snr[order[loud - 1]])
+
+
+def copies_snr(snr: np.ndarray, channel_snr: np.ndarray) -> bool:
+    """Whether a channel is the strain under another name: it sees nearly all glitches (n,), each at its own SNR.
+
+    `channel_snr` is NaN for a glitch that it does not see.
+    """
+    seen = (channel_snr > 0) & (snr > 0)
+    if seen.sum() < max(_NEARLY_ALL * len(snr), _FEWEST_COPIED):
+        return False
+    misfit = np.median(np.abs(np.log(channel_snr[seen] / snr[seen])))
+    shuffled = np.median(np.abs(np.log(np.roll(channel_snr[seen], seen.sum() // 2) / snr[seen])))
+    return bool(misfit < min(_SAME_SNR, shuffled * 2 / 3))

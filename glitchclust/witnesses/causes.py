@@ -1,42 +1,60 @@
 """Witnesses that see different members of one family, which suggests two causes with one shape."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from glitchclust.runs.witnesses import CAUSE_COLUMNS
+from glitchclust.runs.witness_searches import Coincidence
 from glitchclust.timing.causes import clearest_difference, see_different
-from glitchclust.witnesses.sightings import Candidate
+from glitchclust.timing.coincidence import Trial
 
 _MOST_CAUSES = 6
 _LEVEL = 0.01
 
 
-def find_causes(witnesses: dict[str, Candidate], features: pd.DataFrame, bursts: np.ndarray) -> pd.DataFrame:
+class Sight(NamedTuple):
+    """A coincidence, and the members behind it."""
+
+    coincidence: Coincidence
+    trial: Trial
+    covered: np.ndarray  # (members,) whether the channel has data at each
+    seen: np.ndarray  # (members,)
+
+
+def find_causes(witnesses: list[Sight], features: pd.DataFrame, bursts: np.ndarray) -> list[dict[str, object]]:
     """A row for each pair of causes. The witnesses come strongest first, and the strongest of a cause stands for it."""
-    causes: dict[str, Candidate] = {}
-    for name, witness in witnesses.items():
-        if len(causes) < _MOST_CAUSES and all(_differ(witness, other) for other in causes.values()):
-            causes[name] = witness
-    rows = [
-        (one, other, *_compare(causes[one], causes[other], features, bursts)) for one, other in combinations(causes, 2)
-    ]
-    return pd.DataFrame(rows, columns=CAUSE_COLUMNS)
+    causes: list[Sight] = []
+    for witness in witnesses:
+        if len(causes) < _MOST_CAUSES and all(_differ(witness, other) for other in causes):
+            causes.append(witness)
+    return [_compare(one, other, features, bursts) for one, other in combinations(causes, 2)]
 
 
-def _differ(one: Candidate, other: Candidate) -> bool:
+def _differ(one: Sight, other: Sight) -> bool:
     shared = one.covered & other.covered
-    return see_different(one.seen[shared], other.seen[shared], (one.sighting.chance_share, other.sighting.chance_share))
+    chances = one.coincidence.chance_share, other.coincidence.chance_share
+    return see_different(one.seen[shared], other.seen[shared], chances)
 
 
-def _compare(one: Candidate, other: Candidate, features: pd.DataFrame, bursts: np.ndarray) -> tuple[object, ...]:
+def _compare(one: Sight, other: Sight, features: pd.DataFrame, bursts: np.ndarray) -> dict[str, object]:
     shared = one.covered & other.covered
-    sides = [shared & one.seen & ~other.seen, shared & other.seen & ~one.seen]
-    counts = (*(int(side.sum()) for side in sides), int((one.seen & other.seen).sum()))
+    only = shared & one.seen & ~other.seen
+    other_only = shared & other.seen & ~one.seen
     # The rows of a burst are alike, so its first stands for it.
-    first, second = (features[side][~pd.Index(bursts[side]).duplicated()] for side in sides)
-    feature, p_value = clearest_difference(first, second) or ("", np.nan)
-    if p_value < _LEVEL:
-        return *counts, feature, *(features[feature][side].median() for side in sides), p_value
-    return *counts, "", np.nan, np.nan, p_value
+    samples = [features[side][~pd.Index(bursts[side]).duplicated()] for side in (only, other_only)]
+    feature, p_value = clearest_difference(*samples) or ("", np.nan)
+    is_clear = p_value < _LEVEL
+    return {
+        "family": one.coincidence.family,
+        "channel": one.coincidence.channel,
+        "other_channel": other.coincidence.channel,
+        "only": int(only.sum()),
+        "other_only": int(other_only.sum()),
+        "both": int((one.seen & other.seen).sum()),
+        "feature": feature if is_clear else "",
+        "median": features[feature][only].median() if is_clear else np.nan,
+        "other_median": features[feature][other_only].median() if is_clear else np.nan,
+        "p_value": p_value,
+    }

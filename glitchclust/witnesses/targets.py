@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,45 +10,73 @@ import pandas as pd
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.files import listing
-from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.inputs.auxiliary.trends import numbers_or_nan
+from glitchclust.base.files import listing, reading
+from glitchclust.base.in_memory import InMemory
 from glitchclust.inputs.tables.labels import LABEL_KEYS
+from glitchclust.inputs.tables.numbers import number_column
 from glitchclust.inputs.tables.text_table import column_key, find_column
 from glitchclust.inputs.tables.triggers import read_triggers
 from glitchclust.runs.run import Run
+from glitchclust.runs.witnesses import members_by_family
 from glitchclust.timing.bursts import BURST_SECONDS, active_segments, number_bursts
 
+LEVEL = 0.05  # the chance of any false finding in a search of one kind
 ONE_FAMILY = "all"  # of a table without labels
 
 _MEASURED = ["snr", "peak_frequency", "bandwidth", "duration", "sign"]
-_MEASURED_KEYS = ("snr", "peakfrequency", "frequency", "centralfreq", "bandwidth", "duration", "q", "qvalue")
+_FREQUENCY_KEYS = ("peakfrequency", "peakfreq", "frequency", "centralfreq")
+_MEASURED_KEYS = ("snr", *_FREQUENCY_KEYS, "bandwidth", "duration", "q", "qvalue")
 
 
 @dataclass(frozen=True)
 class Family:
-    rows: np.ndarray  # (members,) of the glitches, in order of time
+    """Its members in the live time, in order of time."""
+
+    name: str
+    rows: np.ndarray  # (members,) of the targets
+    source_rows: np.ndarray  # (members,) of the run or the table
     times: np.ndarray
     bursts: np.ndarray
 
 
 @dataclass(frozen=True)
 class Targets:
-    times: np.ndarray  # (glitches,) sorted
-    labels: np.ndarray  # (glitches,)
-    episodes: np.ndarray  # (glitches,) the rows of one train share a number
+    """The members of all families in the live time, in order of time."""
+
+    glitches: pd.DataFrame  # gps_time, label and episode, by the row of the run or the table
     features: pd.DataFrame  # (glitches, features); `snr` is among them if it is known
+    members: dict[str, np.ndarray]  # of each family, live or not, as rows of the run or the table
     live: np.ndarray  # (segments, 2)
     detector: str
-    channel: str  # the strain's, if it is known
+    run: Run | None
+
+    @property
+    def channel(self) -> str:
+        """The strain's, if it is known."""
+        return self.run.channel if self.run else ""
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return self.glitches["gps_time"].to_numpy(float)
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        """Of each glitch's peak; NaN where it is not known."""
+        column = find_column(self.features, _FREQUENCY_KEYS)
+        frequencies = self.features[column].to_numpy(float) if column else np.full(len(self.times), np.nan)
+        return np.where(frequencies > 0, frequencies, np.nan)
 
     @cached_property
     def families(self) -> dict[str, Family]:
         """Largest first."""
-        groups = pd.Series(self.labels).groupby(self.labels).indices
+        trains = pd.factorize(self.glitches["episode"].replace("", None))[0]
+        episodes = np.where(trains < 0, -1 - np.arange(len(trains)), trains)
+        source_rows = self.glitches.index.to_numpy()
         return {
-            str(name): Family(rows, self.times[rows], number_bursts(self.times[rows], self.episodes[rows]))
-            for name, rows in sorted(groups.items(), key=lambda group: -len(group[1]))
+            name: Family(
+                name, rows, source_rows[rows], self.times[rows], number_bursts(self.times[rows], episodes[rows])
+            )
+            for name, rows in members_by_family(self.glitches["label"].to_numpy(object)).items()
         }
 
 
@@ -56,11 +85,11 @@ def of_run(run: Run, segments: np.ndarray | None) -> Targets:
         raise GlitchclustError("the run's snippets came without times, so nothing can coincide with them")
     table = run.assignments
     features = table[_MEASURED].join(run.features.drop(columns=_MEASURED, errors="ignore"))
-    rows = pd.DataFrame({"gps_time": table["gps_time"], "label": table["cluster"], "episode": table.get("episode")})
-    live = run.live if len(run.live) else None
-    if live is not None and segments is not None:
-        segments = intervals.intersect(live, segments)
-    return _targets(rows, features, live if segments is None else segments, run.detector, run.channel)
+    glitches = pd.DataFrame({"gps_time": table["gps_time"], "label": table["cluster"], "episode": table.get("episode")})
+    live = segments
+    if len(run.live):
+        live = run.live if segments is None else intervals.intersect(run.live, segments)
+    return _targets(glitches, features, live, run.detector, run)
 
 
 def of_table(source: Any, column: str | None, detector: str, segments: np.ndarray | None) -> Targets:
@@ -70,25 +99,32 @@ def of_table(source: Any, column: str | None, detector: str, segments: np.ndarra
     if column and not label:
         raise GlitchclustError(f"the glitches have no column {column!r}; they have {listing(map(str, table), 40)}")
     labels = table[label].convert_dtypes().astype("string").fillna("").str.strip() if label else ONE_FAMILY
-    rows = pd.DataFrame({"gps_time": table["gps_time"], "label": labels, "episode": table.get("episode")})
+    glitches = pd.DataFrame({"gps_time": table["gps_time"], "label": labels, "episode": table.get("episode")})
     measured = {key: name for key in _MEASURED_KEYS if (name := find_column(table, (key,)))}
-    features = {"snr" if key == "snr" else name: numbers_or_nan(table[name]) for key, name in measured.items()}
-    return _targets(rows, pd.DataFrame(features, rows.index), segments, detector, "")
+    with reading(Path(source) if isinstance(source, str | Path) else InMemory(), "glitches"):
+        features = {"snr" if key == "snr" else name: number_column(table, name) for key, name in measured.items()}
+    return _targets(
+        glitches, pd.DataFrame(features, glitches.index), segments, detector.upper() or _only_detector(table), None
+    )
+
+
+def _only_detector(table: pd.DataFrame) -> str:
+    column = find_column(table, ("ifo", "detector"))
+    stated = {str(one).strip().upper() for one in table[column].dropna().unique()} if column else set()
+    return stated.pop() if len(stated) == 1 else ""
 
 
 def _targets(
-    rows: pd.DataFrame, features: pd.DataFrame, live: np.ndarray | None, detector: str, channel: str
+    glitches: pd.DataFrame, features: pd.DataFrame, live: np.ndarray | None, detector: str, run: Run | None
 ) -> Targets:
-    """`rows` have gps_time, label and episode. Without `live`, long silences are taken for dead time."""
-    rows = rows.sort_values("gps_time", kind="stable")
+    """Without `live`, long silences are taken for dead time."""
+    members = members_by_family(glitches["label"].to_numpy(object))
+    glitches = glitches.reset_index(drop=True).sort_values("gps_time", kind="stable")
     if live is None:
-        times = rows["gps_time"].to_numpy()
+        times = glitches["gps_time"].to_numpy()
         span = times.min(initial=np.inf) - BURST_SECONDS, times.max(initial=0) + BURST_SECONDS
         live = intervals.intersect(active_segments(times), span)
-    rows = rows[~rows["label"].isin([NOISE, UNKNOWN, ""]) & intervals.contains(live, rows["gps_time"])]
-    if rows.empty:
+    glitches = glitches[glitches["label"].isin(members) & intervals.contains(live, glitches["gps_time"])]
+    if glitches.empty:
         raise GlitchclustError("no glitch of any family lies in the live time, so there is nothing to witness")
-    episodes = pd.factorize(rows["episode"].replace("", None))[0]
-    episodes = np.where(episodes < 0, -1 - np.arange(len(rows)), episodes)
-    times, labels = rows["gps_time"].to_numpy(float), rows["label"].to_numpy(object)
-    return Targets(times, labels, episodes, features.loc[rows.index].reset_index(drop=True), live, detector, channel)
+    return Targets(glitches, features.iloc[glitches.index].reset_index(drop=True), members, live, detector, run)

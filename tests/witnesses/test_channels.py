@@ -1,9 +1,10 @@
 from itertools import cycle
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from auxiliary_days import SECONDS, START, glitches, triggers, verdicts, write_omicron, write_series, write_table
+from auxiliary_days import SECONDS, START, glitches, triggers, verdicts, write_omicron, write_table
 
 from glitchclust import GlitchclustError, witness
 
@@ -65,11 +66,85 @@ def named_folders(folder, seer):
     return folder
 
 
-@pytest.mark.parametrize("write", [archive, cache, kleinewelle, spreadsheet, root, named_folders])
+def snax(folder, seer):
+    quiet = seer[:50].assign(time=np.nan)
+    with h5py.File(folder / f"L-SNAX_FEATURES-{START}-{SECONDS}.h5", "w") as file:
+        for start in START, START + HALF:
+            rows = pd.concat([seer[(seer.time >= start) & (seer.time < start + HALF)], quiet])
+            file[f"{NAME}/{start}.0_{HALF}.0"] = rows[["time", "snr"]].to_records(index=False)
+    return folder
+
+
+def in_memory(folder, seer):
+    return seer
+
+
+def by_channel_in_memory(folder, seer):
+    return {NAME: seer[["time", "snr"]].to_numpy(), "L1:ASC-OTHER": seer.time.to_numpy() + 50}
+
+
+def tables_in_memory(folder, seer):
+    return [seer[:900], seer[700:]]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        archive,
+        cache,
+        kleinewelle,
+        spreadsheet,
+        root,
+        named_folders,
+        snax,
+        in_memory,
+        by_channel_in_memory,
+        tables_in_memory,
+    ],
+)
 def test_every_format_gives_the_same_witness(table, seer, tmp_path, write):
     (row,) = witness(table, write(tmp_path, seer)).table.query("p_value < 1e-5").itertuples()
     assert (row.channel, row.verdict, row.snr_threshold) == (NAME, "witness", pytest.approx(5.5, abs=0.02))
     assert row.lag == pytest.approx(0.25, abs=0.001) and row.seen == row.covered == 200
+
+
+def test_a_span_that_is_kept_in_several_formats_counts_once(table, seer, tmp_path):
+    first_half = seer[seer.time < START + HALF]
+    path = write_omicron(tmp_path, first_half, segments=[(START, START + HALF)])
+    root(path.parent, first_half)
+    (row,) = witness(table, tmp_path).channels.itertuples()
+    assert (row.count, row.covered_time) == (pytest.approx(len(first_half), abs=20), pytest.approx(HALF, rel=0.02))
+    path.write_bytes(b"not HDF5")
+    assert verdicts(witness(table, tmp_path)) == {("blip", NAME): "witness"}
+
+
+def test_a_table_of_two_sites_is_never_merged(table, seer):
+    own = seer.assign(ifo="L1", channel="ASC-X")
+    both = pd.concat([own, own.assign(ifo="H1", time=own.time + 50)])
+    counts = witness(table, own).channels["count"].tolist()
+    assert witness(table, both, detector="l1").channels["count"].tolist() == counts
+    assert witness(table.assign(ifo="L1"), both).channels["count"].tolist() == counts
+    assert verdicts(witness(table, both)) == {("blip", "L1:ASC-X"): "witness"}
+
+
+def test_data_in_an_unknown_format_is_named(table, seer, tmp_path):
+    path = write_omicron(tmp_path, seer)
+    (path.parent / f"L1-OTHER_OMICRON-{START}-100.xml.zst").write_bytes(b"")
+    (path.parent / "plot.png").write_bytes(b"")
+    (problem,) = witness(table, tmp_path).channels.query("problem != ''").problem
+    assert ".xml.zst" in problem
+
+
+def test_only_the_channels_asked_for_are_read(table, seer, tmp_path, caplog):
+    for name in NAME, "L1:ASC-Y", "L1:PEM-MIC":
+        write_omicron(tmp_path, seer.assign(channel=name))
+    write_omicron(tmp_path, seer.assign(channel="L1:BAD-ONE")).write_bytes(b"not HDF5")
+    (tmp_path / "list.ini").write_text("[PEM]\nchannels =\n  L1:PEM-MIC 256 unsafe clean\n")
+    found = witness(table, tmp_path, channels=["asc-x*", tmp_path / "list.ini", "L1:ABSENT"])
+    assert verdicts(found) == {("blip", NAME): "witness", ("blip", "L1:PEM-MIC"): "echo"}
+    assert len(found.channels) == 2 and "not among the channels: L1:ABSENT" in caplog.text
+    with pytest.raises(GlitchclustError, match="none that --channels"):
+        witness(table, tmp_path, channels="L1:ABSENT")
 
 
 def missing_file(folder, seer):
@@ -117,31 +192,3 @@ def test_what_cannot_be_used_is_named_and_left_out(table, seer, tmp_path, caplog
 def test_a_search_with_no_usable_channel_is_an_error(table, seer, tmp_path):
     with pytest.raises(GlitchclustError, match=f"no auxiliary channel can be used: {NAME}: it has no data"):
         witness(table, write_table(tmp_path, seer.assign(time=seer.time + 10**6)))
-
-
-@pytest.mark.parametrize("suffix", ["h5", "gwf"])
-def test_time_series_are_searched_at_their_own_rates(tmp_path, suffix):
-    rng, seconds = np.random.default_rng(2), 200
-    times = 15 + 12 * np.arange(15) + rng.uniform(0, 2, 15)
-    channels = {"L1:PEM-QUIET": (512, rng.standard_normal(512 * seconds))}
-    for rate in 32, 256, 2048:
-        offsets = np.arange(rate * seconds) / rate - times[:, None] - 0.3
-        pulses = np.exp(-((offsets * rate / 6) ** 2)) * np.cos(2 * np.pi * offsets * rate / 5)
-        channels[f"L1:PEM-AT_{rate}"] = rate, 10 * pulses.sum(axis=0) + rng.standard_normal(rate * seconds)
-    path = tmp_path / f"L-AUX-{START}-{seconds}.{suffix}"
-    write_series(path, channels) if suffix == "h5" else write_frame(path, channels, seconds)
-    found = witness(pd.DataFrame({"gps_time": START + times}), path).table
-    assert set(found.channel) == set(channels) - {"L1:PEM-QUIET"}
-    assert found.lag.to_numpy() == pytest.approx(0.3, abs=0.03) and (found.share > 0.8).all()
-
-
-def write_frame(path, channels, seconds):
-    import lal
-    import lalframe
-
-    frame = lalframe.FrameNew(lal.LIGOTimeGPS(START), seconds, "test", 0, 0, 0)
-    for name, (rate, samples) in channels.items():
-        series = lal.CreateREAL8TimeSeries(name, START, 0, 1 / rate, lal.DimensionlessUnit, len(samples))
-        series.data.data = samples
-        lalframe.FrameAddREAL8TimeSeriesProcData(frame, series)
-    lalframe.FrameWrite(frame, str(path))

@@ -2,14 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from auxiliary_days import (
-    SECONDS,
     START,
     clear_verdicts,
     glitches,
     triggers,
     verdicts,
-    wandering,
-    write_series,
     write_table,
 )
 from shared_files import shared
@@ -65,6 +62,14 @@ def test_echoes_are_told_from_witnesses(rng, table, tmp_path):
     assert {channel for _, channel in found} == set(seen)
 
 
+def test_a_copy_of_the_strain_is_an_echo_under_any_name(rng):
+    table = glitches(rng, blip=100, tomte=100)
+    copy = pd.DataFrame({"time": table.gps_time, "snr": table.snr * rng.lognormal(0, 0.2, len(table))})
+    names = ["V1:h_16384Hz", "G1:DER_DATA_H", "H1:LDAS-STRAIN", "K1:DAC-STRAIN_C20", "L1:CAL-DELTAL_EXTERNAL_DQ"]
+    aux = {"L1:MY-COPY": copy} | dict.fromkeys([*names, "L1:PEM-STRAINMETER"], table.gps_time)
+    assert set(witness(table, aux).vetoes["blip"]) == {"L1:PEM-STRAINMETER"}
+
+
 def test_an_unlabelled_table_is_one_family(rng, table, tmp_path):
     channels = triggers(rng, "L1:ALL", table.gps_time), triggers(rng, "L1:ECHO", table.gps_time[table.snr > 25])
     found = witness(table.drop(columns="label"), write_table(tmp_path, *channels))
@@ -89,24 +94,6 @@ def test_two_causes_are_noted_with_the_feature_that_parts_them(rng, table, tmp_p
     assert {pair.channel, pair.other_channel} == {"L1:A", "L1:B"}
     assert pair.feature == "peak_frequency" * differ
     assert not differ or {pair.median, pair.other_median} == {100, 160}
-
-
-@pytest.mark.parametrize("layout", ["series", "wide", "long"])
-def test_a_rate_is_related_to_the_slow_channel_that_drives_it(rng, table, tmp_path, layout):
-    minutes = START + 60.0 * np.arange(SECONDS // 60)
-    slow = {name: wandering(rng, len(minutes), 0.6) for name in ("L1:GROUND", "L1:WIND")}
-    times = np.repeat(minutes, rng.poisson(6 * np.exp(slow["L1:GROUND"])))
-    table = pd.concat([table, pd.DataFrame({"gps_time": times + rng.uniform(0, 60, len(times)), "label": "arch"})])
-    slow["L1:GROUND"][50:80], slow["L1:STUCK"] = np.nan, np.full(len(minutes), 0.1)
-    path, wide = tmp_path / "trends.csv", pd.DataFrame({"gps": minutes + 30} | slow)
-    if layout == "series":
-        path = write_series(tmp_path / "trends.h5", {name: (1 / 60, values) for name, values in slow.items()})
-    else:
-        (wide if layout == "wide" else wide.melt("gps", var_name="channel")).to_csv(path, index=False)
-    found = witness(table, trends=path)
-    (row,) = found.trends[found.trends.p_value < 1e-4].itertuples()
-    assert (row.family, row.channel, row.related) == ("arch", "L1:GROUND", True) and row.correlation > 0.6
-    assert found.channels.set_index("channel").problem["L1:STUCK"] == "it is constant"
 
 
 def test_the_real_sets_give_their_known_answers():

@@ -70,11 +70,57 @@ def test_a_search_of_trends_keeps_the_witnesses(folder, tmp_path):
     assert pairs(folder) == before and len(pd.read_csv(folder / "witness_trends.csv")) == 3
 
 
-def test_a_rename_carries_the_witnesses_and_a_merge_drops_them(folder):
+def test_a_rename_carries_the_witnesses_and_a_merge_keeps_and_marks_them(folder):
     invoke("label", folder, "a=blip", "b=both", "c=both")
-    assert pairs(folder) == {("blip", "L1:A-B", "witness")}
+    table = pd.read_csv(folder / "witnesses.csv").query("p_value < 1e-5")
+    assert set(zip(table.family, table.channel, table.changed, strict=True)) == {
+        ("blip", "L1:A-B", 0),
+        ("both", "L1:C-D", 20),
+        ("both", "L1:E-F", 20),
+    }
     page = (folder / "report.html").read_text()
-    assert "blip: L1:A-B" in page and "L1:C-D" not in page and "Not searched as they now are" in page
+    assert "blip: L1:A-B" in page and "both: L1:C-D" in page and "since the search for witnesses: both." in page
+
+
+def test_a_witness_goes_with_the_members_that_it_sees_and_comes_back_with_them(one_family):
+    table, found = one_family
+    before = table.label.to_numpy(object)
+    after = np.where(np.arange(len(table)) % 3 == 0, "seen", before).astype(object)
+    (row,) = found.carried(before, after).table.itertuples()
+    assert (row.family, row.changed) == ("seen", 60)
+    assert sorted(found.carried(before, after).changed) == ["blip", "seen"]
+    restored = found.carried(before, after).carried(after, before)
+    assert not restored.changed and restored.table.equals(found.table)
+    assert found.carried(before, np.full(len(table), "unknown", object)).table.empty
+
+
+@pytest.fixture
+def one_family():
+    rng = np.random.default_rng(5)
+    table = glitches(rng, blip=90)
+    return table, glitchclust.witness(table, triggers(rng, "L1:A", table.gps_time[::3]))
+
+
+@pytest.mark.parametrize("with_trends", [True, False])
+def test_an_earlier_witness_that_is_now_unsafe_loses_its_veto(folder, tmp_path, with_trends):
+    ground = write_series(tmp_path / "slow.h5", {"L1:GROUND": (1 / 60, np.random.default_rng(0).random(400))})
+    (tmp_path / "unsafe.txt").write_text("L1:A-[A-C]\n")
+    invoke("witness", folder, "--unsafe", tmp_path / "unsafe.txt", *["--trends", ground] * with_trends)
+    assert ("a", "L1:A-B", "echo") in pairs(folder) and ("b", "L1:C-D", "witness") in pairs(folder)
+    invoke("export", folder, "--out", tmp_path / "out")
+    assert "L1:A-B" not in set(pd.read_csv(tmp_path / "out/witness_vetoes.csv").channel)
+
+
+def test_a_run_remembers_its_unsafe_channels(folder):
+    run = glitchclust.load(folder)
+    aux = triggers(np.random.default_rng(7), "L1:E-F", run.times[run.cluster == "c"])
+    assert list(glitchclust.witness(run, aux).table.verdict) == ["echo"]
+    assert list(glitchclust.witness(run, aux, unsafe=[]).table.verdict) == ["witness"]
+
+
+def test_a_notebook_shows_the_tables(searched):
+    markup = glitchclust.load(searched).witnesses._repr_html_()
+    assert "<td>L1:A-B</td>" in markup and "<td>listed as unsafe</td>" in markup
 
 
 def test_a_run_written_over_the_folder_leaves_no_witnesses(folder):

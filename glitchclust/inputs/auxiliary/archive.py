@@ -2,24 +2,26 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.files import Paths
-from glitchclust.inputs.auxiliary.files import list_archive
+from glitchclust.base.files import HDF5_SUFFIXES
+from glitchclust.base.in_memory import Input
+from glitchclust.inputs.auxiliary.files import Complain, list_archive, overlaps
 from glitchclust.inputs.auxiliary.names import channel_by_place, omicron_channel
-from glitchclust.inputs.auxiliary.series import series_channels
-from glitchclust.inputs.auxiliary.trigger_files import read_trigger_file
+from glitchclust.inputs.auxiliary.series import is_frame_file, open_if_series, span_of
+from glitchclust.inputs.auxiliary.spool import Spool
+from glitchclust.inputs.auxiliary.trigger_files import Triggered, read_trigger_file
 from glitchclust.inputs.strain.lists import Span
 
-ALL_TIME = (-np.inf, np.inf)
-
-Complain = Callable[[str, str], None]  # a channel, or "" if that is unknown, and what is wrong with one of its files
+_ALL_TIME = (-np.inf, np.inf)
+_SAME_TIME = 1e-6  # seconds
 
 
 @dataclass(frozen=True)
@@ -29,68 +31,91 @@ class ChannelTriggers:
     claimed: np.ndarray  # (k, 2) times that its other files span, in which it may yet have been off
 
 
-@dataclass
-class _Sources:
-    """Where one channel's triggers are."""
+@dataclass(frozen=True)
+class Wanted:
+    """What is to be read of an archive."""
 
-    files: list[tuple[Path, Span | None]] = field(default_factory=list)  # of this channel alone, not yet read
-    rows: list[np.ndarray] = field(default_factory=list)  # from tables of many channels
-    tags: set[str] = field(default_factory=set)  # of those tables
+    span: Span
+    channels: Container[str]
+    detector: str  # whose rows, in a table of several; "" for all
 
 
 class Archive:
-    """Tables of many channels are read at once. Omicron's files, and time series, wait until they are asked for."""
+    """Tables of many channels are read at once, into the spool. Omicron's files wait until they are asked for."""
 
-    def __init__(self, paths: Paths, span: Span, complain: Complain) -> None:
-        self.series: dict[str, list[Path]] = defaultdict(list)
-        self._sources: dict[str, _Sources] = defaultdict(_Sources)
-        self._spans: dict[str, list[Span]] = defaultdict(list)  # by tag: a channel with no row in a file was quiet
+    def __init__(self, given: Any, wanted: Wanted, spool: Spool[Triggered], complain: Complain) -> None:
+        self.series: dict[Input, Span] = {}  # the files of time series
+        self._wanted = wanted
+        self._spool = spool
         self._complain = complain
-        files = {path.absolute(): claimed for path, claimed in list_archive(paths).items()}
-        root = Path(os.path.commonpath([path.parent for path in files]))
-        for path, claimed in files.items():
-            wanted = claimed is None or (claimed[0] < span[1] and claimed[1] > span[0])
-            if channel := omicron_channel(path):
-                self._sources[channel].files += [(path, claimed)] if wanted else []
-            elif wanted:
+        self._own_files: dict[str, list[tuple[Path, Span | None]]] = defaultdict(list)
+        self._tags: dict[str, set[str]] = defaultdict(set)  # of the tables that each channel is in
+        self._spans: dict[str, list[Span]] = defaultdict(list)  # by tag: a channel with no row in a file was quiet
+        sources = list_archive(given, complain)
+        folders = [source.absolute().parent for source in sources if isinstance(source, Path)]
+        root = Path(os.path.commonpath(folders or [Path("/")]))
+        for source, claimed in sources.items():
+            if isinstance(source, Path) and (channel := omicron_channel(source)):
+                if channel in wanted.channels:
+                    self._own_files[channel] += [(source, claimed)] if overlaps(claimed, wanted.span) else []
+            elif overlaps(claimed, wanted.span):
+                tag = channel_by_place(source.absolute(), root) if isinstance(source, Path) else "aux"
                 try:
-                    self._survey(path, channel_by_place(path, root), claimed)
+                    self._survey(source, tag, claimed)
                 except GlitchclustError as error:
                     complain("", str(error))
 
     @property
-    def channels(self) -> list[str]:
-        return sorted({*self._sources, *self.series})
-
-    def has_triggers(self, channel: str) -> bool:
-        return channel in self._sources
+    def channels(self) -> set[str]:
+        """Those that have files of triggers."""
+        return {*self._own_files, *self._spool.channels}
 
     def read(self, channel: str) -> ChannelTriggers:
-        """A file that cannot be read is complained of, and its time is not among the channel's."""
-        sources = self._sources[channel]
-        rows, stated = [np.zeros((0, 2)), *sources.rows], [np.zeros((0, 2))]
-        claimed = [span for tag in sources.tags for span in self._spans[tag]]
-        for path, span in sources.files:
-            try:
-                file = read_trigger_file(path, channel)
-            except GlitchclustError as error:
-                self._complain(channel, str(error))
-                continue
-            rows += file.triggers.values()
-            if file.segments is None:
-                claimed.append(span or ALL_TIME)
-            else:
-                stated.append(file.segments)
-        triggers = np.concatenate(rows)
-        triggers = triggers[np.argsort(triggers[:, 0], kind="stable")]
-        return ChannelTriggers(triggers, intervals.coalesce(np.concatenate(stated)), intervals.coalesce(claimed))
+        parts = self._spool.parts(channel)
+        claimed = [span for tag in self._tags[channel] for span in self._spans[tag]]
+        for span, part in self._read_own_files(channel).items():
+            parts.append(part)
+            if part.searched is None:
+                claimed.append(span[0] or _ALL_TIME)
+        stated = np.vstack([np.zeros((0, 2)), *(part.searched for part in parts if part.searched is not None)])
+        triggers = _each_once(np.vstack([np.zeros((0, 2)), *(part.triggers for part in parts)]))
+        return ChannelTriggers(triggers, intervals.coalesce(stated), intervals.coalesce(claimed))
 
-    def _survey(self, path: Path, tag: str, claimed: Span | None) -> None:
-        if channels := series_channels(path):
-            for channel in channels:
-                self.series[channel].append(path)
-            return
-        for channel, rows in read_trigger_file(path, tag).triggers.items():
-            self._sources[channel].rows.append(rows)
-            self._sources[channel].tags.add(tag)
-        self._spans[tag].append(claimed or ALL_TIME)
+    def _read_own_files(self, channel: str) -> dict[tuple[Span | None, Path | None], Triggered]:
+        """Archives keep a span in several formats: the quickest that can be read stands for the rest."""
+        parts = {}
+        for path, claimed in sorted(self._own_files.get(channel, []), key=lambda file: _slowness(file[0])):
+            key = claimed, None if claimed else path
+            if key not in parts:
+                try:
+                    parts[key] = read_trigger_file(path, channel, "")[channel]
+                except GlitchclustError as error:
+                    self._complain(channel, str(error))
+        return parts
+
+    def _survey(self, source: Input, tag: str, claimed: Span | None) -> None:
+        if claimed and is_frame_file(source):
+            self.series[source] = claimed
+        elif file := open_if_series(source, "aux"):
+            self.series[source] = span_of(file)
+        else:
+            for channel, part in read_trigger_file(source, tag, self._wanted.detector).items():
+                if channel in self._wanted.channels:
+                    self._spool.add(channel, part)
+                    if part.searched is None:
+                        self._tags[channel].add(tag)
+            self._spans[tag].append(claimed or _ALL_TIME)
+
+
+def _slowness(path: Path) -> int:
+    suffix = path.suffix.lower()
+    return 0 if suffix in HDF5_SUFFIXES else 1 if suffix == ".root" else 2
+
+
+def _each_once(triggers: np.ndarray) -> np.ndarray:
+    """Sorted by time. Files that overlap hold the same triggers; of those at one time, the loudest stays."""
+    triggers = triggers[np.argsort(triggers[:, 0], kind="stable")]
+    firsts = np.flatnonzero(np.diff(triggers[:, 0], prepend=-np.inf) > _SAME_TIME)
+    if len(firsts) == len(triggers):
+        return triggers
+    return np.column_stack([triggers[firsts, 0], np.maximum.reduceat(triggers[:, 1], firsts)])
