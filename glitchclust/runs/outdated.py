@@ -33,7 +33,7 @@ def basis(run: Run, families: Iterable[str] | None = None) -> Basis:
     members = {_GLITCHES: times} | {name: times[own] for name, own in rows.items()}
     wanted = set(members if families is None else [_GLITCHES, *families])
     keys = sorted(wanted if wanted <= members.keys() else members)
-    return {key: hashlib.sha256(members[key]).hexdigest()[:16] for key in keys}
+    return {key: hashlib.sha256(members[key].tobytes()).hexdigest()[:16] for key in keys}
 
 
 def keep_outputs(folder: Path, run: Run, scratch: Path) -> None:

@@ -71,6 +71,8 @@ def test_a_bare_list_of_times(read, text):
         ("time [UTC+2]\n2019-04-02 03:04:05", "names a unit or zone"),
         ("time (MJD)\n58575.1", "names a unit or zone"),
         ("time_cest\n2019-04-02 03:04:05", "line 1 says 'cest'"),
+        ("utc\n43557.1278", "line 2: 43557.1278 in the column 'utc' is a number, not a date"),
+        ("Time (UTC)\n1554174245", "is a number, not a date"),
         ("time\nnan", "line 2: 'nan' is not a time"),
         ("time\n1.12626E+09", "line 2: .* was rounded"),
         ("time\n1126259462250000000", "line 2: .* too large"),

@@ -62,17 +62,17 @@ def _read(source: Any, column: str | None, detector: str, as_examples: bool) -> 
     return labels
 
 
-def _label_column(table: pd.DataFrame, column: str | None) -> str:
+def _label_column(table: pd.DataFrame, column: str | None, remedy: str = "choose with --column") -> str:
     name = column if column in table else find_column(table, (column_key(column),) if column else LABEL_KEYS)
     if name is None:
         wanted = f"column {column!r}" if column else "label column"
-        raise GlitchclustError(f"it has no {wanted}; choose with --column among {listing(map(str, table), 40)}")
+        raise GlitchclustError(f"it has no {wanted}; {remedy} among {listing(map(str, table), 40)}")
     return name
 
 
 def _example_column(table: pd.DataFrame) -> str:
     """In a run's own table, `ml_label` only came along with the triggers: it is `cluster` that the user corrects."""
-    name = _label_column(table, None)
+    name = _label_column(table, None, "give the name `label` to one")
     cluster = _cluster_column(table)
     return cluster if cluster and column_key(name) == "mllabel" else name
 

@@ -37,6 +37,8 @@ def gps_column(table: pd.DataFrame, name: str | int) -> np.ndarray:
             f"the column {name!r} names a unit or zone that is not GPS seconds or UTC: convert its times, "
             "or give each its offset, as in 2019-04-02 03:04:05-07:00, and take the brackets out of the name"
         )
+    if "utc" in str(name).lower() and "gps" not in str(name).lower() and len(table):
+        _check_is_date(table[name])
     times = _seconds(table[name])
     if nanoseconds := nanosecond_column(table, name):
         return np.floor(times) + _seconds(table[nanoseconds]) * 1e-9
@@ -60,6 +62,15 @@ def nanosecond_column(table: Any, name: str | int) -> str | None:
 
 def _unit_words(name: str | int) -> list[str]:
     return re.findall(r"[^\W_]+", " ".join(re.findall(BRACKETS, str(name).lower())))
+
+
+def _check_is_date(column: pd.Series) -> None:
+    """A number under such a header may be Unix time or a spreadsheet's count of days as well as GPS seconds."""
+    if number_readings(first := str(column.iloc[0])):
+        raise GlitchclustError(
+            f"{name_row(column, 0)}: {first} in the column {column.name!r} is a number, not a date: "
+            "save it as a date such as 2019-04-02 03:04:05, or if it is GPS seconds, put GPS in the column's name"
+        )
 
 
 def _seconds(column: pd.Series) -> np.ndarray:
