@@ -60,7 +60,8 @@ def _from_date(date: dt.date) -> float:
 
 def _parse_date(text: str) -> dt.datetime:
     if match := _YEAR_LAST.search(text):
-        first, second = int(match[1]), int(match[3])
+        first = int(match[1])
+        second = int(match[3])
         if len(match[4]) == 2 or (first != second and max(first, second) <= 12):
             raise GlitchclustError(f"the date {text!r} is ambiguous: write it as YYYY-MM-DD")
     # dateutil reads "UTC+2" the POSIX way, as two hours behind UTC, which is not what people mean.

@@ -8,22 +8,23 @@ def coalesce(segments: ArrayLike, gap: float = 0.0) -> np.ndarray:
     """The same times as sorted, disjoint, non-empty segments; gaps of up to `gap` are closed."""
     rows = np.asarray(segments, dtype=float).reshape(-1, 2)
     rows = rows[rows[:, 1] > rows[:, 0]]
-    if not len(rows):
+    if len(rows) < 2:
         return rows
-    rows = rows[np.argsort(rows[:, 0])]
-    starts, reach = rows[:, 0], np.maximum.accumulate(rows[:, 1])
+    rows = rows[rows[:, 0].argsort()]
+    starts = rows[:, 0]
+    reach = np.maximum.accumulate(rows[:, 1])
     parted = starts[1:] > reach[:-1] + gap
-    return np.column_stack([starts[np.r_[True, parted]], reach[np.r_[parted, True]]])
+    return np.column_stack([starts[np.concatenate([[True], parted])], reach[np.concatenate([parted, [True]])]])
 
 
 def intersect(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     """The times in both."""
-    return _complement(np.vstack([_complement(first), _complement(second)]))
+    return subtract(first, _complement(second))
 
 
 def subtract(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     """The times in `first` and not in `second`."""
-    return intersect(first, _complement(second))
+    return _complement(np.concatenate([_complement(first), np.asarray(second, dtype=float).reshape(-1, 2)]))
 
 
 def contains(segments: ArrayLike, times: ArrayLike) -> np.ndarray:
@@ -32,4 +33,5 @@ def contains(segments: ArrayLike, times: ArrayLike) -> np.ndarray:
 
 
 def _complement(segments: ArrayLike) -> np.ndarray:
-    return coalesce(np.r_[-np.inf, coalesce(segments).ravel(), np.inf])
+    gaps = np.concatenate([[-np.inf], coalesce(segments).ravel(), [np.inf]]).reshape(-1, 2)
+    return gaps[gaps[:, 1] > gaps[:, 0]]

@@ -27,7 +27,9 @@ MAX_DAYS = 31
 MAX_FILE_BYTES = 4_000_000_000
 _TIMEOUT_SECONDS = 60
 _FILE_SECONDS = 4096
-_ATTEMPTS, _FIRST_PAUSE, _LONGEST_PAUSE = 7, 1.0, 300.0
+_ATTEMPTS = 7
+_FIRST_PAUSE = 1.0
+_LONGEST_PAUSE = 300.0
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def find_open_data(detector: str, start: float, end: float, cache: Path, sample_
     host = os.environ.get("GWOSC_SERVER_URL", gwosc.api.DEFAULT_URL).rstrip("/")
     rate = 4096 if sample_rate <= 4096 else 16384
     folder = cache / f"gwosc-{detector}-{rate}-{digest(host)[:8]}"
-    first, last = math.floor(start), math.ceil(end)
+    first = math.floor(start)
+    last = math.ceil(end)
     if (urls := _remembered(folder, first, last)) is None:
         with _asking(host):
             urls = _locate(detector, first, last, rate, host)

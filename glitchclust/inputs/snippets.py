@@ -1,6 +1,5 @@
 """Cut-outs around glitches, from a file or from Python, read a batch at a time."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from xxhash import xxh3_128_digest
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import digest, listing, reading, stamp
@@ -18,7 +18,8 @@ from glitchclust.inputs.strain.opening import MAX_RATE, MIN_RATE
 
 MAX_SNIPPETS = 10_000_000
 MAX_LENGTH = 2**22
-_PLACEHOLDER_START, _PLACEHOLDER_GAP = 1_000_000_000, 10
+_PLACEHOLDER_START = 1_000_000_000
+_PLACEHOLDER_GAP = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,8 @@ class SnippetSource:
 
     def part(self, first: int, stop: int) -> "SnippetSource":
         """A range of the snippets, which can be sent to another process without the rest."""
-        times, fingerprint = self.gps_times[first:stop], digest(self.fingerprint, first, stop)
+        times = self.gps_times[first:stop]
+        fingerprint = digest(self.fingerprint, first, stop)
         part = replace(self, count=len(times), gps_times=times, fingerprint=fingerprint)
         if isinstance(self.store, np.ndarray):
             return replace(part, store=self.store[first:stop])
@@ -77,7 +79,7 @@ def open_snippets(source: Any, sample_rate: float | None = None) -> SnippetSourc
     array = np.ascontiguousarray(snippets)
     _check_shape(array)
     stated = _stated_by(snippets) if all(hasattr(snippet, "t0") for snippet in snippets) else _Stated()
-    return _describe(array, array.shape, stated, sample_rate, (array.dtype.str, hashlib.sha256(array.data).digest()))
+    return _describe(array, array.shape, stated, sample_rate, (array.dtype.str, xxh3_128_digest(array.data)))
 
 
 @contextmanager
@@ -109,7 +111,9 @@ def _check_shape(waveforms: np.ndarray) -> None:
 
 def _stated_in(waveforms: h5py.Dataset, path: Path) -> _Stated:
     attributes = {**waveforms.file.attrs, **waveforms.attrs}
-    rate, whitened, times = attributes.get("sample_rate"), attributes.get("whitened"), waveforms.file.get("gps_time")
+    rate = attributes.get("sample_rate")
+    whitened = attributes.get("whitened")
+    times = waveforms.file.get("gps_time")
     if whitened not in (None, True, False):
         raise GlitchclustError(f"the attribute 'whitened' must be a boolean, not {whitened!r}")
     if times is not None and times.shape != waveforms.shape[:1]:
@@ -152,7 +156,7 @@ def _describe(
         times = _PLACEHOLDER_START + np.arange(count) * float(math.ceil(length / rate) + _PLACEHOLDER_GAP)
     if not np.isfinite(times).all():
         raise GlitchclustError(f"the GPS time of snippet {np.isfinite(times).argmin()} is not a number")
-    fingerprint = digest(version, shape, float(rate), stated.detector, hashlib.sha256(times.data).digest())
+    fingerprint = digest(version, shape, float(rate), stated.detector, xxh3_128_digest(times.data))
     has_times = stated.gps_times is not None
     return SnippetSource(
         store, count, length, float(rate), stated.whitened, times, has_times, stated.detector, fingerprint

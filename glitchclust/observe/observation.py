@@ -4,7 +4,6 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,10 +33,11 @@ from glitchclust.waveform.measure import Glitches, concatenate_glitches
 
 log = logging.getLogger(__name__)
 
+_Skipped = tuple[np.ndarray, np.ndarray]  # times (n,) and reasons (n,)
 
-def observe(config: Config, snippets: Any = None) -> Observation:
-    """Measure the glitches in the config's inputs, or in `snippets` that are in memory."""
-    config = config if snippets is None else replace(config, snippets=InMemory(snippets))
+
+def observe(config: Config) -> Observation:
+    """Measure the glitches in the config's inputs."""
     if config.snippets:
         if config.strain or config.triggers:
             raise GlitchclustError("snippets cannot be combined with strain or triggers: give one or the other")
@@ -79,7 +79,8 @@ def _open_snippets(config: Config) -> SnippetSource:
 
 
 def _observe_snippets(config: Config) -> Observation:
-    source, exclusions = _open_snippets(config), selection.unselected(config)
+    source = _open_snippets(config)
+    exclusions = selection.unselected(config)
     name = "the snippets" if isinstance(config.snippets, InMemory) else str(config.snippets)
     if exclusions and not source.has_times:
         raise GlitchclustError(f"{name}: there are no GPS times to select by start, end or segments")
@@ -89,7 +90,7 @@ def _observe_snippets(config: Config) -> Observation:
     reasons = selection.excluded(source.gps_times, exclusions)
     parts = run_pieces(list(snippet_pieces(source, reasons == "", config.signal)), config)
     glitches = _collect(parts, reasons, config)
-    _require_some(reasons, name)
+    _refuse_if_all_skipped(reasons, name)
     facts: dict[str, Any] = {
         "channel": "",
         "detector": config.detector or source.detector,
@@ -110,33 +111,37 @@ def _open_triggered(config: Config, unselected: list[Exclusion]) -> tuple[Strain
 
 
 def _observe_triggers(config: Config) -> Observation:
-    unselected, name = selection.unselected(config), listing(map(str, config.triggers), 3)
+    unselected = selection.unselected(config)
+    name = listing(map(str, config.triggers), 3)
     source, triggers, segments = _open_triggered(config, unselected)
-    times, exclusions = triggers.times, [*unselected, *source.excluded]
+    times = triggers.times
+    exclusions = [*unselected, *source.excluded]
     reasons = selection.excluded(times, [*exclusions, *selection.outside(source.segments, UNCOVERED)])
     if len(reasons) and (reasons == UNCOVERED).all():
         spans = f"the triggers ({describe_span(times)}) and the strain ({describe_span(source.segments)})"
         raise GlitchclustError(f"{name}: {spans} do not overlap")
     parts = run_pieces(list(trigger_pieces(source, with_neighbours(times)[reasons == ""], config.signal)), config)
     glitches = _collect(parts, reasons, config)
-    _require_some(np.r_[reasons, triggers.skipped["reason"]], name)
+    foreign = triggers.skipped["gps_time"].to_numpy(), triggers.skipped["reason"].to_numpy(object)
+    if not len(glitches):
+        _refuse_if_all_skipped(np.concatenate([reasons, foreign[1]]), name)
     live = _alive(intervals.subtract(segments, selection.spans(exclusions)), parts)
     if triggers.analysed is not None:
         live = intervals.intersect(live, triggers.analysed)
     measured = reasons == ""
     # A run's own assignments.csv, given as triggers, has such names already.
     table = triggers.take(np.flatnonzero(measured))
-    table = table.rename(columns=lambda column: re.sub(r"^(trigger_)+time$", r"trigger_\g<0>", column))
-    table = table.rename(columns={"gps_time": "trigger_time"})
-    skipped = [pd.DataFrame({"gps_time": times[~measured], "reason": reasons[~measured]}), triggers.skipped]
+    table.columns = [
+        "trigger_time",
+        *(re.sub(r"^(trigger_)+time$", r"trigger_\g<0>", one) for one in table.columns[1:]),
+    ]
+    skipped = [(times[~measured], reasons[~measured]), foreign]
     return _observed(config, glitches, table, reasons[measured], skipped, live=live, **_facts(source, parts))
 
 
 def _search(config: Config, source: StrainSource) -> Observation:
-    exclusions, name = (
-        [*selection.unselected(config), *source.excluded],
-        listing(map(str, config.strain), 3) or "open data",
-    )
+    exclusions = [*selection.unselected(config), *source.excluded]
+    name = listing(map(str, config.strain), 3) or "open data"
     wanted = intervals.subtract(source.segments, selection.spans(exclusions))
     if not len(wanted):
         causes = "; ".join(dict.fromkeys(selection.excluded(source.segments.mean(axis=1), exclusions)))
@@ -153,12 +158,12 @@ def _search(config: Config, source: StrainSource) -> Observation:
     return _observed(config, glitches, table, reasons, [_invalid(source, config)], live=live, **_facts(source, parts))
 
 
-def _invalid(source: StrainSource, config: Config) -> pd.DataFrame:
+def _invalid(source: StrainSource, config: Config) -> _Skipped:
     """A skipped row for each span that a search left out because its frames are marked as invalid."""
     spans = selection.spans([row for row in source.excluded if row[2] == INVALID])
     spans = intervals.subtract(spans, selection.spans(selection.unselected(config)))
     reasons = [f"the {end - start:g} s from here were not searched: {INVALID}" for start, end in spans]
-    return pd.DataFrame({"gps_time": spans[:, 0], "reason": np.array(reasons, object)})
+    return spans[:, 0], np.array(reasons, object)
 
 
 def _facts(source: StrainSource, parts: list[Extracted]) -> dict[str, Any]:
@@ -185,7 +190,7 @@ def _collect(parts: list[Extracted], reasons: np.ndarray, config: Config) -> Gli
     return concatenate_glitches([part.glitches for part in parts], config.signal.sample_rate)
 
 
-def _require_some(reasons: np.ndarray, name: str) -> None:
+def _refuse_if_all_skipped(reasons: np.ndarray, name: str) -> None:
     if len(reasons) and (reasons != "").all():
         counts = pd.Series(reasons).value_counts().head(3)
         causes = "; ".join(f"{reason} ({count})" for reason, count in counts.items())
@@ -197,23 +202,25 @@ def _observed(
     glitches: Glitches,
     table: pd.DataFrame,
     reasons: np.ndarray,
-    skipped: Sequence[pd.DataFrame] = (),
+    skipped: Sequence[_Skipped] = (),
     **facts: Any,
 ) -> Observation:
     """Apply the cuts on what was measured, and sort by time. `glitches` are the rows of `table` with no reason."""
-    rows, times = np.flatnonzero(reasons == ""), table["trigger_time"].to_numpy()
+    rows = np.flatnonzero(reasons == "")
+    times = table["trigger_time"].to_numpy()
     reasons[rows] = selection.out_of_range(glitches, config)
     if facts["channel"]:  # snippets of one time may be of different detectors, or simulated
         for row, reason in selection.repeats(glitches, times[rows]).items():
             reasons[rows[row]] = reason
     kept = np.flatnonzero(reasons[rows] == "")
     kept = kept[np.argsort(glitches["gps_time"][kept], kind="stable")]
-    left_out = pd.DataFrame({"gps_time": times, "reason": reasons})[reasons != ""]
-    left_out = pd.concat([left_out, *skipped]).astype({"reason": str})
+    left_out = reasons != ""
+    skipped_times, why = map(np.concatenate, zip((times[left_out], reasons[left_out]), *skipped, strict=True))
+    order = np.argsort(skipped_times, kind="stable")
     return Observation(
         config=config,
         glitches=glitches.take(kept),
         triggers=table.iloc[rows[kept]].reset_index(drop=True),
-        skipped=left_out.sort_values("gps_time", kind="stable", ignore_index=True),
+        skipped=pd.DataFrame({"gps_time": skipped_times[order], "reason": pd.array(why[order], str)}),
         **facts,
     )

@@ -33,7 +33,8 @@ def spans(exclusions: list[Exclusion]) -> np.ndarray:
 
 def excluded(times: np.ndarray, exclusions: list[Exclusion]) -> np.ndarray:
     """For each time, the reason of the first exclusion that holds it; "" if none does."""
-    order, reasons = np.argsort(times), np.full(len(times), "", object)
+    order = np.argsort(times)
+    reasons = np.full(len(times), "", object)
     bounds = np.searchsorted(times[order], spans(exclusions))
     for (low, high), (_, _, reason) in zip(bounds[::-1], exclusions[::-1], strict=True):
         reasons[order[low:high]] = reason
@@ -58,7 +59,8 @@ def repeats(glitches: Glitches, trigger_times: np.ndarray) -> dict[int, str]:
     """The reason for each glitch that another trigger, nearer to the peak, measured too."""
     real = np.flatnonzero(glitches["log_evidence"] > 0)  # noise has no peak to share
     order = real[np.argsort(glitches["gps_time"][real], kind="stable")]
-    peaks, reach = glitches["gps_time"][order], glitches["duration"][order] / 2
+    peaks = glitches["gps_time"][order]
+    reach = glitches["duration"][order] / 2
     apart = np.diff(peaks) > _SAME_PEAK + np.minimum(reach[:-1], reach[1:])
     reasons: dict[int, str] = {}
     for group in np.split(order, np.flatnonzero(apart) + 1):

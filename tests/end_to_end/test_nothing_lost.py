@@ -4,7 +4,6 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from strain_files import T0, write_gwosc
 import glitchclust
 from glitchclust.base import user_cache
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.config.parsing import make_config
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe import pieces as piece_module
 from glitchclust.observe.observation import observe
@@ -126,7 +126,7 @@ def test_changed_snippets_are_measured_again(tmp_path):
         snippets = strain(8, [(4, snr)])[None]
         np.save(tmp_path / "snippets.npy", snippets)
         on_disk = observed(snippets=tmp_path / "snippets.npy", snippet_rate=RATE, cache=tmp_path)
-        in_memory = observe(replace(on_disk.config, snippets=None), snippets)
+        in_memory = observe(make_config(on_disk.config, snippets=snippets))
         assert_allclose([on_disk.glitches["snr"], in_memory.glitches["snr"]], snr, rtol=0.2)
 
 

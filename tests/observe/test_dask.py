@@ -60,7 +60,8 @@ def test_snippets_in_memory_travel_once(cluster, monkeypatch):
     pieces = piece_module.snippet_pieces(open_snippets(snippets, RATE), np.ones(8, bool), SignalConfig())
     assert sum(len(pickle.dumps(piece)) for piece in pieces) < 1.3 * snippets.nbytes
     config = make_config(snippet_rate=RATE)
-    assert_same(observe(make_config(config, scheduler=cluster.scheduler_address), snippets), observe(config, snippets))
+    config = make_config(config, snippets=snippets)
+    assert_same(observe(make_config(config, scheduler=cluster.scheduler_address)), observe(config))
 
 
 def test_a_worker_with_other_code_is_refused(cluster, files, monkeypatch):

@@ -7,7 +7,7 @@ from injected_strain import observed, skipped, times, write_strain, write_trigge
 from scipy.sparse import coo_array, csgraph
 from strain_files import T0
 
-from glitchclust.config.sections import Config
+from glitchclust.config.parsing import make_config
 from glitchclust.observe import pieces
 from glitchclust.observe.observation import observe
 from glitchclust.signal.chains import chains
@@ -76,7 +76,7 @@ def test_a_glitch_at_the_edge_that_has_its_own_trigger_is_one_row(tmp_path):
 def test_a_snippet_is_centred_if_it_has_the_data_and_else_is_cut_off(seconds, offset, kept):
     shape = sine_gaussian(300, 100, min(seconds, 2) / 10)
     samples = np.array([white(seconds, [(seconds / 2 + at, shape)], RATE, seed) for seed, at in enumerate([0, offset])])
-    result = observe(Config(snippet_rate=RATE), samples)
+    result = observe(make_config(snippet_rate=RATE, snippets=samples))
     assert result.glitches["snr"] == pytest.approx([300] * kept, rel=0.15)
     assert result.glitches["gps_time"] - result.triggers["trigger_time"].to_numpy() == pytest.approx(
         [0, offset][:kept], abs=0.05
@@ -93,5 +93,5 @@ def test_a_span_that_cannot_be_searched_is_listed_and_is_not_live(tmp_path):
 
 
 def test_noise_is_never_cut_off():
-    result = observe(Config(snippet_rate=RATE), np.random.default_rng(0).standard_normal((1500, RATE)))
+    result = observe(make_config(snippet_rate=RATE, snippets=np.random.default_rng(0).standard_normal((1500, RATE))))
     assert not len(result.skipped)

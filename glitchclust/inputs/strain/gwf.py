@@ -18,7 +18,6 @@ from glitchclust.base.files import Stamp, reading, stamp
 from glitchclust.base.records import Series
 from glitchclust.inputs.strain.file import (
     VALID,
-    Channel,
     SeriesFile,
     StrainFile,
     channel_of,
@@ -230,11 +229,3 @@ os.register_at_fork(before=_lalframe_files.clear)  # processes would share their
 @lru_cache(maxsize=4)
 def _reopened(version: Stamp) -> GwfSeries:
     return GwfSeries(Path(version[0]))
-
-
-def channels(path: Path) -> list[Channel]:
-    return [channel_of(name, path) for name in GwfSeries(path).channels]
-
-
-def open_channel(path: Path, channel: Channel) -> FrameFile:
-    return _reopened(stamp(path)).open(channel.name)

@@ -12,7 +12,6 @@ from glitchclust.base.files import reading, stamp
 from glitchclust.base.records import Series
 from glitchclust.inputs.strain.chunks import read_slice
 from glitchclust.inputs.strain.file import (
-    Channel,
     SeriesFile,
     StrainFile,
     channel_of,
@@ -169,11 +168,3 @@ def _time_axis(dataset: h5py.Dataset) -> tuple[float, float]:
     attributes = dataset.attrs
     start, spacing = next((axis for axis in _AXES if axis[1] in attributes), _AXES[0])
     return float(attributes[start]), rate_of(float(attributes[spacing]))
-
-
-def channels(path: Path) -> list[Channel]:
-    return [channel_of(name, path) for name in Hdf5Series(path).channels]
-
-
-def open_channel(path: Path, channel: Channel) -> Hdf5File:
-    return Hdf5Series(path).open(channel.name)

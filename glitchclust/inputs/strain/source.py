@@ -65,14 +65,14 @@ class StrainSource:
 
     def read(self, start: float, end: float) -> Stretch:
         """The samples in [start, end), at the files' own rate and precision; NaN where there are none."""
-        pieces, failures = self._read_pieces(start, end)
-        origin = max((piece for _, piece in pieces), key=lambda piece: len(piece.samples)).start if pieces else start
+        parts, failures = self._read_parts(start, end)
+        origin = max((part for _, part in parts), key=lambda part: len(part.samples)).start if parts else start
         first, last = (first_sample(time, origin, self.sample_rate) for time in (start, end))
         begin = origin + first / self.sample_rate
-        samples = self._splice(pieces, begin, last - first)
+        samples = self._splice(parts, begin, last - first)
 
         missing: list[Exclusion] = []
-        gaps = intervals.subtract([start, end], [(piece.start - TIME_TOLERANCE, piece.end) for _, piece in pieces])
+        gaps = intervals.subtract([start, end], [(part.start - TIME_TOLERANCE, part.end) for _, part in parts])
         gaps = gaps[gaps[:, 1] - gaps[:, 0] > 1 / self.sample_rate - 3 * TIME_TOLERANCE]
         if len(gaps):
             known = self.within(start, end).excluded
@@ -92,44 +92,44 @@ class StrainSource:
     def _files_in(self, start: float, end: float) -> list[StrainFile]:
         return [self.files[row] for row in self._file_index.touching(start, end)]
 
-    def _read_pieces(self, start: float, end: float) -> tuple[list[tuple[StrainFile, Series]], list[Exclusion]]:
-        pieces = []
+    def _read_parts(self, start: float, end: float) -> tuple[list[tuple[StrainFile, Series]], list[Exclusion]]:
+        parts = []
         failures = []
         for file in self._files_in(start, end):
             if not file.is_present():
                 raise GlitchclustError(f"{file.path}: it was removed during the run, or a worker cannot see it")
             for frame in touching(file.frames, start, end):
                 try:
-                    piece = file.read(frame, start, end)
+                    part = file.read(frame, start, end)
                 except GlitchclustError as error:
                     failures.append((file.frames[frame, 0], file.frames[frame, 1], f"unreadable file {error}"))
                     continue
-                if piece.sample_rate != self.sample_rate:
+                if part.sample_rate != self.sample_rate:
                     raise GlitchclustError(
-                        f"the sample rates differ: {file.path} has {piece.sample_rate:g} Hz, "
+                        f"the sample rates differ: {file.path} has {part.sample_rate:g} Hz, "
                         f"other files {self.sample_rate:g} Hz"
                     )
-                if len(piece.samples):
-                    pieces.append((file, piece))
-        return pieces, failures
+                if len(part.samples):
+                    parts.append((file, part))
+        return parts, failures
 
-    def _splice(self, pieces: list[tuple[StrainFile, Series]], begin: float, count: int) -> np.ndarray:
-        dtype = np.result_type(np.float32, *{piece.samples.dtype for _, piece in pieces})
-        if len(pieces) == 1 and len(only := pieces[0][1].samples) == count:
+    def _splice(self, parts: list[tuple[StrainFile, Series]], begin: float, count: int) -> np.ndarray:
+        dtype = np.result_type(np.float32, *{part.samples.dtype for _, part in parts})
+        if len(parts) == 1 and len(only := parts[0][1].samples) == count:
             return np.require(only, dtype, "W")
         samples = np.full(count, np.nan, dtype)
         reach = 0
         reached_by = None
-        for file, piece in sorted(pieces, key=lambda pair: pair[1].start):
-            at = max(round((piece.start - begin) * self.sample_rate), 0)
-            new = piece.samples[: count - at]
+        for file, part in sorted(parts, key=lambda pair: pair[1].start):
+            at = max(round((part.start - begin) * self.sample_rate), 0)
+            new = part.samples[: count - at]
             shared = min(max(reach - at, 0), len(new))
             if shared and reached_by:
                 old = samples[at : at + shared]
                 # A copy in single precision still agrees, and NaN disagrees with nothing.
                 differs = np.abs(old - new[:shared]) > 1e-6 * np.abs(old)
                 if differs.any():
-                    time = piece.start + differs.argmax() / self.sample_rate
+                    time = part.start + differs.argmax() / self.sample_rate
                     raise GlitchclustError(f"{reached_by.path} and {file.path} overlap but disagree at GPS {time:.3f}")
                 np.copyto(old, new[:shared], where=np.isnan(old))
             samples[at + shared : at + len(new)] = new[shared:]

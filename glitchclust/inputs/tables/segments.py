@@ -23,7 +23,8 @@ def _spellings(*words: str) -> tuple[str, ...]:
     return tuple(form.format(word) for word in words for form in forms)
 
 
-_START_KEYS, _END_KEYS = _spellings("start", "begin"), _spellings("end", "stop")
+_START_KEYS = _spellings("start", "begin")
+_END_KEYS = _spellings("end", "stop")
 _DURATION_KEYS = ("duration",)
 
 

@@ -53,14 +53,16 @@ class Triggers:
         order = np.argsort(self.rows[which])
         rows = self.rows[which][order]
         shares = zip(self.blocks, np.split(rows, np.searchsorted(rows, list(self.blocks)[1:])), strict=False)
-        shares_used = [(first, own) for first, own in shares if len(own) or not (len(rows) or first)]
-        parts = [_other_columns(self.blocks[first].read().iloc[own - first]) for first, own in shares_used]
+        # With no rows wanted, the first block still gives the columns.
+        used = [(first, own) for first, own in shares if len(own) or not (len(rows) or first)]
+        parts = [_other_columns(self.blocks[first], own - first) for first, own in used]
         columns: dict[str, Any] = {"gps_time": self.times[which]}
         if any(part.shape[1] for part in parts):
-            for name, cells in pd.concat(parts).iloc[np.argsort(order)].items():
-                # A text column that a file lacks is empty there.
-                values = cells.astype(object).fillna("").astype(str) if cells.dtype.kind == "O" else cells
-                columns["trigger_gps_time" if name == "gps_time" else name] = values.to_numpy()
+            for name, cells in pd.concat(parts).items():
+                values = cells.to_numpy()[np.argsort(order)]
+                if values.dtype == object:  # a text column that a file lacks is empty there
+                    values = np.array([*map(str, np.where(pd.isna(values), "", values))], object)
+                columns["trigger_gps_time" if name == "gps_time" else name] = values
         return pd.DataFrame(columns | ({"merged_tiles": self.tiles[which]} if self.tiles.any() else {}))
 
 
@@ -115,8 +117,11 @@ def _needed_columns(block: Block) -> list[Any] | None:
     return [*time_columns(block), *(name for name in block.columns if column_key(name) in ORIGIN_KEYS)]
 
 
-def _other_columns(table: pd.DataFrame) -> pd.DataFrame:
-    time = time_column(table) if table.shape[1] else 0
+def _other_columns(block: Block, rows: np.ndarray) -> pd.DataFrame:
+    if len(block.columns) == 1:
+        return pd.DataFrame(index=pd.RangeIndex(len(rows)))
+    table = block.read().iloc[rows]
+    time = time_column(table)
     return table.drop(columns=[time, nanosecond_column(table, time)], errors="ignore")
 
 
