@@ -12,7 +12,9 @@ from scipy.signal import lfilter
 from sets import STORE
 from stopwatch import command, heading, peak_memory, row, run_words, seconds
 
-START, RATE, FILE_SECONDS = 1_300_000_000, 16384, 4096
+START = 1_300_000_000
+RATE = 16384
+FILE_SECONDS = 4096
 FILES = 4
 CHANNEL = "L1:GWOSC-16KHZ_R1_STRAIN"
 
@@ -63,7 +65,8 @@ def day_files(suffix: str) -> list[Path]:
     paths = [folder / f"L-L1_TEST-{start}-{FILE_SECONDS}.{suffix}" for start in starts]
     for number, path in enumerate(paths):
         if not path.exists():
-            write, draft = write_gwf if suffix == "gwf" else write_hdf5, folder / f"draft.{suffix}"
+            write = write_gwf if suffix == "gwf" else write_hdf5
+            draft = folder / f"draft.{suffix}"
             write(draft, starts[number], noise(number, FILE_SECONDS))
             draft.rename(path)
     return paths
@@ -74,7 +77,8 @@ def day() -> None:
     for name, suffix, read in ("HDF5", "hdf5", read_hdf5), ("GWF", "gwf", read_gwf):
         paths = day_files(suffix)
         bare = seconds(partial(read, paths[0]))
-        (one, _), (every, peak) = timed_run("--strain", paths[0]), timed_run("--strain", *paths)
+        (one, _) = timed_run("--strain", paths[0])
+        (every, peak) = timed_run("--strain", *paths)
         further = (every - one) / (FILES - 1)
         row(name, f"{bare:.2f} s", f"{one:.1f} s", f"{further:.2f} s", f"{further / bare:.2f}×", f"{peak:.2f} GiB")
 

@@ -19,12 +19,14 @@ def glitches(count: int, strain: bool = False) -> Path:
     """Beyond 20,000, snippets are copies that are a little fainter and have some fresh noise, which is far quicker."""
     if count <= _MOST_MADE:
         return make(SET, SEED, count, strain)
-    folder, source = STORE / f"{SET}-{count}-{SEED}-copies", glitches(_MOST_MADE)
+    folder = STORE / f"{SET}-{count}-{SEED}-copies"
+    source = glitches(_MOST_MADE)
     if not (folder / "truth.csv").exists():
         folder.mkdir(exist_ok=True)
         truth = pd.concat([pd.read_csv(source / "truth.csv")] * (count // _MOST_MADE))
         truth["gps_time"] = truth["gps_time"].iloc[0] + 12 * np.arange(len(truth))
-        rng, fresh = np.random.default_rng(SEED), np.float32(np.sqrt(1 - _KEPT**2))
+        rng = np.random.default_rng(SEED)
+        fresh = np.float32(np.sqrt(1 - _KEPT**2))
         with h5py.File(source / "snippets.h5") as made, h5py.File(folder / "snippets.h5", "w") as copies:
             copies["gps_time"] = truth["gps_time"]
             waveforms = copies.create_dataset("waveforms", (len(truth), made["waveforms"].shape[1]), "f4")
@@ -51,8 +53,10 @@ def frames(folder: Path) -> Path:
 def auxiliary(folder: Path) -> Path:
     """Channels that trigger every ten seconds or so. The first few also see one family each."""
     if not (path := folder / "auxiliary.csv").exists():
-        truth, rng = pd.read_csv(folder / "truth.csv"), np.random.default_rng(SEED)
-        seen, (start, end) = [own["gps_time"] for _, own in truth.groupby("label")], truth["gps_time"].iloc[[0, -1]]
+        truth = pd.read_csv(folder / "truth.csv")
+        rng = np.random.default_rng(SEED)
+        seen = [own["gps_time"] for _, own in truth.groupby("label")]
+        (start, end) = truth["gps_time"].iloc[[0, -1]]
         tables = []
         for number in range(_CHANNELS):
             times = np.sort(np.r_[rng.uniform(start, end, int(end - start) // 10), seen[number] if number < 3 else []])
