@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.signal import lfilter
 
-HOUR, DAY = 3600.0, 86400.0
+HOUR = 3600.0
+DAY = 86400.0
 START = 1238166018.0
 _STEP = 60.0
 
@@ -76,5 +77,6 @@ def steady(kind, rng, daily, days):
 
 def stepped(kind, rng, before, after, when, days):
     """The daily rate changes at `when` seconds."""
-    first, second = steady(kind, rng, before, days), steady(kind, rng, after, days)
+    first = steady(kind, rng, before, days)
+    second = steady(kind, rng, after, days)
     return np.r_[first[first < when], second[second >= when]]

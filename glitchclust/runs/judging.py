@@ -78,7 +78,10 @@ def judge(before: Recent, today: Digest, recurrences: Mapping[int, Recurrence], 
         noise = _noise_news(recent, today)
         items += noise + _drifts(recent, followed, noise, [item.row for item in items if item.kind == "storm"])
         items += _periods(recent, recurrences)
-    items.sort(key=lambda item: (item.row != DETECTOR, _KINDS.index(item.kind), np.nan_to_num(item.chance)))
+    names = [*today.figures["name"], ""]
+    items.sort(
+        key=lambda item: (item.row != DETECTOR, _KINDS.index(item.kind), np.nan_to_num(item.chance), names[item.row])
+    )
     return Verdict(items, replace(recent, established=recent.established | new))
 
 
@@ -108,7 +111,7 @@ def _new(recent: Recent, row: int) -> Item:
 def _rate_news(recent: Recent, today: Digest, followed: np.ndarray) -> list[Item]:
     """One item at the most for each family, and one for those that changed together."""
     marks = recent.figures["mark"]
-    usual_clump = _quantile(recent.figures["clump"][:, :-1], 0.5)
+    usual_clump = _quantile(recent.figures["clump"][:, :-1], 0.75)  # a run of few clumps seldom has a large one
     clump = np.fmax(np.fmax(recent.figures["clump"], usual_clump[:, None]), 1)
     error = clump / (recent.seconds / 3600)
     track = Track(_RATES, np.where(followed[:, None], hourly(recent), np.nan), error, 1 / error)
@@ -183,7 +186,8 @@ def _common_change(recent: Recent, track: Track, found: Comparison, items: dict[
         return {}
     window, chance = changed[0]
     rows = np.flatnonzero(quotable[:, window])
-    example = int(rows[np.argsort(np.abs(found.shift[rows, window]), kind="stable")[(len(rows) - 1) // 2]])
+    by_shift = sorted(rows, key=lambda row: (abs(found.shift[row, window]), recent.figures["name"][row, -1]))
+    example = int(by_shift[(len(rows) - 1) // 2])
     item = _item("rise" if common.shift[0, window] > 0 else "fall", track, found, example, window, chance)
     # What each family would have had, had it only gone along.
     ratio = max(common.now[0, window] / common.before[0, window], 1e-3)

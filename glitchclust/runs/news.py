@@ -130,7 +130,8 @@ class _Wording:
         )
         if not item.families:
             return words
-        largest = sorted(item.families, key=lambda row: -self.recent.figures["count"][row, -1])
+        today = self.recent.figures[:, -1]
+        largest = sorted(item.families, key=lambda row: (-today["count"][row], today["name"][row]))
         names = ", ".join(self.families.names[row] for row in largest[:_NAMES_LISTED])
         others = " and others" * (len(largest) > _NAMES_LISTED)
         return f"{words} That can change the SNR and shape of {names}{others}."

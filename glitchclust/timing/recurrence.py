@@ -41,7 +41,8 @@ def recurrence(times: np.ndarray, live: np.ndarray) -> Recurrence | None:
     times = times[contains(live, times)]
     if len(times) < FEWEST or (clock := _clock(times, live)) is None:
         return None
-    (period, chance, *searched), intervals = clock, live_intervals(times, live)
+    period, chance, *searched = clock
+    intervals = live_intervals(times, live)
     usual, crowding = hump(intervals, _SHORTEST)
     if 2 * crowding < SIGNIFICANT <= 2 * chance:
         mean, deviation = fit_hump(intervals[np.abs(intervals / usual - 1) < 0.5] / usual - 1)
@@ -54,7 +55,8 @@ def recurrence(times: np.ndarray, live: np.ndarray) -> Recurrence | None:
 
 def _clock(times: np.ndarray, live: np.ndarray) -> tuple[float, float, float, float] | None:
     """By Fisher's test: the period, its chance, and the range searched."""
-    times, live = times - live[0, 0], live - live[0, 0]
+    times = times - live[0, 0]
+    live = live - live[0, 0]
     span = live[-1, 1]
     # A family that keeps a period has few intervals below it.
     shortest = max(_SHORTEST, np.clip(np.quantile(np.diff(times), 0.1) / 2, *span / _SHORTEST_CYCLES))
@@ -72,11 +74,13 @@ def _peak(times: np.ndarray, live: np.ndarray, shortest: float) -> tuple[float, 
     """The period, Fisher's p and the power of the highest peak between `shortest` and twice that."""
     width = shortest / _BINS
     edges = width * np.arange(live[-1, 1] // width + 2)
-    counts, exposure = np.diff(np.searchsorted(times, edges)), live_seconds(live, edges)
+    counts = np.diff(np.searchsorted(times, edges))
+    exposure = live_seconds(live, edges)
     local_rate = _ratio(*(np.convolve(values, _LOCAL, "same") for values in (counts, exposure)))
     expected = local_rate * exposure
     length = fft.next_fast_len(_PADDING * len(counts), real=True)
-    first, last = length // (2 * _BINS), length // _BINS + 1
+    first = length // (2 * _BINS)
+    last = length // _BINS + 1
     power = np.abs(fft.rfft(counts - expected, length)[first : last + 1]) ** 2
     contrast = _ratio(power, _continuum(power))
     (chance,), _ = fisher_test(contrast[None])
@@ -92,8 +96,11 @@ def _peak(times: np.ndarray, live: np.ndarray, shortest: float) -> tuple[float, 
 
 def _continuum(power: np.ndarray) -> np.ndarray:
     """The running mean, which bursts raise over a broad band and a period does not."""
-    reach, index, total = max(_NEIGHBOURS, len(power) // 8), np.arange(len(power)), np.r_[0, power.cumsum()]
-    low, high = np.maximum(index - reach, 0), np.minimum(index + reach + 1, len(power))
+    reach = max(_NEIGHBOURS, len(power) // 8)
+    index = np.arange(len(power))
+    total = np.r_[0, power.cumsum()]
+    low = np.maximum(index - reach, 0)
+    high = np.minimum(index + reach + 1, len(power))
     return (total[high] - total[low]) / (high - low)
 
 

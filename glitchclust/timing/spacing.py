@@ -26,13 +26,16 @@ def hump(intervals: np.ndarray, shortest: float) -> tuple[float, float]:
     """
     reach = np.log(intervals.max(initial=shortest) / shortest)
     grids = [shortest * np.exp(np.arange(0, reach + half, half)) for half in _HALF_WIDTHS]
-    centre, half = np.concatenate(grids), np.repeat(_HALF_WIDTHS, [len(grid) for grid in grids])
+    centre = np.concatenate(grids)
+    half = np.repeat(_HALF_WIDTHS, [len(grid) for grid in grids])
     edges = np.maximum(centre * np.array(np.broadcast_arrays(_FLANKS[0], 1 - half, 1 + half, _FLANKS[1])), shortest)
-    counts, widths = np.diff(intervals.searchsorted(edges), axis=0), np.diff(edges, axis=0)
+    counts = np.diff(intervals.searchsorted(edges), axis=0)
+    widths = np.diff(edges, axis=0)
     tried = (counts[1] >= _FEWEST) & (widths[:2].min(axis=0) >= shortest)
     if not tried.any():
         return np.nan, 1.0
-    (below, within, above), (lower, width, upper) = counts[:, tried], widths[:, tried]
+    below, within, above = counts[:, tried]
+    lower, width, upper = widths[:, tried]
     chances = np.maximum(
         special.bdtrc(within - 1, within + below, width / (width + lower)),
         special.bdtrc(within - 1, within + above, width / (width + upper / _STANDS_OUT)),
@@ -46,7 +49,8 @@ def fit_hump(offsets: np.ndarray) -> tuple[float, float]:
     weights = np.exp(-((offsets / 0.2) ** 2))
     for _ in range(_FIT_STEPS):
         mean = np.average(offsets, weights=weights)
-        deviation, share = np.sqrt(np.average((offsets - mean) ** 2, weights=weights)) + 1e-9, weights.mean()
+        deviation = np.sqrt(np.average((offsets - mean) ** 2, weights=weights)) + 1e-9
+        share = weights.mean()
         density = share * np.exp(-(((offsets - mean) / deviation) ** 2) / 2) / (deviation * np.sqrt(2 * np.pi))
         weights = density / (density + (1 - share) + 1e-12)
     return mean, deviation

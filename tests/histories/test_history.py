@@ -6,6 +6,8 @@ import pytest
 from bursty_times import DAY, START
 from daily_runs import STORED, at_random, day, days, evenly, model, written
 from edited_runs import changed
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from injected_strain import command, refusal
 
 import glitchclust
@@ -94,11 +96,30 @@ def eventful():
     return runs[1:]
 
 
-@pytest.mark.parametrize("given", [slice(0, 10), slice(0, 8), slice(4, 10), slice(7, 8)], ids=str)
-def test_the_history_tells_what_each_run_told(eventful, given):
-    told = pd.concat([run.news for run in eventful[given]], ignore_index=True)
+@pytest.mark.parametrize("chosen", [slice(0, 10), slice(0, 8), slice(4, 10), slice(7, 8)], ids=str)
+def test_the_history_tells_what_each_run_told(eventful, chosen):
+    told = pd.concat([run.news for run in eventful[chosen]], ignore_index=True)
     assert len(told)
-    pd.testing.assert_frame_equal(history(eventful[given]).news[told.columns], told)
+    pd.testing.assert_frame_equal(history(eventful[chosen]).news[told.columns], told)
+
+
+_COUNTS = st.sampled_from([0, 1, 5, 30, 300])
+_DAYS = st.tuples(st.sampled_from([0.01, 3, 24]), st.sampled_from([1, 0.5, 0.01]), *[_COUNTS] * 4)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=12)
+@given(st.lists(_DAYS, min_size=1, max_size=6))
+def test_any_series_has_the_same_news_both_ways(plans):
+    runs = [None]
+    for number, (hours, crowding, *sizes) in enumerate(plans):
+        members = at_random(number, **{f"F{at}": size for at, size in enumerate(sizes, 1) if size})
+        members = {name: times * hours / 25 * (crowding if name == "F1" else 1) for name, times in members.items()}
+        runs.append(day(number, runs[-1], members, hours=hours))
+    result = history(runs[1:])
+    assert result.news["sentence"].tolist() == [sentence for run in runs[1:] for sentence in run.news["sentence"]]
+    assert not result.news["sentence"].str.contains(r"\b(?:nan|inf)\b").any()
+    assert np.isfinite(result.levels["rate"].to_numpy(float)).all()
 
 
 def test_an_exception_ends_and_a_storm_is_no_level(eventful):

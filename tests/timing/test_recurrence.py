@@ -7,7 +7,8 @@ from glitchclust.base.intervals import coalesce, contains
 from glitchclust.timing.rates import live_seconds
 from glitchclust.timing.recurrence import recurrence
 
-START, SPAN = 1.25e9, 20_000
+START = 1.25e9
+SPAN = 20_000
 
 
 def segments(period, length):
@@ -63,7 +64,8 @@ def test_bursts_at_random_times_fake_no_period():
 
 
 def test_times_rounded_to_seconds_fake_no_period():
-    rng, live = np.random.default_rng(2), np.array([[START, START + 350_000]])
+    rng = np.random.default_rng(2)
+    live = np.array([[START, START + 350_000]])
     assert_no_period(recurrence(np.unique(START + rng.integers(350_000, size=20_000)), live) for _ in range(2))
 
 
@@ -110,7 +112,8 @@ def test_too_few_glitches_are_not_tested():
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(1, 9)), min_size=1), st.sets(st.integers(-5, 75), min_size=2))
 def test_live_seconds_equal_a_count_of_seconds(pieces, edges):
-    live, edges = coalesce([(start, start + length) for start, length in pieces]), np.array(sorted(edges))
+    live = coalesce([(start, start + length) for start, length in pieces])
+    edges = np.array(sorted(edges))
     seconds = {second for start, length in pieces for second in range(start, start + length)}
     expected = [len(seconds & set(range(low, high))) for low, high in zip(edges, edges[1:], strict=False)]
     assert live_seconds(live, edges) == pytest.approx(expected)
