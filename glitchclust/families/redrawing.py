@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glitchclust.families.catalog import Catalog
-from glitchclust.families.parts import COLUMNS, identity_of
+from glitchclust.families.parts import COLUMNS, identity_of, redated
 from glitchclust.families.space import Space
 from glitchclust.waveform.measure import Glitches
 from glitchclust.waveform.prototypes import prototype
@@ -46,9 +46,8 @@ def redrawn(catalog: Catalog, names: np.ndarray, space: Space) -> Catalog:
             members = catalog.references.take(rows)
             prototypes[name] = prototype(members, space.embed(members).coordinates, older.waveform)
     retired = catalog.retiring(name for name in catalog.names if name not in prototypes)
-    return replace(
-        catalog, prototypes=prototypes, parts=pd.DataFrame(parts).astype(COLUMNS), part=part, retired=retired
-    )
+    table = redated(pd.DataFrame(parts).astype(COLUMNS), catalog.part, part, catalog.references["gps_time"])
+    return replace(catalog, prototypes=prototypes, parts=table, part=part, retired=retired)
 
 
 def following(

@@ -83,6 +83,15 @@ def test_a_merge_that_was_undone_is_undone_in_the_history(tmp_path):
     assert set(pd.concat([result.news, tuesday.news, wednesday.news])["kind"]) <= {"periodic"}
 
 
+def test_after_a_division_each_family_was_first_seen_at_a_glitch_of_its_own():
+    monday, tuesday = days({"F1": 30}, {"F1": 30}, shapes={"F1": [1] * 10 + [0] * 20})
+    names = np.array(["low"] * 10 + ["F1"] * 20, object)
+    tuesday = rearranged(tuesday, names, redrawn(tuesday.inherited, names, tuesday.space))
+    expected = {"low": monday.times[0], "F1": monday.times[10]}
+    assert tuesday.past["first_seen"].to_dict() == expected
+    assert history([monday, tuesday]).families.set_index("family")["first_seen"].to_dict() == expected
+
+
 @pytest.fixture(scope="module")
 def eventful():
     """A quiet day 3, a new family from day 4, a storm on day 5, and a loss from day 7."""
