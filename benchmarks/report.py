@@ -7,10 +7,14 @@ Each figure is the least of three, each in a new process, with its imports and w
 
 import io
 import multiprocessing
+import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 import glitchclust
 
@@ -18,11 +22,24 @@ REPEATS = 3
 
 
 def whole_report(run, folder):
-    start = time.process_time()
+    """With the run's workers, and with the compiled code loaded, as it is by the end of a run."""
+    qscan_of_a_prototype(run)
+    start = cpu_seconds()
     from glitchclust.report import write_report
 
     write_report(run, folder)
-    return time.process_time() - start
+    return cpu_seconds() - start
+
+
+def qscan_of_a_prototype(run):
+    from glitchclust.signal.qscan import best_q
+
+    waveform = next(iter(run.prototypes.values())).waveform
+    best_q(waveform, run.glitches.sample_rate, (100, 200), (5,), np.array([0.9, 1.1]))
+
+
+def cpu_seconds():
+    return time.process_time() + sum(os.times()[2:4])
 
 
 def pictures(run):
@@ -30,7 +47,7 @@ def pictures(run):
     from glitchclust.report.writing import charts_of
 
     charts = charts_of(run)
-    of_families = [[family.members, family.spectrum, family.qscan] for family in charts.families]
+    of_families = [family.in_file for family in charts.families]
     return [*of_families, *([chart] for chart in charts.overall.values()), *[charts.traces] * bool(charts.traces)]
 
 
@@ -92,6 +109,7 @@ def measure(job, run_dir):
 
 if __name__ == "__main__":
     print(glitchclust.load(sys.argv[1]))
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for job in (whole_report, png_ours, png_matplotlib, svg_ours, svg_matplotlib):
-            print(f"{job.__name__:15} {min(pool.apply(measure, (job, sys.argv[1])) for _ in range(REPEATS)):.2f} s")
+            seconds = min(pool.submit(measure, job, sys.argv[1]).result() for _ in range(REPEATS))
+            print(f"{job.__name__:15} {seconds:.2f} s")

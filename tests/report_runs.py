@@ -8,6 +8,7 @@ import pandas as pd
 from edited_runs import changed
 
 import glitchclust
+from glitchclust.families.standing import Doubt
 from glitchclust.runs.assembly import assemble
 from glitchclust.simulate import SETS, simulate_snippets
 
@@ -73,3 +74,50 @@ def repeated(run, count):
 def without_scans(run):
     """As a run of format 1 opens."""
     return changed(run, glitches=replace(run.glitches, scans=0 * run.glitches.scans))
+
+
+def with_columns(run, assignments=None, **clusters):
+    """With further columns. Those of `clusters` are dicts by name, and are blank or false for the other families."""
+    names = run.clusters["name"]
+    columns = {
+        column: [values.get(name, type(next(iter(values.values())))()) for name in names]
+        for column, values in clusters.items()
+    }
+    return replace(
+        run, clusters=run.clusters.assign(**columns), assignments=run.assignments.assign(**assignments or {})
+    )
+
+
+def with_news(run, *items):
+    """With exactly this news, each given as its family, kind and sentence."""
+    run = replace(run)
+    vars(run)["news"] = pd.DataFrame(items, columns=["family", "kind", "sentence"]).reindex(columns=run.news.columns)
+    return run
+
+
+def with_doubt(run, **doubts):
+    """With these families in doubt, and no others."""
+    every = {name: doubts.get(name, Doubt()) for name in run.prototypes}
+    fields = ("may_be_several", "may_belong_with", "standing")
+    return with_columns(run, **{field: {name: getattr(one, field) for name, one in every.items()} for field in fields})
+
+
+def with_classes():
+    """F1 is blips, F2 a mix, and F3 one repeating waveform that is like nothing known."""
+    run = with_clusters(awkward_run(), ["F1"] * 50 + ["F2"] * 30 + ["F3"] * 10)
+    run = with_clusters(changed(run, inherited=untimed_run().inherited), run.cluster)
+    looks_like = ["Blip"] * 50 + ["Tomte"] * 18 + ["Koi_Fish"] * 12 + [""] * 10
+    return with_columns(
+        run,
+        {"looks_like": pd.array(looks_like, str), "looks_like_probability": [0.87] * 80 + [np.nan] * 10},
+        looks_like={"F1": "Blip", "F2": "Tomte"},
+        kind={"F1": "varied", "F2": "varied", "F3": "repeating"},
+    )
+
+
+def many_families():
+    """Thirty, of which only the smallest has a name, in trains of two."""
+    run = repeated(untimed_run(), 240)
+    run = changed(run, probability=np.ones(240), component=np.zeros(240, int), triggers=pd.DataFrame())
+    run = with_clusters(run, [f"F{1 + row // 8}" for row in range(238)] + ["a rather long name, " * 3 + "_"] * 2)
+    return changed(run, assignments=run.assignments.assign(episode=np.arange(240) // 2))

@@ -9,7 +9,7 @@ import click
 import glitchclust
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import locked
-from glitchclust.cli.common import PATH, overwrite_flag, run_folder, show, text_table
+from glitchclust.cli.common import PATH, overwrite_flag, printable, run_folder, show, text_table
 
 if TYPE_CHECKING:
     from glitchclust.runs.run import Run
@@ -53,6 +53,15 @@ def label(
     if listed:
         _list_examples(result)
     show_taught(result, run_dir)
+    _remark_on_witnesses(result)
+
+
+def _remark_on_witnesses(result: "Run") -> None:
+    from glitchclust.report.witness_wording import changed_text
+
+    remark = changed_text(result.witnesses) if result.witnesses else ""
+    if remark:
+        click.echo(printable(remark))
 
 
 def _list_examples(result: "Run") -> None:
@@ -98,3 +107,4 @@ def recut(run_dir: Path, families: int | None, valley: float | None, out: Path |
         result = glitchclust.recut(glitchclust.load(run_dir), families=families, valley=valley)
         glitchclust.save(result, out, overwrite=overwrite)
     show(result, out)
+    _remark_on_witnesses(result)

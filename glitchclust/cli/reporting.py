@@ -32,7 +32,7 @@ def forecast(run_dir: Path, glitches: int) -> None:
     with locked(run_dir):
         result = glitchclust.load(run_dir).forecast(glitches)
         click.echo(result.summary())
-        with amended(run_dir) as scratch:
+        with amended(run_dir, (f"{PLOTS}/forecast-{glitches}.*",)) as scratch:
             (scratch / PLOTS).mkdir()
             write_chart(forecast_chart(result), scratch / name)
     click.echo(f"The plot is {run_dir.expanduser() / name}.")

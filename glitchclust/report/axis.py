@@ -66,6 +66,13 @@ def axis_from_zero(label: str, values: ArrayLike, scale: Scale = "linear") -> Ax
     return Axis(label, 0, (1 + 2 * _MARGIN) * np.nan_to_num(values).max(initial=0) or 1, scale)
 
 
+def time_axis(reach: float) -> Axis:
+    """So many seconds on each side of a glitch's peak."""
+    if reach < 0.3:
+        return Axis("Time from the peak (ms)", -1000 * reach, 1000 * reach)
+    return Axis("Time from the peak (s)", -reach, reach)
+
+
 def round_seconds(least: float) -> float:
     """The shortest duration that is round on a clock and at least this long."""
     return _DAY * _round_step(least / _DAY) if least > _DAY else float(_ROUND_SECONDS[least <= _ROUND_SECONDS][0])

@@ -17,7 +17,7 @@ VIRIDIS = (
 )
 SNR_STEPS = (10, 30, 100)  # at each, a dot grows
 _DOT_GROWTH = 1.5
-_LONGEST_ENTRY = 22
+_LONGEST_ENTRY = 28
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from glitchclust.report.lettering import lettering
+from glitchclust.report.fonts import drawable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +28,7 @@ def plot_confusion(table: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
         colour = "white" if share[row, column] > 0.6 else "black"
         ax.text(column + 0.5, row + 0.5, f"{shown[row, column]}", ha="center", va="center", color=colour, size=8)
     for axis, names, style in ((ax.xaxis, table.columns[columns], _SLANTED), (ax.yaxis, table.index[rows], {})):
-        axis.set_ticks(np.arange(len(names)) + 0.5, [lettering(str(name))[0] for name in names], **style)
+        axis.set_ticks(np.arange(len(names)) + 0.5, [drawable(str(name))[0] for name in names], **style)
         for label, name in zip(axis.get_majorticklabels(), names, strict=True):
             write_literally(label, str(name))
     ax.set_xlabel(_heading("Cluster", table.shape[1]))

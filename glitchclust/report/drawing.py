@@ -26,7 +26,7 @@ from glitchclust.report.chart import (
     short_legend,
     size_key,
 )
-from glitchclust.report.lettering import lettering
+from glitchclust.report.fonts import drawable
 
 _POINTS_ACROSS = 1.4  # of a dot, for each pixel of its radius
 
@@ -35,7 +35,8 @@ class _RoundTicks(Locator):
     """Our ticks, for whatever range is in view."""
 
     def __init__(self, shown: matplotlib.axis.Axis, axis: Axis) -> None:
-        self._shown, self._axis = shown, axis
+        self._shown = shown
+        self._axis = axis
 
     def __call__(self) -> list[float]:
         room = self._shown.get_tick_space() * (0.4 if self._axis.scale == "time" else 0.8)
@@ -77,7 +78,7 @@ def draw(chart: Chart, ax: Axes) -> Axes:
 
 def write_literally(place: Text, words: str) -> None:
     """For text that holds users' names: never as mathematics, and in a font that has its letters."""
-    shown, font = lettering(words)
+    shown, font = drawable(words)
     place.set(text=shown, parse_math=False, usetex=False)
     if font:
         place.set_fontfamily(font.name)
@@ -112,7 +113,8 @@ def _draw_mark(mark: Mark, chart: Chart, ax: Axes) -> None:
 
 def _legend(chart: Chart, ax: Axes) -> None:
     # The names are set afterwards, since matplotlib drops a label that begins with an underscore.
-    names, sizes = short_legend(chart), size_key(chart)
+    names = short_legend(chart)
+    sizes = size_key(chart)
     handles = [
         *(Patch(color=colour, label="name") for colour in names),
         *(

@@ -7,7 +7,7 @@ import numpy as np
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.rows import thin
-from glitchclust.report.axis import Axis, axis_around, axis_from_zero, utc_text
+from glitchclust.report.axis import Axis, axis_around, axis_from_zero, time_axis, utc_text
 from glitchclust.report.chart import FAINT, INK, Band, Chart, Image, Lines, Mark, Note, bars
 from glitchclust.report.overview import Group, colours
 from glitchclust.report.spectra import amplitude_spectra, q_scan
@@ -16,7 +16,8 @@ from glitchclust.runs.run import Run
 
 _OVERLAID = 12
 _OF_EACH_SIGN = 5
-_EXAMPLES = 3
+_SIGNS = {"Positive": 1, "Negative": -1}
+_RANKED = 3  # most typical members, and oddest
 _POINTS = 480  # of a drawn waveform
 _COLUMNS = 160  # of a Q-scan
 _SHORTEST_SCAN = 0.04  # seconds on each side of the peak
@@ -45,7 +46,8 @@ class FamilyCharts:
 
     @cached_property
     def qscan(self) -> Chart:
-        rate, middle = self.run.glitches.sample_rate, len(self._prototype) // 2
+        rate = self.run.glitches.sample_rate
+        middle = len(self._prototype) // 2
         reach = min(middle - 1, max(round(_SHORTEST_SCAN * rate), 2 * _reach(self._prototype[None])))
         columns = middle + np.rint(np.linspace(-reach, reach, 2 * _COLUMNS + 1)[1::2]).astype(int)
         q, energy = q_scan(self._prototype, self._band, columns)
@@ -70,26 +72,31 @@ class FamilyCharts:
 
     @cached_property
     def typical(self) -> Chart:
-        return self._examples("Most typical members", self._by_typicality[::-1])
+        return self._one_by_one("Most typical members", self._shown["typical"])
 
     @cached_property
     def oddest(self) -> Chart:
-        return self._examples("Oddest members", self._by_typicality)
+        return self._one_by_one("Oddest members", self._shown["oddest"])
 
     @cached_property
     def signs(self) -> Chart:
-        lanes = []
-        for word, sign in (("Positive", 1), ("Negative", -1)):
+        captioned = []
+        for word, sign in _SIGNS.items():
             own = self._column("sign") == sign
             text = f"{word}: {own.sum():,}"
             if own.any():
                 text += f", median SNR {np.median(self._column('snr')[own]):.1f}"
-            lanes.append((text, sign * self._aligned(thin(self.group.rows[own], _OF_EACH_SIGN))))
-        return self._lanes("Split by sign", lanes, opacity=0.6)
+            captioned.append((text, sign * self._aligned(self._shown[word])))
+        return self._stacked("Split by sign", captioned, opacity=0.6)
 
     @cached_property
     def rate(self) -> Chart:
         return rate_chart(self.run, [self.group])
+
+    @property
+    def in_file(self) -> list[Chart]:
+        """The panels of the family's PNG file."""
+        return [self.members, self.spectrum, self.qscan]
 
     @property
     def _prototype(self) -> np.ndarray:
@@ -100,47 +107,65 @@ class FamilyCharts:
         return self.run.config.signal.low_frequency, self.run.glitches.sample_rate / 2
 
     @cached_property
-    def _overlaid(self) -> np.ndarray:
-        return self._aligned(thin(self.group.rows, _OVERLAID))
+    def _shown(self) -> dict[str, np.ndarray]:
+        """The rows whose waveforms are drawn."""
+        rows = self.group.rows
+        by_typicality = rows[np.argsort(self.run.typicality[rows])]
+        return {
+            "overlaid": thin(rows, _OVERLAID),
+            "typical": by_typicality[::-1][:_RANKED],
+            "oddest": by_typicality[:_RANKED],
+            **{word: thin(rows[self._column("sign") == sign], _OF_EACH_SIGN) for word, sign in _SIGNS.items()},
+        }
 
-    @property
-    def _by_typicality(self) -> np.ndarray:
-        return self.group.rows[np.argsort(self.run.typicality[self.group.rows])]
+    @cached_property
+    def _waveforms(self) -> dict[int, np.ndarray]:
+        """Of those rows, aligned all at once."""
+        rows = np.unique(np.concatenate(list(self._shown.values())))
+        return dict(zip(rows.tolist(), self.run.aligned_waveforms(rows), strict=True)) if len(rows) else {}
+
+    @cached_property
+    def _overlaid(self) -> np.ndarray:
+        return self._aligned(self._shown["overlaid"])
 
     def _column(self, name: str) -> np.ndarray:
         return self.run.assignments[name].to_numpy()[self.group.rows]
 
     def _aligned(self, rows: np.ndarray) -> np.ndarray:
-        return self.run.aligned_waveforms(rows) if len(rows) else np.zeros((0, len(self._prototype)), np.float32)
+        return np.array([self._waveforms[row] for row in rows], np.float32).reshape(-1, len(self._prototype))
 
     def _window(self, waveforms: np.ndarray) -> tuple[Axis, np.ndarray, np.ndarray]:
         """The time axis that suits waveforms (n, samples), and the times (points,) and values (n, points) to draw."""
-        rate, middle, reach = self.run.glitches.sample_rate, waveforms.shape[1] // 2, _reach(waveforms)
+        rate = self.run.glitches.sample_rate
+        middle = waveforms.shape[1] // 2
+        reach = _reach(waveforms)
         samples, values = _outline(waveforms[:, middle - reach : middle + reach + 1])
         x = time_axis(reach / rate)
         return x, x.high * (samples / reach - 1), values
 
-    def _examples(self, title: str, ranked: np.ndarray) -> Chart:
-        rows, lanes = ranked[:_EXAMPLES], []
+    def _one_by_one(self, title: str, rows: np.ndarray) -> Chart:
+        captioned = []
         for row, waveform in zip(rows, self._aligned(rows), strict=True):
-            time, snr = self.run.glitches["gps_time"][row], self.run.glitches["snr"][row]
+            time = self.run.glitches["gps_time"][row]
+            snr = self.run.glitches["snr"][row]
             when = f"{time:.3f} · {utc_text(time)[11:]} UTC" if self.run.has_times else f"Glitch {row + 1}"
-            lanes.append((f"{when} · SNR {snr:.0f}", waveform[None]))
-        return self._lanes(title, lanes, behind=True)
+            captioned.append((f"{when} · SNR {snr:.0f}", waveform[None]))
+        return self._stacked(title, captioned, behind=True)
 
-    def _lanes(
-        self, title: str, lanes: list[tuple[str, np.ndarray]], opacity: float = 1, behind: bool = False
+    def _stacked(
+        self, title: str, captioned: list[tuple[str, np.ndarray]], opacity: float = 1, behind: bool = False
     ) -> Chart:
         """Captioned sets of waveforms, one below another, with the prototype `behind` each if wanted."""
-        x, times, drawn = self._window(np.vstack([self._prototype, *(waveforms for _, waveforms in lanes)]))
-        prototype, *sets, _ = np.split(drawn, np.cumsum([1, *(len(waveforms) for _, waveforms in lanes)]))
+        x, times, drawn = self._window(np.vstack([self._prototype, *(waveforms for _, waveforms in captioned)]))
+        prototype, *sets, _ = np.split(drawn, np.cumsum([1, *(len(waveforms) for _, waveforms in captioned)]))
         marks: list[Mark] = []
-        for lane, ((caption, _), own) in enumerate(zip(lanes, sets, strict=True)):
-            level, gain = len(lanes) - lane - 0.62, 0.36 / np.abs(np.vstack([prototype, own])).max()
+        for place, ((caption, _), own) in enumerate(zip(captioned, sets, strict=True)):
+            level = len(captioned) - place - 0.62
+            gain = 0.36 / np.abs(np.vstack([prototype, own])).max()
             marks += [Lines(times, level + gain * prototype, FAINT, 0.7, 0.6)] * behind
             marks.append(Lines(times, level + gain * own, self.group.colour, 0.9, opacity))
-            marks.append(Note(0.02, 1 - lane / len(lanes), caption))
-        return Chart(title, x, Axis(_AMPLITUDE, 0, len(lanes) or 1, "blank"), marks)
+            marks.append(Note(0.02, 1 - place / len(captioned), caption))
+        return Chart(title, x, Axis(_AMPLITUDE, 0, len(captioned) or 1, "blank"), marks)
 
 
 def family_charts(run: Run, name: str) -> FamilyCharts:
@@ -168,8 +193,3 @@ def _outline(waveforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rising = waveforms[:, edges[1:] - 1] > waveforms[:, edges[:-1]]
     pairs = np.stack([np.where(rising, low, high), np.where(rising, high, low)], axis=2)
     return np.column_stack([edges[:-1], edges[1:] - 1]).ravel(), pairs.reshape(count, -1)
-
-
-def time_axis(reach: float) -> Axis:
-    unit, factor = ("ms", 1000) if reach < 0.3 else ("s", 1)
-    return Axis(f"Time from the peak ({unit})", -reach * factor, reach * factor)

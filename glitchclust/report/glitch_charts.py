@@ -6,9 +6,8 @@ import numpy as np
 from scipy import fft
 
 from glitchclust.base.records import WINDOW_SECONDS, Series
-from glitchclust.report.axis import axis_around
+from glitchclust.report.axis import axis_around, time_axis
 from glitchclust.report.chart import FAINT, Chart, Lines
-from glitchclust.report.family_charts import time_axis
 from glitchclust.report.recorded import qscan_chart
 from glitchclust.waveform.extent import central_range
 from glitchclust.waveform.measure import Glitches
@@ -30,7 +29,8 @@ class Recording:
 
 def stored_fit(glitch: Glitches, like: Series | None = None) -> Series:
     """One glitch's denoised waveform, on the grid of a series that holds its window, or else on its own."""
-    waveform, rate = glitch.waveforms.unpack(np.zeros(1, int))[0], glitch.sample_rate
+    waveform = glitch.waveforms.unpack(np.zeros(1, int))[0]
+    rate = glitch.sample_rate
     own = Series(float(glitch["window_time"][0]) - WINDOW_SECONDS / 2, rate, waveform)
     if like is None:
         return own
@@ -44,7 +44,8 @@ def scans(recording: Recording, time: float, what: str) -> list[Chart]:
 
 def fit_charts(glitch: Glitches, recording: Recording) -> list[Chart]:
     """The data under the fit, and the residual on the same scale and as a Q-scan."""
-    data, time = recording.series, float(glitch["gps_time"][0])
+    data = recording.series
+    time = float(glitch["gps_time"][0])
     fit = stored_fit(glitch, data)
     residual = replace(data, samples=data.samples - fit.samples)
     # The noise of other frequencies would hide a faint glitch.
@@ -54,8 +55,10 @@ def fit_charts(glitch: Glitches, recording: Recording) -> list[Chart]:
     gain = 1 / (1 + (frequency / high) ** 16) * (1 - 1 / (1 + (frequency / low) ** 16))
     passed = fft.irfft(gain * fft.rfft([data.samples, fit.samples, residual.samples]), len(fit.samples))
     reach = _reach(fit, time)
-    x, (times, lines) = time_axis(reach), _around(replace(fit, samples=passed), time, reach)
-    y, span = axis_around(_AMPLITUDE, lines), next((span for span in DURATIONS if span >= 2 * reach), DURATIONS[-1])
+    x = time_axis(reach)
+    times, lines = _around(replace(fit, samples=passed), time, reach)
+    y = axis_around(_AMPLITUDE, lines)
+    span = next((span for span in DURATIONS if span >= 2 * reach), DURATIONS[-1])
     marks = [Lines(x.high * times, lines[[0]], FAINT, 1), Lines(x.high * times, lines[[1]], _FIT_COLOUR, 1)]
     return [
         Chart(f"Data (grey) and fit (orange), {low:.0f}–{high:.0f} Hz", x, y, [*marks]),
@@ -65,8 +68,11 @@ def fit_charts(glitch: Glitches, recording: Recording) -> list[Chart]:
 
 
 def fit_alone(glitch: Glitches) -> Chart:
-    fit, time = stored_fit(glitch), float(glitch["gps_time"][0])
-    x, (times, line) = time_axis(reach := _reach(fit, time)), _around(fit, time, reach)
+    fit = stored_fit(glitch)
+    time = float(glitch["gps_time"][0])
+    reach = _reach(fit, time)
+    x = time_axis(reach)
+    times, line = _around(fit, time, reach)
     return Chart("Stored fit", x, axis_around(_AMPLITUDE, line), [Lines(x.high * times, line[None], _FIT_COLOUR, 1)])
 
 

@@ -9,8 +9,7 @@ import pandas as pd
 from glitchclust.config.sections import SignalConfig
 from glitchclust.report.chart import Chart
 from glitchclust.report.glitch_charts import Recording, fit_alone, fit_charts, scans, stored_fit
-from glitchclust.report.png import png
-from glitchclust.report.raster import Sheet
+from glitchclust.report.raster import Canvas
 from glitchclust.report.scan_charts import scan_charts, scans_of
 from glitchclust.runs.run import Run
 from glitchclust.waveform.measure import Glitches
@@ -18,7 +17,10 @@ from glitchclust.waveform.scans import scan_peaks
 
 MOST_LIKES = 23  # that are drawn
 
-_COLUMNS, _WIDTH, _HEIGHT, _HEADING = 4, 400, 310, 34
+_COLUMNS = 4
+_WIDTH = 400
+_HEIGHT = 310
+_HEADING = 34
 _LONGEST_NAME = 14
 
 
@@ -54,9 +56,9 @@ def kept_scan(run: Run, row: int, title: str) -> Chart:
 def _picture(charts: Sequence[Chart], heading: str, wide: int | None = None) -> bytes:
     """In rows. The chart at the place `wide` takes two columns."""
     widths = [1 + (place == wide) for place in range(len(charts))]
-    sheet = Sheet(_COLUMNS * _WIDTH, _HEADING + _HEIGHT * -(-sum(widths) // _COLUMNS))
-    sheet.write(heading, 8, 8, 17, bold=True)
+    canvas = Canvas(_COLUMNS * _WIDTH, _HEADING + _HEIGHT * -(-sum(widths) // _COLUMNS))
+    canvas.write(heading, 8, 8, 17, bold=True)
     for place, chart in enumerate(charts):
         row, column = divmod(sum(widths[:place]), _COLUMNS)
-        sheet.chart(chart, (_WIDTH * column, _HEADING + _HEIGHT * row), (_WIDTH * widths[place], _HEIGHT))
-    return png(sheet.image)
+        canvas.chart(chart, (_WIDTH * column, _HEADING + _HEIGHT * row), (_WIDTH * widths[place], _HEIGHT))
+    return canvas.png()

@@ -30,6 +30,17 @@ class Group:
     name: str
     colour: str
     rows: np.ndarray
+    looks_like: str = ""  # a standard class
+
+    @property
+    def title(self) -> str:
+        is_told = self.looks_like.casefold() in ("", self.name.casefold())
+        return self.name if is_told else f"{self.name} ({self.looks_like})"
+
+
+def has_classes(run: Run) -> bool:
+    """Whether the run compared its glitches with the standard classes. Older runs did not."""
+    return "looks_like" in run.clusters
 
 
 def new_families(run: Run) -> list[str]:
@@ -40,9 +51,14 @@ def new_families(run: Run) -> list[str]:
 def featured(run: Run) -> dict[str, str]:
     """The families that are shown in full, largest first, and their colours."""
     sizes = dict(zip(run.clusters["name"].tolist(), run.clusters["size"].tolist(), strict=True))
-    present, new = [name for name, size in sizes.items() if size and name in run.prototypes], set(new_families(run))
-    worthy = [name for rank, name in enumerate(present) if sizes[name] > HANDFUL or rank < _ALWAYS]
-    first = sorted(worthy, key=lambda name: name not in new)[:MOST_FEATURED]
+    present = [name for name, size in sizes.items() if size and name in run.prototypes]
+    in_news = set(run.news["family"])
+    new = set(new_families(run))
+    repeating = {name for name, kind in _column(run, "kind").items() if kind == "repeating"}
+    notable = in_news | repeating
+    worthy = [name for rank, name in enumerate(present) if sizes[name] > HANDFUL or rank < _ALWAYS or name in notable]
+    first = sorted(worthy, key=lambda name: (name not in in_news, name not in new, name not in repeating))
+    first = first[:MOST_FEATURED]
     chosen = list(dict.fromkeys([*first, *filter(is_named, present)]))[: len(PALETTE)]
     parts = run.lineage.parts
     colour = _lasting_colours(chosen, dict(zip(parts["family"].tolist(), parts["number"].tolist(), strict=True)))
@@ -58,12 +74,21 @@ def groups(run: Run) -> list[Group]:
     """All glitches, by colour. False triggers come first and small groups late, so that these are drawn on top."""
     own = {NOISE: _NOT_FAMILIES[NOISE], **featured(run), UNKNOWN: _NOT_FAMILIES[UNKNOWN]}
     place = pd.Index(list(own), object).get_indexer(pd.Index(run.cluster, object))
-    every = [Group(name, colour, np.flatnonzero(place == at)) for at, (name, colour) in enumerate(own.items())]
+    looks_like = _column(run, "looks_like")
+    every = [
+        Group(name, colour, np.flatnonzero(place == at), looks_like.get(name, ""))
+        for at, (name, colour) in enumerate(own.items())
+    ]
     return [group for group in [*every, Group("other families", OTHERS, np.flatnonzero(place < 0))] if len(group.rows)]
 
 
 def legend(shown: list[Group]) -> dict[str, str]:
-    return {group.colour: group.name for group in shown}
+    return {group.colour: group.title for group in shown}
+
+
+def _column(run: Run, name: str) -> dict[str, str]:
+    """Of `clusters`, by family; empty if the run lacks it."""
+    return dict(zip(run.clusters["name"], run.clusters[name].fillna(""), strict=True)) if name in run.clusters else {}
 
 
 def _lasting_colours(names: list[str], number: dict[str, int]) -> dict[str, str]:

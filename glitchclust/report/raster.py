@@ -1,5 +1,6 @@
-"""A chart as pixels, for the PNG files. docs/report.md has the time that this saves over matplotlib."""
+"""A chart as pixels, for the PNG files. matplotlib and resvg each take several times as long."""
 
+import io
 from functools import cache, lru_cache
 
 import numpy as np
@@ -20,15 +21,14 @@ from glitchclust.report.chart import (
     short_legend,
     size_key,
 )
-from glitchclust.report.lettering import lettering, standard_font
+from glitchclust.report.fonts import drawable, standard_font
 
-LEGEND_WIDTH = 190
 _MARGINS = (90, 34, 20, 66)  # left, top, right and bottom
 _FINER = 2  # Pillow does not smooth lines, so marks are drawn larger and then shrunk
 _TEXT = 13  # pixels
 
 
-class Sheet:
+class Canvas:
     """A white picture. Places are pixels from its top left."""
 
     def __init__(self, width: int, height: int) -> None:
@@ -36,9 +36,12 @@ class Sheet:
         self._pen = ImageDraw.Draw(self.image)
 
     def chart(self, chart: Chart, corner: tuple[int, int], size: tuple[int, int]) -> None:
-        left, top = corner[0] + _MARGINS[0], corner[1] + _MARGINS[1]
-        right, bottom = corner[0] + size[0] - _MARGINS[2], corner[1] + size[1] - _MARGINS[3]
-        width, height = right - left, bottom - top
+        left = corner[0] + _MARGINS[0]
+        top = corner[1] + _MARGINS[1]
+        right = corner[0] + size[0] - _MARGINS[2]
+        bottom = corner[1] + size[1] - _MARGINS[3]
+        width = right - left
+        height = bottom - top
         self.image.paste(_marks(chart, width, height), (left, top))
         self._pen.line([left, top, left, bottom, right, bottom], FAINT)
         for tick in chart.x.ticks(width // (100 if chart.x.scale == "time" else 50)):
@@ -68,15 +71,28 @@ class Sheet:
 
     def write(self, text: str, left: float, top: float, size: int = _TEXT, bold: bool = False) -> None:
         """Text that may hold a user's name."""
-        shown, font = lettering(text)
+        shown, font = drawable(text)
         self._stamp(_letters(shown, size, str(font.fname) if font else standard_font(bold)), left, top)
+
+    def png(self) -> bytes:
+        stream = io.BytesIO()
+        self.image.save(stream, "png", compress_level=1)
+        return stream.getvalue()
 
     def _stamp(self, mask: PIL.Image.Image, across: float, top: float, share_before: float = 0) -> None:
         self._pen.bitmap((round(across - share_before * mask.width), round(top)), mask, INK)
 
 
+def legend_width(chart: Chart) -> int:
+    """In pixels. Users' names are measured in the standard font, which is wide."""
+    names = [*(drawable(name)[0] for name in short_legend(chart).values()), *size_key(chart)]
+    return 40 + round(max(map(_font(standard_font(), _TEXT).getlength, names)))
+
+
 def _marks(chart: Chart, width: int, height: int) -> PIL.Image.Image:
     """The area within the axes."""
+    if len(chart.marks) == 1 and isinstance(chart.marks[0], Image):
+        return _image(chart.marks[0], (width, height))  # which needs no smoothing
     area = PIL.Image.new("RGB", (_FINER * width, _FINER * height), "white")
     pen = ImageDraw.Draw(area, "RGBA")
 
@@ -100,11 +116,15 @@ def _marks(chart: Chart, width: int, height: int) -> PIL.Image.Image:
                     pixels = places(x, y).astype(np.float32)[:, None] + _disc(_FINER * radius)
                     pen.point(pixels.ravel().data, mark.colour)  # type: ignore[arg-type]
             case Image():
-                levels = PIL.Image.fromarray(np.rint(255 * mark.values[::-1]).astype(np.uint8))
-                levels = levels.resize((width, height), PIL.Image.Resampling.BILINEAR)
-                levels.putpalette(colour_table(256))
-                return levels
+                area.paste(_image(mark, area.size))
     return area.reduce(_FINER)
+
+
+def _image(mark: Image, size: tuple[int, int]) -> PIL.Image.Image:
+    levels = PIL.Image.fromarray(np.rint(255 * mark.values[::-1]).astype(np.uint8))
+    levels = levels.resize(size, PIL.Image.Resampling.BILINEAR)
+    levels.putpalette(colour_table(256))
+    return levels
 
 
 def _ink(colour: str, opacity: float) -> tuple[int, ...]:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from glitchclust.report.axis import Axis
+from glitchclust.report.axis import Axis, time_axis
 from glitchclust.report.chart import Chart, Image
-from glitchclust.report.family_charts import time_axis
 from glitchclust.runs.run import Run
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.measure import MEASURES
@@ -21,7 +20,8 @@ def scans_of(run: Run, rows: np.ndarray) -> np.ndarray:
     scans = run.glitches.scans[rows]
     missing = scan_peaks(scans) == 0
     if missing.any():
-        fitted, rate = rows[missing], run.glitches.sample_rate
+        fitted = rows[missing]
+        rate = run.glitches.sample_rate
         measures = {name: run.glitches[name][fitted] for name in MEASURES}
         measures["window_time"] = measures["gps_time"]
         band = (run.config.signal.low_frequency, rate / 2)

@@ -32,9 +32,12 @@ def svg(chart: Chart, size: str = "panel") -> Markup:
 @lru_cache(256)
 def _axes(x: Axis, y: Axis, size: str) -> tuple[int, str]:
     """The pixels that they need on the left, and their markup."""
-    (most_across, most_up), labelled = _TICKS[size], size != "thumbnail"
-    across, up = x.ticks(max(3, most_across // 2) if x.scale == "time" else most_across), y.ticks(most_up)
-    texts, heights = [x.text(tick) for tick in across], [y.text(tick) for tick in up]
+    most_across, most_up = _TICKS[size]
+    labelled = size != "thumbnail"
+    across = x.ticks(max(3, most_across // 2) if x.scale == "time" else most_across)
+    up = y.ticks(most_up)
+    texts = [x.text(tick) for tick in across]
+    heights = [y.text(tick) for tick in up]
     longest = max(map(len, heights), default=0)
     left = 22 + max(30, 7 * longest + 4) if labelled else 36 if longest else 2
     if labelled:
@@ -80,7 +83,8 @@ def _mark(mark: Mark, chart: Chart) -> str:
             style = f'stroke="{mark.colour}" stroke-width="{mark.width}" stroke-opacity="{mark.opacity}"'
             return f'<g fill="none" {style}>{paths}</g>'
         case Band():
-            x, y = np.concatenate([mark.x, mark.x[::-1]]), np.concatenate([mark.low, mark.high[::-1]])
+            x = np.concatenate([mark.x, mark.x[::-1]])
+            y = np.concatenate([mark.low, mark.high[::-1]])
             outline = _moves(chart.x.fraction(x), chart.y.fraction(y))
             return f'<path fill="{mark.colour}" opacity="{mark.opacity}" d="m{outline}"/>'
         case Image():
@@ -94,10 +98,12 @@ def _dots(chart: Chart) -> str:
     marks = [mark for mark in chart.marks if isinstance(mark, Dots)]
     if not marks:
         return ""
-    covered, paths = np.zeros(_CELLS[0] * _CELLS[1]), []
+    covered = np.zeros(_CELLS[0] * _CELLS[1])
+    paths = []
     for mark in marks[::-1]:
         for radius, x, y in dots_by_radius(mark, chart)[::-1]:
-            across, up = chart.x.fraction(x), chart.y.fraction(y)
+            across = chart.x.fraction(x)
+            up = chart.y.fraction(y)
             cells = np.ravel_multi_index(
                 ((across * _CELLS[0]).astype(int), (up * _CELLS[1]).astype(int)), _CELLS, "clip"
             )
@@ -112,12 +118,14 @@ def _dots(chart: Chart) -> str:
 def _moves(across: np.ndarray, up: np.ndarray, each: str = "%d %d ") -> str:
     """From the origin to each point in turn."""
     points = np.zeros((len(across) + 1, 2), int)
-    points[1:, 0], points[1:, 1] = np.rint(STEPS * across), np.rint(STEPS * (1 - up))
+    points[1:, 0] = np.rint(STEPS * across)
+    points[1:, 1] = np.rint(STEPS * (1 - up))
     return (each * len(across)) % tuple((points[1:] - points[:-1]).ravel().tolist())
 
 
 def _png(values: np.ndarray) -> str:
-    image, stream = PIL.Image.fromarray(np.rint((_IMAGE_LEVELS - 1) * values[::-1]).astype(np.uint8)), io.BytesIO()
+    image = PIL.Image.fromarray(np.rint((_IMAGE_LEVELS - 1) * values[::-1]).astype(np.uint8))
+    stream = io.BytesIO()
     image.putpalette(colour_table(_IMAGE_LEVELS))
     image.save(stream, "png", compress_level=1)
     return base64.b64encode(stream.getvalue()).decode()

@@ -20,7 +20,7 @@ class Timeline:
     axis: Axis
     step: float
     edges: np.ndarray  # (bins + 1,)
-    hours: np.ndarray  # (bins,) of live time; NaN where there is next to none
+    hours: np.ndarray  # (bins,) of `Run.coverage`; NaN where there is next to none
 
 
 def has_timeline(run: Run) -> bool:
@@ -38,7 +38,7 @@ def timeline(run: Run) -> Timeline:
     start, end = time_span(run)
     step = round_seconds((end - start) / _MOST_BINS)
     edges = round_times(start, end, step)
-    hours = (live_seconds(run.live, edges) if len(run.live) else np.diff(edges)) / 3600
+    hours = (live_seconds(run.coverage, edges) if len(run.coverage) else np.diff(edges)) / 3600
     hours[hours < _SLIVER * np.median(hours[hours > 0])] = np.nan
     axis = Axis(f"UTC and GPS time, from {utc_text(edges[0])[:10]}", edges[0], edges[-1], "time")
     return Timeline(axis, step, edges, hours)
@@ -46,13 +46,16 @@ def timeline(run: Run) -> Timeline:
 
 def rate_chart(run: Run, stacked: list[Group]) -> Chart:
     """The groups' rates, one upon another, and a line for their episodes. Bins with no live time are shaded."""
-    line, times = timeline(run), run.assignments["gps_time"].to_numpy()
+    line = timeline(run)
+    times = run.assignments["gps_time"].to_numpy()
     rates = [np.nan_to_num(np.histogram(times[group.rows], line.edges)[0] / line.hours) for group in stacked]
     levels = np.cumsum([np.zeros(len(line.hours)), *rates], axis=0)
     y = axis_from_zero("Glitches per live hour" if len(run.live) else "Glitches per hour", levels)
     marks: list[Mark] = [bars(line.edges, levels[0], np.isnan(line.hours) * y.high, GRID)]
     marks += [bars(line.edges, levels[at], levels[at + 1], group.colour) for at, group in enumerate(stacked)]
-    remark = ", gaps shaded" if np.isnan(line.hours).any() else "" if len(run.live) else ", live time unknown"
+    remark = "" if len(run.live) else ", live time unknown"
+    if np.isnan(line.hours).any():
+        remark += ", gaps shaded"
     starts = [episode_starts(run, group.rows) for group in stacked]
     if sum(map(len, starts)) < sum(len(group.rows) for group in stacked):
         rate = np.nan_to_num(np.histogram(times[np.concatenate(starts)], line.edges)[0] / line.hours)

@@ -1,13 +1,17 @@
 """The page's findings in plain words."""
 
+import shlex
+
 import numpy as np
 
 from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.families.parts import is_named
 from glitchclust.report.axis import duration_text, utc_text
 from glitchclust.report.run_charts import trace_names
 from glitchclust.runs.run import Run
 from glitchclust.timing.recurrence import FEWEST, Recurrence
 
+KINDS = {"repeating": "one waveform that repeats", "varied": "its members vary in shape"}
 _MIXED = 1.05  # R-hat up to which chains are taken to have mixed
 
 
@@ -28,7 +32,8 @@ def figures(value: float, count: int = 3) -> str:
 
 def headline(run: Run) -> str:
     """It begins with the total of which every share is taken."""
-    total, in_families = len(run.cluster), run.family_sizes.sum()
+    total = len(run.cluster)
+    in_families = run.family_sizes.sum()
     if not in_families:
         return "No glitch families"
     part = "" if in_families == total else f", {in_families:,} of them"
@@ -69,24 +74,31 @@ def convergence(run: Run) -> list[str]:
     if sampling is None:
         why = "the glitches were assigned to a catalogue's families" if len(run.cluster) else "there were no glitches"
         return [f"Nothing was sampled: {why}."]
-    if not trace_names(run):
+    if not trace_names(run) or not sampling.family_counts.size:
         return [sampling.outcome]
     low, high = np.quantile(sampling.family_counts, [0.05, 0.95], method="inverted_cdf")
     number = f"{low}" if low == high else f"{low} to {high}"
     sentences = [
         sampling.outcome,
-        "Each chain sorts the glitches from a different start. The index compares the families of the two chains that "
-        "differ most: 1 means the same families, and 0 no more alike than chance.",
-        f"In 90% or more of the sampler's draws, the number of families is {number}.",
+        "Each chain sorts the glitches from a different start. "
+        f"In 90% or more of their draws, the number of families is {number}.",
     ]
-    if unmixed := [name.replace("_", " ") for name, rhat in sampling.rhat.items() if rhat > _MIXED]:
+    unmixed = [name.replace("_", " ") for name, rhat in sampling.rhat.items() if rhat > _MIXED]
+    if unmixed:
         meaning = (
             "These chains agree on the families all the same, so only those quantities are rough."
             if sampling.converged
-            else "Here the families differ too, so check those that matter to you with a longer run."
+            else "Their families differ too. Each family's standing says whether it is in doubt."
         )
-        sentences.append(
-            f"R-hat is above {_MIXED} for: {', '.join(unmixed)}. A family is built of components, and chains can "
-            f"divide it into components in different ways. {meaning}"
-        )
+        sentences.append(f"The chains differ (R-hat above {_MIXED}) in: {', '.join(unmixed)}. {meaning}")
     return sentences
+
+
+def renaming_command(old: str, new: str) -> str:
+    """To be pasted into a shell."""
+    return shlex.join(["glitchclust", "label", "RUN_DIR", *["--"] * old.startswith("-"), f"{old}={new}"])
+
+
+def merging_command(first: str, second: str) -> str:
+    """The family that a person has named keeps its name."""
+    return renaming_command(second, first) if is_named(first) else renaming_command(first, second)

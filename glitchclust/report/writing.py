@@ -28,11 +28,13 @@ def write_report(run: Run, folder: str | Path) -> None:
 
 def report_jobs(run: Run, folder: Path) -> list[Callable[[], None]]:
     """Jobs that write the report straight into a scratch folder. They can run side by side; the longest are first."""
+    # What is made here, the run's news too, is made once, and not again by each job that needs it.
     charts = charts_of(run)
+    pictured = [(family.group, family.in_file) for family in charts.families]
     (folder / PLOTS).mkdir()
     return [
         partial(write_page, run, folder, charts),
-        partial(write_families, charts.families, folder / PLOTS),
+        partial(write_families, pictured, folder / PLOTS),
         partial(_write_overall, charts, folder / PLOTS),
     ]
 
@@ -52,7 +54,8 @@ def write_page(run: Run, folder: Path, charts: Charts | None = None) -> None:
 def charts_of(run: Run) -> Charts:
     coloured = groups(run)
     overall = {"glitchgram": glitchgram(run), "rates": rate_chart(run, coloured)} if has_timeline(run) else {}
-    if (features := feature_map(run)).marks:
+    features = feature_map(run)
+    if features.marks:
         overall["features"] = features
     shown = featured(run)
     families = [FamilyCharts(run, group) for group in coloured if shown.get(group.name) == group.colour]

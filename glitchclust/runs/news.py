@@ -1,7 +1,6 @@
 """A run's news as the table of news.csv, in plain sentences. Each begins with its family's name, if it has one."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,11 +33,6 @@ def news_rows(verdict: Verdict, families: Families) -> list[tuple]:
         (names[item.row], item.kind, item.now, item.before, item.chance, wording.sentence(item))
         for item in verdict.items
     ]
-
-
-def rate_news(run: Any) -> list[tuple[str, str]]:
-    """Until the page shows `Run.news` itself."""
-    return [(row.family, row.sentence.removeprefix(row.family).strip(" .")) for row in run.news.itertuples()]
 
 
 def news_table(rows: list[tuple]) -> pd.DataFrame:

@@ -12,10 +12,11 @@ from report_runs import awkward_run, with_clusters
 from glitchclust import report
 from glitchclust.report.axis import Axis
 from glitchclust.report.chart import FAINT, Chart, Dots, Image, Lines, bars
-from glitchclust.report.lettering import lettering, standard_font
+from glitchclust.report.fonts import drawable, standard_font
 from glitchclust.report.pictures import write_chart, write_panels
 
-RED, UNASSIGNED = "#ff0000", "\U000e0abc"
+RED = "#ff0000"
+UNASSIGNED = "\U000e0abc"
 
 
 def where(pixels, colour):
@@ -42,9 +43,17 @@ def test_each_kind_of_mark_lies_where_the_ticks_say(tmp_path, mark, colour):
     pixels = np.asarray(Picture.open(tmp_path / "chart.png"), int)
     axes = where(pixels, FAINT)
     bottom, left = (np.bincount(axes[:, axis]).argmax() for axis in range(2))
-    across, up = axes[axes[:, 0] == bottom + 2, 1], axes[axes[:, 1] == left - 2, 0]
+    across = axes[axes[:, 0] == bottom + 2, 1]
+    up = axes[axes[:, 1] == left - 2, 0]
     assert (len(across), len(up)) == (11, 7)  # 0 to 10, and 1,000 down to 10 in steps of 1, 2 and 5
     assert where(pixels, colour).mean(axis=0) == pytest.approx([up[3], across[2:4].mean()], abs=1.5)
+
+
+def test_a_line_is_drawn_over_an_image(tmp_path):
+    line = Lines(np.array([0, 1]), np.array([[0.8, 0.8]]), RED, 3)
+    write_chart(Chart("", Axis("", 0, 1), Axis("", 0, 1), [spot(), line]), tmp_path / "chart.png")
+    pixels = np.asarray(Picture.open(tmp_path / "chart.png"), int)
+    assert where(pixels, RED)[:, 0].max() < where(pixels, "#fde725")[:, 0].min()
 
 
 @pytest.mark.filterwarnings("error")
@@ -69,4 +78,4 @@ def test_an_installed_font_that_has_the_letters_is_used_and_else_their_code_poin
     font.save(tmp_path / "rare.ttf")
     entry = replace(fontManager.ttflist[0], fname=str(tmp_path / "rare.ttf"), name="Rare", style="normal")
     monkeypatch.setattr(fontManager, "ttflist", [*fontManager.ttflist, entry])
-    assert lettering("é\U000e0abd" + UNASSIGNED) == ("é\U000e0abd[U+E0ABC]", entry)
+    assert drawable("é\U000e0abd" + UNASSIGNED) == ("é\U000e0abd[U+E0ABC]", entry)

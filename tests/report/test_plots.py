@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from report_runs import AWKWARD_NAMES, START, awkward_run, repeated, untimed_run, with_clusters, with_times
+from report_runs import AWKWARD_NAMES, START, awkward_run, repeated, untimed_run, with_clusters, with_news, with_times
 
 from glitchclust import GlitchclustError, report
 from glitchclust.base.gpstime import to_gps
@@ -51,7 +51,11 @@ def test_q_scan_and_spectrum_of_a_sine_gaussian(frequency, q):
 
 def test_the_drawn_q_scan_is_brightest_at_the_glitch():
     waveform = sine_gaussian(300, 16, centre=0.01)
-    ax = report.plot_family(replace(awkward_run(), prototypes={"_x": Prototype(waveform, waveform)}), "_x", "qscan")
+    ax = report.plot_family(
+        replace(awkward_run(), prototypes=awkward_run().prototypes | {"_x": Prototype(waveform, waveform)}),
+        "_x",
+        "qscan",
+    )
     image = pixels(ax)[::-1].astype(int)
     yellow = np.argwhere(image[..., 1] - image[..., 2] > 170).mean(axis=0)
     assert ax.transData.inverted().transform(yellow[::-1]) == pytest.approx([10, 300], rel=0.05)
@@ -59,7 +63,7 @@ def test_the_drawn_q_scan_is_brightest_at_the_glitch():
 
 def test_a_long_fast_waveform_keeps_its_envelope():
     waveform = sine_gaussian(1024, 1500)
-    run = replace(awkward_run(), prototypes={"_x": Prototype(waveform, waveform)})
+    run = replace(awkward_run(), prototypes=awkward_run().prototypes | {"_x": Prototype(waveform, waveform)})
     (line,) = family_charts(run, "_x").prototype.marks
     envelope = waveform.max() * np.exp(-((2 * np.pi * 1024 * line.x / 1500) ** 2))
     assert np.abs(line.y[0]) == pytest.approx(envelope, abs=0.03 * envelope.max())
@@ -67,7 +71,8 @@ def test_a_long_fast_waveform_keeps_its_envelope():
 
 def test_the_oddest_member_and_the_signs_are_the_run_s():
     run = awkward_run()
-    members, charts = run.assignments[run.cluster == "_x"], family_charts(run, "_x")
+    members = run.assignments[run.cluster == "_x"]
+    charts = family_charts(run, "_x")
     ranked = members["gps_time"].to_numpy()[np.argsort(run.typicality[members.index])]
     assert charts.oddest.marks[2].text.startswith(f"{ranked[0]:.3f}")
     assert charts.typical.marks[2].text.startswith(f"{ranked[-1]:.3f}")
@@ -81,6 +86,12 @@ def test_rates_are_per_live_hour_and_gaps_are_shaded():
     gaps, *_, total = rate_chart(run, groups(run)).marks
     assert total.high[::2] == pytest.approx([180] * 15 + [0] * 15 + [180] * 15)
     assert (gaps.high[::2] > 0).tolist() == [False] * 15 + [True] * 15 + [False] * 15
+
+
+def test_a_steady_rate_of_snippets_is_steady_in_the_end_bins_too():
+    run = with_times(repeated(untimed_run(), 1500), START + 2750 + 100.0 * np.arange(1500))
+    total = rate_chart(run, groups(run)).marks[-1]
+    assert total.high == pytest.approx(36)
 
 
 def test_time_ticks_are_round_in_utc_across_a_leap_second():
@@ -102,7 +113,8 @@ def test_ticks_lie_on_the_axis_and_read_as_their_values(low, ratio, scale):
 
 
 def test_the_glitchgram_holds_each_family_under_its_name_and_colour():
-    run, ax = awkward_run(), Figure().add_subplot()
+    run = awkward_run()
+    ax = Figure().add_subplot()
     assert report.plot_glitchgram(run, ax=ax) is ax
     pixels(ax)
     names = [text.get_text() for text in ax.get_legend().get_texts()]
@@ -120,7 +132,8 @@ def test_the_glitchgram_holds_each_family_under_its_name_and_colour():
 
 @pytest.mark.parametrize("name", ["$x^$", "absent"])
 def test_every_plot_draws_and_leaves_the_settings_alone(name):
-    run, before = awkward_run(), dict(dict.items(matplotlib.rcParams))
+    run = awkward_run()
+    before = dict(dict.items(matplotlib.rcParams))
     axes = [report.plot_family(run, name, view) for view in get_args(FamilyView)]
     assert all(ax.get_title("left").startswith(f"{name}: ") for ax in axes)
     axes += [plot(run) for plot in (report.plot_features, report.plot_rates, report.plot_trace)]
@@ -152,7 +165,7 @@ def test_a_small_new_family_goes_before_larger_known_ones_and_one_offs_share_a_g
     run = changed(
         run, inherited=catalog, probability=np.ones(200), component=np.zeros(200, int), triggers=pd.DataFrame()
     )
-    run = with_clusters(run, names)
+    run = with_news(with_clusters(run, names))
     assert list(featured(run)) == [*known[:19], "newcomer"]
     assert len(set(featured(run).values())) == 20
     assert len({colours(run)[name] for name in names[-19:]} - set(PALETTE)) == 1

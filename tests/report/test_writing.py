@@ -61,10 +61,8 @@ def test_a_full_disk_leaves_the_old_report(saved, monkeypatch):
 
 
 def test_forecast_prints_the_summary_and_names_its_plot(saved):
-    result, path = (
-        CliRunner().invoke(main, ["forecast", str(saved), "--glitches", "500"]),
-        saved / "plots/forecast-500.png",
-    )
+    result = CliRunner().invoke(main, ["forecast", str(saved), "--glitches", "500"])
+    path = saved / "plots/forecast-500.png"
     assert result.output == f"{awkward_run().forecast(500).summary()}\nThe plot is {path}.\n"
     assert path.read_bytes().startswith(b"\x89PNG")
     path.unlink()
@@ -134,5 +132,5 @@ def test_a_high_rhat_is_explained_by_whether_the_families_agree(converged, phras
     run = untimed_run()
     sampling = replace(run.sampling, converged=converged, rhat={"components": 1.4, "discount": 1.0})
     explanation = wording.convergence(changed(run, sampling=sampling))[-1]
-    assert "for: components." in explanation
+    assert "in: components." in explanation
     assert phrase in explanation

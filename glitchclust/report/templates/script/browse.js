@@ -1,17 +1,21 @@
 // The table of glitches, the viewer beside it, and the search by time.
 
-const table = $("#glitches"), LISTED = 15;
+const table = $("#glitches");
+const LISTED = 15;
 const measured = (title, name) => ({ title, key: (glitch) => glitches[name][glitch], text: (glitch) => figures(measureOf(name, glitch)) });
-const gps = { title: "GPS", key: (glitch) => glitches.time[glitch], text: (glitch) => glitches.time[glitch].toFixed(3) };
+const gps = { title: "GPS", key: (glitch) => glitches.time[glitch], text: (glitch) => whole(gpsOf(glitch)) };
 const columns = [
   { title: "Cluster", key: nameOf, text: nameOf },
-  ...(data.timed ? [gps, { ...gps, title: "UTC", text: utcOf }] : [{ title: "Glitch", key: numberOf, text: numberOf }]),
+  ...(data.timed ? [gps, { ...gps, title: "UTC", text: (glitch) => whole(utcOf(glitch)) }] : [{ title: "Glitch", key: numberOf, text: numberOf }]),
+  ...(classes ? [{ title: "Looks like", key: classOf, text: (glitch) => classOf(glitch) || "–" }] : []),
   { title: "Probability", key: probabilityOf, text: (glitch) => probabilityOf(glitch).toFixed(3) },
   measured("SNR", "snr"),
   measured("Peak (Hz)", "peak_frequency"),
   measured("Duration (s)", "duration"),
 ];
-let arranged = (items) => items, order = [], selected;
+let arranged = (items) => items;
+let order = [];
+let selected;
 
 function select(glitch) {
   selected = glitch;
@@ -41,11 +45,13 @@ function relist() {
 }
 
 function find(text) {
-  const wanted = parseTime(text), place = data.timed ? gps.key : numberOf;
+  const wanted = data.timed ? parseTime(text) : parseNumber(text);
+  const place = data.timed ? gps.key : numberOf;
   if (isNaN(wanted)) {
     return data.timed ? `Type GPS seconds, or a UTC time such as ${utcOf(0).slice(0, 19)}.` : "Type a glitch's number.";
   }
-  const glitch = least(everyGlitch, (each) => Math.abs(place(each) - wanted)), gap = place(glitch) - wanted;
+  const glitch = least(everyGlitch, (each) => Math.abs(place(each) - wanted));
+  const gap = place(glitch) - wanted;
   if (!isShown(glitch)) choose(ALL);
   goTo(order.indexOf(glitch));
   const nearest = everyGlitch.length < data.total ? "The nearest glitch in this thinned list" : "The nearest glitch";
@@ -58,10 +64,7 @@ $("#find").onsubmit = (event) => {
   event.preventDefault();
   $("#found").textContent = find(event.target.time.value.trim());
 };
-table.tBodies[0].onclick = (event) => {
-  select(event.target.closest("tr").glitch);
-  $("#viewer").scrollIntoView({ block: "nearest" });
-};
+table.tBodies[0].onclick = (event) => select(event.target.closest("tr").glitch);
 table.tBodies[0].onkeydown = (event) => {
   const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -LISTED, PageDown: LISTED, Home: -Infinity, End: Infinity }[event.key];
   if (!step) return;

@@ -17,7 +17,9 @@ for (const control of document.querySelectorAll("[data-choose]")) {
   control.onclick = () => choose(control.ariaPressed === "true" ? ALL : Number(control.dataset.choose));
 }
 data.names.forEach((name, cluster) => {
-  if (data.sizes[cluster]) $("#family").add(new Option(`${name} (${counted(data.sizes[cluster])})`, cluster));
+  const looksLike = data.classes?.ofFamilies[cluster];
+  const title = looksLike && looksLike !== name ? `${name}, like ${looksLike}` : name;
+  if (data.sizes[cluster]) $("#family").add(new Option(`${title} (${counted(data.sizes[cluster])})`, cluster));
 });
 $("#family").onchange = (event) => choose(Number(event.target.value));
 

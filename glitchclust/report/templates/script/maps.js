@@ -18,30 +18,45 @@ function timesAndFrequencies([start, end, low, high]) {
 
 function setUpMap(chart, { radii, limits, places }) {
   const { x, y } = limits ? timesAndFrequencies(limits) : unpacked(places);
-  const marks = chart.querySelector(".marks"), all = marks.querySelector(".dots");
+  const marks = chart.querySelector(".marks");
+  const all = marks.querySelector(".dots");
   const alone = drawn("g", { class: "dots" });
   const withDots = () => choice.shown.filter((glitch) => y[glitch]);
-  let shown = withDots(), stepped;
+  let shown = withDots();
+  let stepped;
+
+  // Where in the window a dot is. The axes tell that, whereas browsers differ on what getScreenCTM includes.
+  function placing() {
+    const [across, up] = Array.from(chart.querySelectorAll(":scope > line"), (axis) => axis.getBoundingClientRect());
+    return {
+      x: (glitch) => across.left + (across.width * x[glitch]) / data.steps,
+      y: (glitch) => up.top + (up.height * y[glitch]) / data.steps,
+    };
+  }
 
   function nearest({ clientX, clientY }) {
-    const { a, d, e, f } = marks.getScreenCTM();
-    const squared = (glitch) => (e + a * x[glitch] - clientX) ** 2 + (f + d * y[glitch] - clientY) ** 2;
+    const place = placing();
+    const squared = (glitch) => (place.x(glitch) - clientX) ** 2 + (place.y(glitch) - clientY) ** 2;
     const best = least(shown, squared);
     return squared(best) <= REACH ** 2 ? best : undefined;
   }
 
   function point(glitch, show) {
-    const { a, d, e, f } = marks.getScreenCTM();
-    show(glitch, e + a * x[glitch], f + d * y[glitch], chart);
+    const place = placing();
+    show(glitch, place.x(glitch), place.y(glitch), chart);
   }
 
   chart.tabIndex = 0;
   chart.onpointermove = (event) => note.kept || point(nearest(event), showNote);
   chart.onpointerleave = chart.onblur = () => note.kept || showNote();
-  chart.onclick = (event) => point(nearest(event), keepNote);
+  chart.onclick = (event) => {
+    const glitch = nearest(event);
+    stepped = glitch ?? stepped;
+    point(glitch, keepNote);
+  };
   chart.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (event.key === "Enter" && note.glitch !== undefined) point(note.glitch, keepNote);
+    if (event.key === "Enter" && shown.includes(stepped)) point(stepped, keepNote);
     if (!step) return;
     event.preventDefault();
     const order = sorted(shown, (glitch) => x[glitch], step);

@@ -1,6 +1,7 @@
 // The note that floats beside a dot or a thumbnail. Once kept, it stays for copying and naming.
 
-const tip = $("#tip"), ring = $("#ring");
+const tip = $("#tip");
+const ring = $("#ring");
 const note = { glitch: undefined, kept: false, opener: undefined };
 
 // `x` and `y` are in the window.
@@ -12,33 +13,45 @@ function showNote(glitch, x, y) {
   note.glitch = glitch;
   tip.hidden = ring.hidden = glitch === undefined;
   if (tip.hidden) return;
-  const { clientWidth, clientHeight } = document.documentElement, gap = 14;
+  const { clientWidth, clientHeight } = document.documentElement;
+  const gap = 14;
   const left = x + gap + tip.offsetWidth < clientWidth ? x + gap : Math.max(x - gap - tip.offsetWidth, 4);
   ring.style = `left: ${scrollX + x}px; top: ${scrollY + y}px`;
   tip.style.left = `${scrollX + left}px`;
   tip.style.top = `${scrollY + Math.max(Math.min(y + gap, clientHeight - tip.offsetHeight - 4), 4)}px`;
 }
 
+// A kept note stands right after what opened it, so that Tab goes on from there.
 function keepNote(glitch, x, y, opener) {
+  if (glitch === undefined) return releaseNote();
+  opener.after(tip);
   showNote(glitch, x, y);
-  Object.assign(note, { kept: glitch !== undefined, opener });
-  tip.classList.toggle("kept", note.kept);
-  tip.tabIndex = -1;
+  Object.assign(note, { kept: true, opener });
+  tip.classList.add("kept");
   tip.focus({ preventScroll: true });
 }
 
 function releaseNote() {
   const opener = tip.contains(document.activeElement) ? note.opener : undefined;
-  keepNote();
+  Object.assign(note, { kept: false, opener: undefined });
+  tip.classList.remove("kept");
+  showNote();
+  document.body.append(tip);
   opener?.focus({ preventScroll: true });
 }
 
+function keepNoteBeside(opener, glitch) {
+  const { right, top } = opener.getBoundingClientRect();
+  keepNote(glitch, right, top, opener);
+}
+
+tip.tabIndex = -1;
+tip.onkeydown = (event) => {
+  if (event.target === tip && event.key.startsWith("Arrow")) note.opener.onkeydown?.(event);
+};
 addEventListener("keydown", (event) => event.key === "Escape" && releaseNote());
 choice.listeners.push(() => isShown(note.glitch) || releaseNote());
 
 for (const thumbnail of document.querySelectorAll("[data-row]")) {
-  thumbnail.onclick = () => {
-    const { right, top } = thumbnail.getBoundingClientRect();
-    keepNote(glitches.row.indexOf(Number(thumbnail.dataset.row)), right, top, thumbnail);
-  };
+  thumbnail.onclick = () => keepNoteBeside(thumbnail, glitches.row.indexOf(Number(thumbnail.dataset.row)));
 }

@@ -1,7 +1,8 @@
 // Pages of a list. Returns a function that opens a list at the page that holds one of its places.
 
 function pager(controls, size, draw) {
-  let items = [], page = 0;
+  let items = [];
+  let page = 0;
 
   function turnTo(wanted) {
     const last = Math.max(Math.ceil(items.length / size) - 1, 0);

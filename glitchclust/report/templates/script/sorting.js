@@ -27,7 +27,7 @@ function onSort(table, sort) {
 
 for (const table of document.querySelectorAll("#clusters")) {
   const body = table.tBodies[0];
-  const keyOf = (cell) => ("key" in cell.dataset ? Number(cell.dataset.key) : cell.querySelector(".name").textContent);
+  const keyOf = (cell) => cell.dataset.text ?? Number(cell.dataset.key);
   onSort(table, (column, direction) => {
     body.append(...sorted([...body.rows], (row) => keyOf(row.cells[column]), direction));
   });

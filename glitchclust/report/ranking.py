@@ -8,24 +8,28 @@ import pandas as pd
 from glitchclust.base.records import NOISE
 from glitchclust.runs.run import Run
 
+_FIRST = {"Loud": "loudest", "Odd": "oddest", "Doubtful": "least sure"}  # what the first of each is called
 _GALLERY = {"Typical": 3, "Loud": 2, "Odd": 2, "Doubtful": 2, "At random": 12}
 _GALLERY_SIZE = 12
-_SURE = 0.95  # the probability from which no glitch is called doubtful
+_SURE = 0.95  # the probability from which only the least sure of a cluster counts as doubtful
 
 
-class Picks:
+class Ranking:
     def __init__(self, run: Run) -> None:
         probability = run.assignments["probability"].to_numpy()
+        cluster = pd.factorize(run.cluster)[0]
+        extremes = pd.Series(probability).groupby(cluster)
+        is_least = (probability == extremes.transform("min")) & (probability < extremes.transform("max"))
         keys = {
             "Typical": -run.typicality,
             "Loud": -run.glitches["snr"],
             "Odd": run.typicality,
-            "Doubtful": np.where(probability < _SURE, probability, np.nan),
+            "Doubtful": np.where((probability < _SURE) | is_least, probability, np.nan),
             "At random": np.random.default_rng(0).random(len(probability)),
         }
         self._run = run
         # Each glitch's place within its cluster, from 1; NaN where the word does not apply.
-        ranks = pd.DataFrame(keys).groupby(pd.factorize(run.cluster)[0]).rank(method="first")
+        ranks = pd.DataFrame(keys).groupby(cluster).rank(method="first")
         self._ranks = {word: ranks[word].to_numpy() for word in keys}
 
     def gallery(self, members: np.ndarray) -> dict[int, str]:
@@ -35,7 +39,10 @@ class Picks:
             ranks = self._ranks[word][members]
             best = members[ranks <= count][np.argsort(ranks[ranks <= count])]
             chosen |= {row: word for row in best.tolist() if row not in chosen}
-        return dict(list(chosen.items())[:_GALLERY_SIZE])
+        return {row: self._firsts(row) or word for row, word in list(chosen.items())[:_GALLERY_SIZE]}
+
+    def _firsts(self, row: int) -> str:
+        return ", ".join(first for word, first in _FIRST.items() if self._ranks[word][row] == 1).capitalize()
 
     @cached_property
     def notable(self) -> np.ndarray:
@@ -52,5 +59,6 @@ class Picks:
         """The rows that the run asks about. One of format 1 asks nothing, so has each family's most typical."""
         run = self._run
         if {"ask", "nearest_family"} <= set(run.assignments):
-            return np.argsort(ask := run.assignments["ask"].to_numpy())[np.count_nonzero(ask == 0) :]
+            ask = run.assignments["ask"].to_numpy()
+            return np.argsort(ask)[np.count_nonzero(ask == 0) :]
         return np.flatnonzero((self._ranks["Typical"] == 1) & (run.cluster != NOISE))

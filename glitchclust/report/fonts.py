@@ -21,7 +21,7 @@ def standard_font(bold: bool = False) -> str:
 
 
 @cache
-def lettering(text: str) -> "tuple[str, FontEntry | None]":
+def drawable(text: str) -> "tuple[str, FontEntry | None]":
     """The text to draw, and the installed font that has most of its letters; None if any font will do.
 
     A letter that this font lacks is written as its code point.
