@@ -51,6 +51,7 @@ def test_spellings_of_one_table(read, text):
         f"{B}\n{A}",
         f"# time of each glitch\n{A} # loud\n\n{B}\n",
         f"Time list\n{A}\n{B}",
+        f"time\n{A}\n,,,\n{B}",
         "gps_time\n1126259462,25\n1126259470,5",
         "2015-09-14 09:50:45.25\n2015-09-14 09:50:53.5",
     ],

@@ -56,3 +56,13 @@ def test_only_what_a_change_outdates_is_marked_and_nothing_is_deleted(tmp_path):
     assert first in (folder / "evaluation" / OUTDATED).read_text()
     assert marked_after(f"mine={first}") == set()
     assert marked_after(f"{first}={second}") == {"first", "second", "evaluation", "format_2", "plots"}
+
+
+def test_the_witnesses_of_a_run_that_is_replaced_are_kept(tmp_path):
+    run = glitchclust.load(STORED / "format-2")
+    glitchclust.save(run, folder := tmp_path / "run")
+    (tmp_path / "aux.csv").write_text("time,snr,channel\n" + "".join(f"{time},9,L1:ASC-X\n" for time in run.times))
+    glitchclust.witness(folder, tmp_path / "aux.csv", segments=[run.times[0] - 1, run.times[-1] + 1])
+    found = (folder / "witnesses.csv").read_text()
+    glitchclust.save(run, folder, overwrite=True)
+    assert (folder / "kept/1/witnesses.csv").read_text() == found and (folder / "kept/1" / OUTDATED).exists()

@@ -105,6 +105,8 @@ class TextBlock:
         text = self.text
         if "#" in text and (self.layout.delimiter == " " or self.layout.width == 1):
             text = re.sub(r"(?<=\S)[ \t]+#.*", "", text)
+        if self.layout.width == 1:  # its delimiter is not known, so a spreadsheet's empty rows may have any
+            text = re.sub(r"(?m)^[ \t,;]+$", "", text)
         has_comments = ("#" in text or "%" in text) and re.search(_COMMENT, text, re.MULTILINE)
         table = None if has_comments else self._parsed(text, wanted)
         if table is None:
