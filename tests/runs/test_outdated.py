@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from edited_runs import changed
 from injected_strain import command
 
 import glitchclust
@@ -59,7 +60,7 @@ def test_only_what_a_change_outdates_is_marked_and_nothing_is_deleted(tmp_path):
 
 
 def test_the_witnesses_of_a_run_that_is_replaced_are_kept(tmp_path):
-    run = glitchclust.load(STORED / "format-2")
+    run = changed(glitchclust.load(STORED / "format-2"), has_times=True)
     glitchclust.save(run, folder := tmp_path / "run")
     (tmp_path / "aux.csv").write_text("time,snr,channel\n" + "".join(f"{time},9,L1:ASC-X\n" for time in run.times))
     glitchclust.witness(folder, tmp_path / "aux.csv", segments=[run.times[0] - 1, run.times[-1] + 1])
