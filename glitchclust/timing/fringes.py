@@ -4,6 +4,7 @@ The background is the same optic a few seconds earlier or later. It swings as wi
 the weather with the guilty one gains nothing.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,6 +24,10 @@ _SMOOTHING = 0.05  # Hz, of the motion's spectrum
 _ABOVE_NOISE = 2.0
 _TIMING = 0.25  # seconds by which a glitch's time may miss the top of its arch
 _STRIDE = 4  # samples between shifts
+_IS_NEAR = np.abs(OFFSETS[::_STRIDE]) <= 3  # the shifts within about one swing
+_NEAR_LEVEL = 0.01
+_NEAR_EXCESS = 1.5
+_STRAGGLERS = 0.16  # in natural logs: how far from a first harmonic its own members may peak
 _STEP = 0.02  # of the scales tried, in natural logs, as are the tolerances
 _REACHES = np.array([2, 4, 8])  # the tolerances, in steps
 _CELLS = 800  # on each side of a scale of 1: enough for metres taken as microns
@@ -58,10 +63,15 @@ class Match:
         return self.p_value, -self.score
 
     @property
+    def reach(self) -> float:
+        """The tolerance within which it accounts for a glitch. High harmonics lie closer together."""
+        return max(self.tolerance, _STRAGGLERS / max(self.harmonic / 2, 1))
+
+    @property
     def harmonic(self) -> int:
         """0 if the scale is none."""
         nearest = int(HARMONICS[np.argmin(np.abs(HARMONICS - self.scale))])
-        return nearest if abs(self.scale - nearest) <= _leeway(nearest) else 0
+        return nearest if abs(self.scale - nearest) <= _leeway(nearest, self.tolerance) else 0
 
 
 @dataclass(frozen=True)
@@ -95,8 +105,11 @@ def ratios_of(peak_frequencies: np.ndarray, fringes: np.ndarray, bursts: np.ndar
     return Ratios(logs.astype(np.float32), bursts)
 
 
-def best_match(ratios: Ratios, among: np.ndarray, level: float) -> Match | None:
-    """The most significant scale for the glitches in the mask `among`, if its corrected p-value is below `level`."""
+def best_match(ratios: Ratios, among: np.ndarray, level: float, earlier: Sequence[Match] = ()) -> Match | None:
+    """The most significant scale for the glitches in the mask `among`, if its corrected p-value is below `level`.
+
+    Beside an optic's `earlier` matches only other harmonics are tried, as any other scale would find their stragglers.
+    """
     rows = among & ratios.covered
     logs = ratios.logs[rows]
     if not len(logs):
@@ -104,24 +117,32 @@ def best_match(ratios: Ratios, among: np.ndarray, level: float) -> Match | None:
     cells = np.clip(np.floor(logs / _STEP), -_CELLS - 1, _CELLS).astype(int) + _CELLS + 1
     middle = cells.shape[1] // 2
     scores = _quick_scores(cells[:, middle], cells)
+    for match in earlier:
+        is_taken = np.abs(np.log(_SCALES / match.scale)) <= match.reach
+        scores[:, is_taken | ~_NEAR_HARMONIC.any(axis=0)] = -np.inf
     starts = np.flatnonzero(np.diff(ratios.bursts[rows], prepend=-1))
     best = None
-    for reach, row, weights in zip(_REACHES, scores, _LOG_WEIGHTS, strict=True):
+    for reach, row in zip(_REACHES, scores, strict=True):
         trial = int(np.argmax(row))
         if row[trial] + _OPTIMISM < -np.log(level):
             continue
         inside = (cells > trial - reach) & (cells <= trial + reach) & (cells > 0) & (cells <= 2 * _CELLS)
         counts = np.add.reduceat(inside.astype(int), starts)
-        p_value = shifted_chance(counts, counts[:, middle].sum()) / np.exp(weights[trial])
-        if p_value < level:
+        p_value = shifted_chance(counts, counts[:, middle].sum()) / _WEIGHTS[trial]
+        scale = float(np.exp(np.median(logs[inside[:, middle], middle])))
+        match = Match(scale, float(reach * _STEP), float(p_value), row[trial])
+        is_new = not earlier or match.harmonic not in {0, *(one.harmonic for one in earlier)}
+        if p_value < level and is_new and _holds_within_a_swing(counts[:, _IS_NEAR], _WEIGHTS[trial]):
             level = p_value
-            best = Match(
-                float(np.exp(np.median(logs[inside[:, middle], middle]))),
-                float(reach * _STEP),
-                float(p_value),
-                row[trial],
-            )
+            best = match
     return best
+
+
+def _holds_within_a_swing(counts: np.ndarray, weight: float) -> bool:
+    """Optics can share even each group of waves. That gains little against the nearest shifts (bursts, shifts)."""
+    totals = counts.sum(axis=0)
+    seen = totals[len(totals) // 2]
+    return seen >= _NEAR_EXCESS * totals.mean() and shifted_chance(counts, seen) / weight < _NEAR_LEVEL
 
 
 def _quick_scores(unshifted: np.ndarray, shifted: np.ndarray) -> np.ndarray:
@@ -129,7 +150,7 @@ def _quick_scores(unshifted: np.ndarray, shifted: np.ndarray) -> np.ndarray:
     share = _shares_within(unshifted)
     chance = _shares_within(shifted)
     exponent = len(unshifted) * (special.rel_entr(share, chance) + special.rel_entr(1 - share, 1 - chance))
-    return np.where(share > chance, exponent + _LOG_WEIGHTS, -np.inf)
+    return np.where(share > chance, exponent + np.log(_WEIGHTS), -np.inf)
 
 
 def _shares_within(cells: np.ndarray) -> np.ndarray:
@@ -140,18 +161,17 @@ def _shares_within(cells: np.ndarray) -> np.ndarray:
     return (below.take(edges + reaches, mode="clip") - below.take(edges - reaches, mode="clip")) / cells.size
 
 
-def _leeway(harmonic: np.ndarray | int) -> np.ndarray:
-    """How far a scale may lie from a harmonic, and still be taken for it."""
-    return np.minimum(0.1 * harmonic, 0.3)
+def _leeway(harmonic: np.ndarray | int, tolerance: float = 0.0) -> np.ndarray:
+    """How far a scale may lie from a harmonic, and still be taken for it. Quick arches peak well below their tops."""
+    return np.minimum(max(0.1, tolerance) * harmonic, 0.3)
 
 
-def _log_weights() -> np.ndarray:
-    """(tolerances, scales): each trial's share of the false alarms. Half goes to the harmonics, the low ones first."""
-    scales = np.exp(_STEP * np.arange(-_CELLS, _CELLS + 1))
-    near = np.abs(scales - HARMONICS[:, None]) <= _leeway(HARMONICS)[:, None]
-    harmonic = (near / near.sum(axis=1, keepdims=True) / HARMONICS[:, None]).sum(axis=0)
-    weights = (harmonic / harmonic.sum() + 1 / len(scales)) / 2
-    return np.log(np.tile(weights / len(_REACHES), (len(_REACHES), 1)))
+def _weights() -> np.ndarray:
+    """(scales,): a trial's share of the false alarms. Half goes to the harmonics, and most of that to the low ones."""
+    harmonic = (_NEAR_HARMONIC / _NEAR_HARMONIC.sum(axis=1, keepdims=True) / HARMONICS[:, None]).sum(axis=0)
+    return (harmonic / harmonic.sum() + 1 / len(_SCALES)) / 2 / len(_REACHES)
 
 
-_LOG_WEIGHTS = _log_weights()
+_SCALES = np.exp(_STEP * np.arange(-_CELLS, _CELLS + 1))
+_NEAR_HARMONIC = np.abs(_SCALES - HARMONICS[:, None]) <= _leeway(HARMONICS)[:, None]  # (harmonics, scales)
+_WEIGHTS = _weights()

@@ -28,7 +28,6 @@ _MOST_MEMBERS = 2000  # of a family that are tested, which bounds the memory
 _MARGIN = SURROUNDINGS + 16  # seconds; a filter rings at the ends of the data
 _SLOWEST = 1.0  # Hz, of a series that can show the microseism
 _MOST_ROUNDS = 12
-_EXPLAINED = 0.16  # the least tolerance within which a match accounts for a member
 _TWIN = 0.9  # of the best channel's members that another must match to be as good
 _DRAWN_ARCHES = 3
 _DRAWN_POINTS = 400
@@ -135,35 +134,37 @@ def _is_usable(channel: str, spool: Spool[_Speeds], targets: Targets, channel_lo
 
 
 def _fringes_of(family: Family, channels: list[str], optics: _Optics, tests: int) -> list[Fringe]:
-    """The best match takes its members, and the rest are tried again.
+    """The best match takes its members from the other channels, and all are tried again.
 
-    So an optic that only swings in step with the guilty one gets no row, unless it fits just as well.
+    So an optic that only swings in step with the guilty one gets no row, unless it fits just as well. A channel keeps
+    its own members: without them, the rest would seem to crowd at its other harmonics.
     """
-    fringes: list[Fringe] = []
-    among = np.ones(len(family.rows), bool)
+    fringes = []
+    among = {channel: np.ones(len(family.rows), bool) for channel in channels}
+    earlier: dict[str, list[Match]] = {channel: [] for channel in channels}
     for _ in range(_MOST_ROUNDS):
-        tried = {channel: best_match(optics.ratios(channel, family), among, LEVEL / tests) for channel in channels}
-        matches = {channel: replace(match, p_value=match.p_value * tests) for channel, match in tried.items() if match}
+        matches = {
+            channel: replace(match, p_value=match.p_value * tests)
+            for channel in channels
+            if (match := best_match(optics.ratios(channel, family), among[channel], LEVEL / tests, earlier[channel]))
+        }
         if not matches:
             break
         best, *others = sorted(matches, key=lambda channel: matches[channel].rank)
         match = matches[best]
         ratios = optics.ratios(best, family)
-        taken = among & ratios.matches(match.scale, match.tolerance)
+        taken = among[best] & ratios.matches(match.scale, match.tolerance)
         notes = {best: ""}
         for other in others:
             if optics.ratios(other, family).matches(matches[other].scale, match.tolerance)[taken].mean() >= _TWIN:
                 notes[other] = f"moves too like {best} to be told from it"
         for channel, note in notes.items():
-            if _is_new(matches[channel], [fringe for fringe in fringes if fringe.channel == channel]):
-                fringes.append(_fringe(family, channel, matches[channel], optics, note))
-        among &= ~ratios.matches(match.scale, max(match.tolerance, _EXPLAINED / max(match.harmonic / 2, 1)))
+            fringes.append(_fringe(family, channel, matches[channel], optics, note))
+            earlier[channel].append(matches[channel])
+        explained = ratios.matches(match.scale, match.reach)
+        for channel in among.keys() - notes:
+            among[channel] &= ~explained
     return fringes
-
-
-def _is_new(match: Match, earlier: list[Fringe]) -> bool:
-    """Beside a channel's earlier matches, only a further harmonic is more than their stragglers."""
-    return not earlier or match.harmonic not in {0, *(fringe.harmonic for fringe in earlier)}
 
 
 def _fringe(family: Family, channel: str, match: Match, optics: _Optics, twin_note: str) -> Fringe:

@@ -80,6 +80,14 @@ def test_optics_that_only_share_the_weather_are_not_blamed(optics, table, tmp_pa
     assert harmonics(table, written(tmp_path, optics), channels="L1:SUS-[C-E]") == []
 
 
+def test_nor_are_those_that_share_each_group_of_waves(tmp_path):
+    rng = np.random.default_rng(5)
+    envelope = 9 * np.exp(-((CLOCK % 30 - 15) ** 2) / 50)
+    phases = [np.angle(signal.hilbert(swing(rng, 1))) for _ in range(5)]
+    guilty, *innocent = (envelope * np.cos(phase) for phase in phases)
+    assert harmonics(arches(rng, guilty, 1), written(tmp_path, dict(zip("ABCD", innocent, strict=True)))) == []
+
+
 def test_an_optic_that_swings_partly_in_step_is_not_blamed_but_a_twin_is(optics, table, tmp_path):
     guilty = optics["L1:SUS-A"]
     more = {"L1:SUS-NEAR": 0.9 * guilty + 0.4 * optics["L1:SUS-C"], "L1:SUS-TWIN": guilty + 0.01 * optics["L1:SUS-C"]}
