@@ -24,7 +24,10 @@ import causes  # noqa: E402
 import families  # noqa: E402
 
 START = causes.START
-RATE, MOTION_RATE, SECONDS, OPTICS = 512, 64, 3600, 24
+RATE = 512
+MOTION_RATE = 64
+SECONDS = 3600
+OPTICS = 24
 MISCALIBRATIONS = 0.7, 1.35, 1000
 SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "near the middle": lambda x: np.abs(x) < 0.1,

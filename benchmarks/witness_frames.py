@@ -1,7 +1,5 @@
 """Raw frames of 2,000 channels, 64 s each, against a bare read: python benchmarks/witness_frames.py [FRAMES ...]"""
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -12,11 +10,14 @@ import lalframe
 import numpy as np
 import pandas as pd
 from sets import STORE
+from witness_days import measured
 
-START, FRAME_SECONDS = 1_300_000_000 // 1024 * 1024, 64
+START = 1_300_000_000 // 1024 * 1024
+FRAME_SECONDS = 64
 COUNTS = {16: 1500, 256: 420, 512: 60, 2048: 18, 16384: 2}  # channels at each rate
 RATES = {f"L1:AUX-AT_{rate}_{number:04}": rate for rate, count in COUNTS.items() for number in range(count)}
-COUNTER, SEER = "L1:AUX-AT_16_0000", "L1:AUX-AT_512_0000"
+COUNTER = "L1:AUX-AT_16_0000"
+SEER = "L1:AUX-AT_512_0000"
 FOLDER = STORE / "raw-frames"
 
 
@@ -57,22 +58,17 @@ def bare_read(paths: list[Path]) -> float:
 
 
 def searched(paths: list[Path], *options: str) -> str:
-    """The whole command, on one core."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         times = [START + frame * FRAME_SECONDS + glitch_offsets(frame) for frame in range(len(paths))]
         pd.DataFrame({"gps_time": np.concatenate(times)}).to_csv(folder / "glitches.csv", index=False)
-        words = ["witness", folder / "glitches.csv", "--aux", *paths, "--out", folder / "out", "--workers", "1", *options]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-m", "glitchclust", *words], **quiet).pid, 0)
-        assert not status
-        found = sorted(pd.read_csv(folder / "out/witnesses.csv").channel)
-    return f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss >> 10} MiB, found {found}"
+        usage = measured("witness", folder / "glitches.csv", "--aux", *paths, "--out", folder / "out", *options)
+        return f"{usage}, found {sorted(pd.read_csv(folder / 'out/witnesses.csv').channel)}"
 
 
 if __name__ == "__main__":
     searched([frame_file(0)], "--channels", SEER)  # which may compile
-    for count in map(int, sys.argv[1:] or [8, 20, 60]):
+    for count in map(int, sys.argv[1:] or [8, 20, 40]):
         paths = [frame_file(frame) for frame in range(count)]
         print(f"{count} frames: a bare read takes {bare_read(paths):.1f} CPU s", flush=True)
         print("  all 2,000 channels:", searched(paths), flush=True)

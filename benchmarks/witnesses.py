@@ -1,23 +1,29 @@
-"""The figures of docs/witnesses.md.
+"""Coincident triggers and real trends. witness_causes.py and witness_frames.py have the other measurements.
 
-python benchmarks/witnesses.py [days] [real] [nulls] [speed] [hveto]    all by default; the last needs the hveto package
+python benchmarks/witnesses.py [days] [held_out] [real] [nulls] [speed] [sizes] [hveto]
+All by default; the last needs the hveto package.
 """
 
-import os
+import logging
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 from sets import CHALLENGE, SHARED
-from witness_days import clustered, day, make_day
+from witness_days import clustered, day, make_day, measured
 
 import glitchclust
+from glitchclust.base import intervals
 from glitchclust.timing.trends import rank_correlation
 
+START = 1_300_000_000
+DAY = 86_400
 SEEDS = range(101, 111)
 REAL = SHARED / "data" / "auxiliary"
 SHIFTS = [60 * minutes * sign for minutes in (2, 3, 5, 7, 10, 15, 20, 30, 45, 60) for sign in (1, -1)]
@@ -27,7 +33,8 @@ def days(scratch: Path) -> None:
     for varied in False, True:
         scores = []
         for seed in SEEDS:
-            folder, run = make_day(seed, varied), clustered(seed)
+            folder = make_day(seed, varied)
+            run = clustered(seed)
             found = glitchclust.witness(glitchclust.load(run), folder / "aux")
             found.table.to_csv(scratch / "witnesses.csv")
             answers = pd.read_csv(folder / "answers.csv")
@@ -38,6 +45,30 @@ def days(scratch: Path) -> None:
             scores.append(score | {"false echoes": len(others), "two causes": len(found.causes)})
             print(seed, scores[-1], flush=True)
         print("other lags and shares" if varied else "as given", pd.DataFrame(scores).sum().to_dict())
+
+
+def channel_triggers(rng: np.random.Generator, seen: np.ndarray, rate: float) -> np.ndarray:
+    """Times and SNRs (n, 2) over a day: at a steady rate, and at the times `seen`."""
+    times = np.r_[START + rng.uniform(0, DAY, int(rate * DAY)), seen + rng.normal(0, 0.05, len(seen))]
+    return np.column_stack([times, 5.5 * rng.uniform(size=len(times)) ** -0.4])
+
+
+def held_out(scratch: Path) -> None:
+    """A witness's efficiency as searched and as held out, against what its veto does on a new day."""
+    rng = np.random.default_rng(101)
+    for share in 0.05, 0.08, 0.15, 0.5:
+        rows = []
+        for _ in range(40):
+            today, tomorrow = (START + np.sort(rng.uniform(0, DAY, count)) for count in (200, 2000))
+            aux = {"seer": channel_triggers(rng, today[rng.uniform(size=200) < share], 0.1)}
+            aux |= {f"other {number}": channel_triggers(rng, today[:0], 0.01) for number in range(9)}
+            found = glitchclust.witness(pd.DataFrame({"gps_time": today}), aux, segments=[(START, START + DAY)])
+            for row in found.table.query("channel == 'seer'").itertuples():
+                times, snr = channel_triggers(rng, tomorrow[rng.uniform(size=2000) < share], 0.1).T
+                vetoes = times[snr >= row.snr_threshold, None] - row.lag + [-row.window / 2, row.window / 2]
+                rows.append((row.share, row.held_out_efficiency, intervals.contains(vetoes, tomorrow).mean()))
+        means = pd.DataFrame(rows, columns=["as searched", "held out", "on a new day"]).mean().round(3).to_dict()
+        print(f"a share of {share} is found on {len(rows)} of 40 days: {means}", flush=True)
 
 
 def real(scratch: Path) -> None:
@@ -56,7 +87,16 @@ def real(scratch: Path) -> None:
     print("copies", sum((~one).sum() for one in beside))
     print(glitchclust.witness(REAL / "transmon/glitches.csv", REAL / "transmon/aux.csv").table.iloc[:, :12].to_string())
     trends = glitchclust.witness(REAL / "ground/glitches.csv", trends=REAL / "ground/trends.hdf5").trends
-    print(trends[trends.related].to_string())
+    print(trends[trends.related].iloc[:, :14].to_string())
+    with h5py.File(REAL / "ground/trends.hdf5") as file:
+        minutes = {name: series[()] for name, series in file.items()}
+        first = next(iter(file.values()))
+        clock = first.attrs["x0"] + 30 + 60 * np.arange(len(first))
+    false = []
+    for days_later in np.arange(2.2, 25, 1.15):
+        moved = {"gps": clock} | {name: np.roll(values, int(days_later * 1440)) for name, values in minutes.items()}
+        false.append(glitchclust.witness(REAL / "ground/glitches.csv", trends=moved).trends.related.any())
+    print(f"with the trends moved by days, {sum(false)} of {len(false)} searches find a relation")
 
 
 def nulls(scratch: Path) -> None:
@@ -75,11 +115,34 @@ def speed(scratch: Path) -> None:
     run = shutil.copytree(clustered(0), scratch / "run")
     for channels in 300, 300, 1000, 3000:
         folder = make_day(0, channels=channels)
-        command = [sys.executable, "-m", "glitchclust", "-q", "witness", run, "--aux", folder / "aux"]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        assert not status
-        score = day.score_witnesses(folder, run / "witnesses.csv", run)
-        print(f"{channels} channels: {usage.ru_utime + usage.ru_stime:.2f} CPU s, {usage.ru_maxrss >> 10} MiB, {score}")
+        usage = measured("witness", run, "--aux", folder / "aux")
+        print(f"{channels} channels: {usage}, {day.score_witnesses(folder, run / 'witnesses.csv', run)}", flush=True)
+
+
+def sizes(scratch: Path) -> None:
+    """The Python call, in a process that stays up, on tables of 20 families."""
+    rng = np.random.default_rng(5)
+    minutes = START + 60.0 * np.arange(DAY // 60)
+    with h5py.File(scratch / "motion.h5", "w") as file:
+        for number in range(10):
+            position = rng.standard_normal(16 * DAY).cumsum().astype("f4")
+            file.create_dataset(f"c{number}", data=position).attrs.update(x0=START, dx=1 / 16)
+    for glitches, channels in (200, 10), (200, 10), (2000, 300), (50_000, 300):
+        times = START + np.sort(rng.uniform(0, DAY, glitches))
+        table = pd.DataFrame({"gps_time": times, "label": rng.integers(20, size=glitches), "snr": 10.0})
+        table.assign(peak_frequency=rng.uniform(20, 40, glitches)).to_csv(scratch / "glitches.csv", index=False)
+        own = [channel_triggers(rng, times[table.label == number][::3], 0.05) for number in range(channels)]
+        pd.concat(
+            pd.DataFrame(rows, columns=["time", "snr"]).assign(channel=f"c{number}") for number, rows in enumerate(own)
+        ).to_csv(scratch / "aux.csv", index=False)
+        walks = {f"c{number}": rng.standard_normal(len(minutes)).cumsum() for number in range(channels)}
+        pd.DataFrame({"gps": minutes} | walks).to_csv(scratch / "trends.csv", index=False)
+        seconds = {}
+        for kind, name in {"aux": "aux.csv", "trends": "trends.csv", "motion": "motion.h5"}.items():
+            began = time.process_time()
+            glitchclust.witness(scratch / "glitches.csv", **{kind: scratch / name}, workers=1)
+            seconds[kind] = round(time.process_time() - began, 2)
+        print(f"{glitches} glitches, {channels} channels (10 of motion), CPU s: {seconds}", flush=True)
 
 
 def hveto(scratch: Path) -> None:
@@ -87,7 +150,8 @@ def hveto(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (days, real, nulls, speed, hveto)}
+    logging.disable(logging.WARNING)
+    jobs = {job.__name__: job for job in (days, held_out, real, nulls, speed, sizes, hveto)}
     for name in sys.argv[1:] or jobs:
         with tempfile.TemporaryDirectory() as folder:
             jobs[name](Path(folder))

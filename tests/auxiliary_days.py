@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-START, SECONDS = 1_300_000_000, 20_000
+START = 1_300_000_000
+SECONDS = 20_000
 
 
 def steady(rng, count):

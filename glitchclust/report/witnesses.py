@@ -1,7 +1,6 @@
 """The report's section on witnesses: which channel sees which family, what each rate follows, and whose fringes."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 from glitchclust.report.witness_charts import dependence_charts, fringe_charts, lag_chart
@@ -16,7 +15,7 @@ _MOST_FRINGES = 12
 _MOST_PROBLEMS = 50
 
 
-def witness_context(found: Witnesses | None, families: Iterable[str] = ()) -> dict[str, Any] | None:
+def witness_context(found: Witnesses | None) -> dict[str, Any] | None:
     """What templates/witnesses.html shows; None if there was no search."""
     if found is None:
         return None

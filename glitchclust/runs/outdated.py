@@ -36,6 +36,12 @@ def basis(run: Run, families: Iterable[str] | None = None) -> Basis:
     return {key: hashlib.sha256(members[key].tobytes()).hexdigest()[:16] for key in keys}
 
 
+def veto_basis(run: Run) -> Basis:
+    """What exported flags also rest on: that each of their channels is still a witness."""
+    vetoes = run.witnesses.vetoes if run.witnesses else {}
+    return {f"the witness {channel}": "" for own in vetoes.values() for channel in own}
+
+
 def keep_outputs(folder: Path, run: Run, scratch: Path) -> None:
     """Call while `run` is staged in `scratch`, to take the place of the one in `folder`."""
     if not (folder / RESULTS).is_file():
@@ -50,8 +56,8 @@ def keep_outputs(folder: Path, run: Run, scratch: Path) -> None:
         earlier = load(folder)
     except GlitchclustError:  # a damaged run is being replaced
         earlier = None
-    before = basis(earlier) if earlier else {}
-    after = basis(run)
+    before = basis(earlier) | veto_basis(earlier) if earlier else {}
+    after = basis(run) | veto_basis(run)
     for path, own in outputs.items():
         _review(path, own, before, after)
     has_same_sizes = earlier is not None and sorted(earlier.family_sizes) == sorted(run.family_sizes)
@@ -85,7 +91,7 @@ def _review(folder: Path, record: Record, before: Basis, after: Basis) -> None:
     changed = [key for key, members in own[0].items() if after.get(key) != members]
     if bool(changed) == is_marked:
         return
-    what = "its glitches" if _GLITCHES in changed else f"the names or members of {listing(changed)}"
+    what = "its glitches" if _GLITCHES in changed else listing(changed)
     with amended(folder, (OUTDATED,), made_from=own[:1]) as scratch:
         if changed:
             _write_note(scratch / OUTDATED, what)

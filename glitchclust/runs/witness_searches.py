@@ -5,9 +5,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-WITNESS, ECHO = "witness", "echo"
-TRIGGERS, SERIES, STEPS, TREND, MOTION = "triggers", "time series", "steps", "trend", "motion"  # the kinds of channel
-RISES, FALLS, PEAKS, DIPS = "rises", "falls", "peaks", "dips"  # the shapes of a dependence on a slow channel
+WITNESS = "witness"
+ECHO = "echo"
+
+# The kinds of channel
+TRIGGERS = "triggers"
+SERIES = "time series"
+STEPS = "steps"
+TREND = "trend"
+MOTION = "motion"
+
+# The shapes of a dependence on a slow channel
+RISES = "rises"
+FALLS = "falls"
+PEAKS = "peaks"
+DIPS = "dips"
 
 COINCIDENCE_COLUMNS = [
     *("family", "channel", "verdict", "lag", "window", "snr_threshold", "share", "dead_time", "p_value"),

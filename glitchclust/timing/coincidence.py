@@ -60,7 +60,9 @@ def members_within(times: np.ndarray, bursts: np.ndarray, known: np.ndarray) -> 
     times = times[rows]
     segment = np.searchsorted(known[:, 0], times, "right") - 1
     starts = np.diff(bursts[rows] + segment, prepend=-1) != 0
-    bursts, first, last = np.cumsum(starts) - 1, times[starts], times[np.roll(starts, -1)]
+    bursts = np.cumsum(starts) - 1
+    first = times[starts]
+    last = times[np.roll(starts, -1)]
     earliest = np.maximum(known[segment, 0] - first[bursts], -SURROUNDINGS)
     return Members(rows, times, bursts, earliest, np.minimum(known[segment, 1] - last[bursts], SURROUNDINGS))
 
@@ -73,14 +75,16 @@ def best_trial(members: Members, triggers: Triggers, level: float) -> tuple[Tria
     if scores.max() + _OPTIMISM < -np.log(level):
         return None
     scores[~fair_widths(WIDTHS, grid_strength(members.times), triggers.grid)] = -np.inf
-    best, least = None, level
+    best = None
+    least = level
     for scale in np.argsort(-scores):
         if least <= SMALLEST_P or scores[scale] + _OPTIMISM < -np.log(least):
             break
         threshold, position = chosen[scale]
         trial = Trial(THRESHOLDS[threshold], (position + 1) * WIDTHS[scale] / 2 - REACH, WIDTHS[scale])
         if (p_value := shift_test(members, triggers, trial) / np.exp(_LOG_WEIGHTS[scale, position])) < least:
-            best, least = trial, p_value
+            best = trial
+            least = p_value
     return (best, least) if best else None
 
 
@@ -106,10 +110,13 @@ def _quick_scores(
     log_weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each width, the best weighted Chernoff exponent (widths,), and its threshold and position (widths, 2)."""
-    scores, chosen = np.full(len(WIDTHS), -np.inf), np.zeros((len(WIDTHS), 2), np.int64)
-    firsts, stops = np.searchsorted(triggers, times + earliest), np.searchsorted(triggers, times + latest)
+    scores = np.full(len(WIDTHS), -np.inf)
+    chosen = np.zeros((len(WIDTHS), 2), np.int64)
+    firsts = np.searchsorted(triggers, times + earliest)
+    stops = np.searchsorted(triggers, times + latest)
     for threshold in range(len(THRESHOLDS)):
-        hits, expected = np.zeros(log_weights.shape, np.int32), np.zeros(len(WIDTHS))
+        hits = np.zeros(log_weights.shape, np.int32)
+        expected = np.zeros(len(WIDTHS))
         exposed = 0
         for glitch in range(len(times)):
             span = latest[glitch] - earliest[glitch]
@@ -135,7 +142,9 @@ def _quick_scores(
                     if count < exposed:
                         score += (exposed - count) * np.log((exposed - count) / (exposed - mean))
                     if score > scores[scale]:
-                        scores[scale], chosen[scale, 0], chosen[scale, 1] = score, threshold, position
+                        scores[scale] = score
+                        chosen[scale, 0] = threshold
+                        chosen[scale, 1] = position
     return scores, chosen
 
 
@@ -160,9 +169,11 @@ def _burst_laws(members: Members, glitch: np.ndarray, lags: np.ndarray, width: f
     # The places of the window's middle at which each trigger is its glitch's first.
     ends = lags + width / 2
     places = np.r_[ends - _fresh_widths(glitch, lags, width), ends]
-    burst, steps = np.tile(members.bursts[glitch], 2), np.repeat([1, -1], len(lags))
+    burst = np.tile(members.bursts[glitch], 2)
+    steps = np.repeat([1, -1], len(lags))
     order = np.lexsort((places, burst))
-    burst, seen = burst[order], np.cumsum(steps[order])
+    burst = burst[order]
+    seen = np.cumsum(steps[order])
     lengths = np.diff(places[order], append=0) / np.tile((members.latest - members.earliest)[glitch], 2)[order]
     cuts = np.flatnonzero(np.diff(burst)) + 1
     laws = []
@@ -202,7 +213,8 @@ def lags_within(
 
 def sees(times: np.ndarray, triggers: Triggers, trial: Trial) -> np.ndarray:
     """Whether each of the times (n,) has a trigger in the window."""
-    loud, middles = triggers.above(trial.threshold), times + trial.lag
+    loud = triggers.above(trial.threshold)
+    middles = times + trial.lag
     return np.searchsorted(loud, middles + trial.width / 2) > np.searchsorted(loud, middles - trial.width / 2)
 
 

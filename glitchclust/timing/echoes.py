@@ -16,7 +16,8 @@ def echo_snr(snr: np.ndarray, seen: np.ndarray, families: np.ndarray, family: in
     The arrays are (glitches,), of all families. `leads` says that the channel's triggers come before the glitches.
     """
     order = np.argsort(-snr, kind="stable")
-    seen, families = seen[order], families[order]
+    seen = seen[order]
+    families = families[order]
     loud = int(np.argmax(np.cumsum(np.r_[0, seen - 0.5])))  # the step from seen to unseen that fits best
     if loud < _FEWEST_LOUD:
         return None

@@ -10,7 +10,8 @@ FEWEST_BINS = 12
 
 _BIN_SECONDS = np.array([60, 120, 300, 600, 1200, 1800, 3600])
 _WANTED_BINS = 200
-_POOLED_BINS, _MOST_POOLED = 48, 4  # a slow swing shows best in about so many bins, each made of at most so many
+_POOLED_BINS = 48  # in about so many, a slow swing shows best
+_MOST_POOLED = 4
 
 
 @dataclass(frozen=True)

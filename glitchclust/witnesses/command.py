@@ -17,7 +17,7 @@ from glitchclust.inputs.auxiliary.units import wavelength_in_microns
 from glitchclust.inputs.tables.segments import read_segments
 from glitchclust.report.witness_page import write_witness_page
 from glitchclust.report.writing import write_page
-from glitchclust.runs.outdated import basis
+from glitchclust.runs.outdated import basis, keep_outputs
 from glitchclust.runs.run import Run
 from glitchclust.runs.store import RESULTS, load, write_run
 from glitchclust.runs.witness_searches import TRIGGERS, WITNESS
@@ -87,6 +87,7 @@ def witness(
             with amended(folder) as scratch:
                 write_run(run, scratch)
                 write_page(run, scratch)
+                keep_outputs(folder, run, scratch)
         return found
     if out:
         check_target(out, TABLE, overwrite)

@@ -150,7 +150,8 @@ def _dependence(activity: _Activity, channel: SlowChannel, clock: Clock, row: di
     present = np.isfinite(channel.by_step)
     values = channel.by_step[present]
     counts = activity.counts[present]
-    edges = rates = np.zeros(0)
+    edges = np.zeros(0)
+    rates = np.zeros(0)
     ranges = np.zeros((0, 2))
     if row["related"]:
         ranges = busy_ranges(values, counts).astype(float)

@@ -35,7 +35,9 @@ def test_bursts_follow_the_law_of_random_shifts():
     starts = START + 200.0 * np.arange(30)
     times = (starts[:, None] + [0, 2, 4]).ravel()
     others = (starts + rng.uniform(-20, 20, 30))[:, None] + [0, 0.3, 2, 4]
-    members, triggers, trial = family(times), channel(np.r_[others.ravel(), times[:4]]), Trial(0, 0, 1.0)
+    members = family(times)
+    triggers = channel(np.r_[others.ravel(), times[:4]])
+    trial = Trial(0, 0, 1.0)
     shifts = rng.uniform(-coincidence.SURROUNDINGS, coincidence.SURROUNDINGS, (20_000, 30)).repeat(3, axis=1)
     counts = sees(times + shifts, triggers, trial).sum(axis=1)
     expected = (counts >= sees(times, triggers, trial).sum()).mean()
@@ -47,14 +49,16 @@ def test_the_quick_scores_are_those_of_plain_counting():
     rng = np.random.default_rng(1)
     times = steady(rng, 150)
     others = np.sort(np.r_[steady(rng, 3000), times[::2] + rng.normal(0.7, 0.1, 75), times[::2] + 0.75])
-    members, triggers = family(times), Triggers(others, rng.uniform(5, 25, len(others)))
+    members = family(times)
+    triggers = Triggers(others, rng.uniform(5, 25, len(others)))
     weights = coincidence._LOG_WEIGHTS
     scores, chosen = coincidence._quick_scores(times, members.earliest, members.latest, others, triggers.snr, weights)
     for scale, (threshold, position) in enumerate(chosen):
         width = coincidence.WIDTHS[scale]
         trial = Trial(coincidence.THRESHOLDS[threshold], (position + 1) * width / 2 - coincidence.REACH, width)
         near = sees(times, triggers, Trial(trial.threshold, 0, 2 * coincidence.SURROUNDINGS)).sum()
-        seen, mean = sees(times, triggers, trial).sum(), 150 * coincidence.chance_share(members, triggers, trial)
+        seen = sees(times, triggers, trial).sum()
+        mean = 150 * coincidence.chance_share(members, triggers, trial)
         exponent = near * stats.entropy([seen, near - seen], [mean, near - mean])
         assert scores[scale] == pytest.approx(exponent + weights[scale, position])
 

@@ -16,7 +16,8 @@ def test_the_correlation_is_spearmans_over_the_shared_bins():
     rng = np.random.default_rng(0)
     slow = wandering(rng, 300, 0.8)
     rate = rng.poisson(3 * np.exp(slow)).astype(float)
-    rate[40:90], slow[200:210] = np.nan, np.nan
+    rate[40:90] = np.nan
+    slow[200:210] = np.nan
     correlation, p_value, bins, worth = rank_correlation(rate, slow)
     assert correlation == pytest.approx(stats.spearmanr(rate, slow, nan_policy="omit").statistic)
     assert bins == 240 and worth < 160 and p_value < 1e-4

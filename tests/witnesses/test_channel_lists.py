@@ -4,7 +4,8 @@ from glitchclust import GlitchclustError
 from glitchclust.inputs.auxiliary.channel_lists import chosen_patterns, unsafe_patterns
 from glitchclust.inputs.auxiliary.names import ChannelSet
 
-SAFE, UNSAFE = "L1:ASC-X_DQ", "L1:OMC-DCPD_B"
+SAFE = "L1:ASC-X_DQ"
+UNSAFE = "L1:OMC-DCPD_B"
 LIGO_LIST = f"[Output]\nflow = 4\nqhigh = 60\nchannels =\n\t{SAFE} 2048 safe clean\n\t{UNSAFE} 16384 unsafe clean\n"
 HVETO = f"[DEFAULT]\n[auxiliary]\nchannels =\n  {SAFE}\n[safety]\nunsafe-channels =\n  %(IFO)s:OMC-DCPD_B\n"
 

@@ -8,7 +8,8 @@ from auxiliary_days import SECONDS, START, glitches, triggers, verdicts, write_o
 
 from glitchclust import GlitchclustError, witness
 
-NAME, HALF = "L1:ASC-X_TR_DQ", SECONDS // 2
+NAME = "L1:ASC-X_TR_DQ"
+HALF = SECONDS // 2
 
 
 @pytest.fixture(scope="module")

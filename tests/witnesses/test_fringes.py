@@ -14,7 +14,8 @@ from glitchclust.inputs.auxiliary.units import motion_unit, wavelength_in_micron
 from glitchclust.runs.assembly import assemble
 from glitchclust.timing.fringes import speed_of
 
-RATE, SECONDS = 32, 2400
+RATE = 32
+SECONDS = 2400
 CLOCK = np.arange(RATE * SECONDS) / RATE
 
 

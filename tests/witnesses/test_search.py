@@ -39,13 +39,15 @@ def test_a_witness_is_found_with_its_lag_share_and_dead_time(rng, table, tmp_pat
 
 
 def test_the_p_value_is_corrected_for_the_channels_tried(rng, table, tmp_path):
-    seer, others = triggers(rng, "L1:A", times_of(table, "blip")[:20]), [triggers(rng, f"L1:{n}") for n in range(4)]
+    seer = triggers(rng, "L1:A", times_of(table, "blip")[:20])
+    others = [triggers(rng, f"L1:{n}") for n in range(4)]
     alone, among = (witness(table, write_table(tmp_path, seer, *some)).table.p_value[0] for some in ([], others))
     assert among / alone == pytest.approx(5)
 
 
 def test_echoes_are_told_from_witnesses(rng, table, tmp_path):
-    loud, blip = table.snr > 25, table.label == "blip"
+    loud = table.snr > 25
+    blip = table.label == "blip"
     seen = {
         "L1:ECHO": loud,
         "L1:BLURRED": table.snr * rng.lognormal(0, 0.3, len(table)) > 25,
@@ -85,7 +87,8 @@ def test_a_tables_episodes_count_once(rng, tmp_path):
 @pytest.mark.parametrize("differ", [True, False])
 def test_two_causes_are_noted_with_the_feature_that_parts_them(rng, table, tmp_path, differ):
     blips = table[table.label == "blip"]
-    first, second = blips.iloc[0::3], blips.iloc[1::3]
+    first = blips.iloc[0::3]
+    second = blips.iloc[1::3]
     table["peak_frequency"] = 100.0 + 60 * differ * table.index.isin(second.index)
     table["snr"] = 10.0
     seen = {"L1:A": first, "L1:A_AGAIN": first[:40], "L1:B": second}

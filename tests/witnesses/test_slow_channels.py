@@ -31,8 +31,10 @@ def test_a_rate_is_related_to_the_slow_channel_that_drives_it(rng, table, tmp_pa
     slow = {name: wandering(rng, len(minutes), 0.6) for name in ("L1:GROUND", "L1:WIND")}
     times = np.repeat(minutes, rng.poisson(6 * np.exp(slow["L1:GROUND"])))
     table = pd.concat([table, pd.DataFrame({"gps_time": times + rng.uniform(0, 60, len(times)), "label": "arch"})])
-    slow["L1:GROUND"][50:80], slow["L1:STUCK"] = np.nan, np.full(len(minutes), 0.1)
-    path, wide = tmp_path / "trends.csv", pd.DataFrame({"gps": minutes + 30} | slow)
+    slow["L1:GROUND"][50:80] = np.nan
+    slow["L1:STUCK"] = np.full(len(minutes), 0.1)
+    path = tmp_path / "trends.csv"
+    wide = pd.DataFrame({"gps": minutes + 30} | slow)
     if layout == "series":
         path = write_series(tmp_path / "trends.h5", {name: (1 / 60, values) for name, values in slow.items()})
     else:

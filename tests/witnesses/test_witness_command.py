@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from auxiliary_days import glitches, steady, triggers, write_omicron, write_series, write_table
+from browsers import browser  # noqa: F401
 from click.testing import CliRunner
 from edited_runs import changed
 from simulated_runs import cluster, simulated
@@ -33,7 +34,8 @@ def pairs(folder):
 @pytest.fixture(scope="module")
 def searched(tmp_path_factory):
     """A run whose families are dealt in turn, so that nothing depends on the clustering. L1:A-B sees the family a."""
-    folder, rng = tmp_path_factory.mktemp("witness"), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("witness")
+    rng = np.random.default_rng(0)
     with h5py.File(folder / "snippets.h5", "w") as file:
         file.create_dataset("waveforms", data=simulated("demo", 60)[0]).attrs["sample_rate"] = 4096
         file["gps_time"] = steady(rng, 60)
@@ -146,7 +148,8 @@ def test_a_table_needs_a_folder_and_names_stay_text(tmp_path):
     table = glitches(rng, **{"<b>": 50, "other": 50})
     table.rename(columns={"label": "ml_label"}).to_csv(tmp_path / "spy.csv", index=False)
     aux = write_table(tmp_path, triggers(rng, HOSTILE, table.gps_time[table.label == "<b>"]))
-    words, out = ("witness", tmp_path / "spy.csv", "--aux", aux), tmp_path / "out"
+    words = ("witness", tmp_path / "spy.csv", "--aux", aux)
+    out = tmp_path / "out"
     assert "give --out" in invoke(*words, code=1)
     invoke(*words, "--out", out)
     assert pairs(out) == {("<b>", f"'{HOSTILE}", "witness")}
@@ -160,3 +163,16 @@ def test_a_table_needs_a_folder_and_names_stay_text(tmp_path):
 def test_a_run_without_times_is_refused(searched, tmp_path):
     with pytest.raises(glitchclust.GlitchclustError, match="without times"):
         glitchclust.witness(changed(glitchclust.load(searched), has_times=False), tmp_path)
+
+
+def test_the_grid_keeps_its_names_in_view_on_a_phone_and_explains_itself(browser, tmp_path):  # noqa: F811
+    rng = np.random.default_rng(2)
+    table = glitches(rng, **{f"family_{number}": 30 for number in range(8)})
+    aux = {f"L1:ASC-X_TR_{name}_NSUM_OUT_DQ": rows.gps_time - 0.5 for name, rows in table.groupby("label")}
+    glitchclust.witness(table, aux, unsafe=["*family_7*"], out=tmp_path / "out")
+    page = browser.open(tmp_path / "out/report.html", 390)
+    names = page.boxes("#witness-grid tbody th")
+    assert page.each("#witnesses .scroll", "(x.scrollLeft = 300, x.scrollLeft)") == [300]
+    assert page.boxes("#witness-grid tbody th") == names and max(box["right"] for box in names) < 390 * 0.6
+    assert page.value("document.documentElement.scrollWidth") <= 390
+    assert "Echo: listed as unsafe" in page.text("#witnesses") and "(before the glitch)" in page.text("#witnesses")

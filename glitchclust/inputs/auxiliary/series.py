@@ -125,11 +125,11 @@ class Walk(Generic[Result]):
         self, window: np.ndarray, name: str, files: list[SeriesFile]
     ) -> Iterator[Result | GlitchclustError]:
         parts: list[Series] = []
-        unit = ""
+        unit = None
         for file in files:
             try:
                 parts += [part for part in file.read(name, *self._with_margins(window)) if len(part.samples)]
-                unit = unit or file.unit(name)
+                unit = file.unit(name) if unit is None else unit
             except GlitchclustError as error:
                 yield error
         if len({part.sample_rate for part in parts}) > 1:
@@ -139,7 +139,7 @@ class Walk(Generic[Result]):
             for segments in _cut(intervals.intersect(window, (whole.start, whole.end)), _PIECE):
                 series = crop(whole.start, whole.sample_rate, whole.samples, *self._with_margins(segments))
                 try:
-                    yield self.task(Piece(series, segments, unit))
+                    yield self.task(Piece(series, segments, unit or ""))
                 except GlitchclustError as error:
                     yield error
 

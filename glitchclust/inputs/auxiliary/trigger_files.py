@@ -22,7 +22,10 @@ from glitchclust.inputs.tables.trigger_files import open_table, time_column
 CHANNEL_KEYS = ("channel", "channelname", "auxchannel", "chan")
 
 # KleineWelle's columns are start, end, time, frequency, energy, normalised energy, pixels, significance and channel.
-_KW_TIME, _KW_ENERGY, _KW_PIXELS, _KW_CHANNEL = 2, 5, 6, 8
+_KW_TIME = 2
+_KW_ENERGY = 5
+_KW_PIXELS = 6
+_KW_CHANNEL = 8
 _SNAX_SPAN = re.compile(r"(\d{9,10}(?:\.\d*)?)_(\d+(?:\.\d*)?)")
 _SNAX_NOISE = 5.0  # SNAX can keep the loudest tile of every sixteenth of a second, which is mostly below this SNR
 
