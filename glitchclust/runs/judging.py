@@ -111,7 +111,8 @@ def _new(recent: Recent, row: int) -> Item:
 def _rate_news(recent: Recent, today: Digest, followed: np.ndarray) -> list[Item]:
     """One item at the most for each family, and one for those that changed together."""
     marks = recent.figures["mark"]
-    usual_clump = _quantile(recent.figures["clump"][:, :-1], 0.75)  # a run of few clumps seldom has a large one
+    ordinary = np.where(marks == ODD, np.nan, recent.figures["clump"])[:, :-1]
+    usual_clump = _quantile(ordinary, 0.75)  # a run of few clumps seldom has a large one
     clump = np.fmax(np.fmax(recent.figures["clump"], usual_clump[:, None]), 1)
     error = clump / (recent.seconds / 3600)
     track = Track(_RATES, np.where(followed[:, None], hourly(recent), np.nan), error, 1 / error)

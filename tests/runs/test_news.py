@@ -100,6 +100,13 @@ def test_storms_that_come_every_day_cease_to_be_news():
     assert told(runs) == [(0, "F1", "storm")]
 
 
+def test_an_early_storm_does_not_hide_the_next_change():
+    members = at_random(1, **USUAL)
+    members["F2"] = np.r_[members["F2"], at_random(9, F2=400)["F2"] / 96]
+    stormy = day(1, series({})[0], members)
+    assert told([stormy, *series({"F2": 0}, earlier=stormy, first=2)]) == [(0, "F2", "storm"), (1, "F2", "absent")]
+
+
 def test_a_drift_is_told_before_it_is_large():
     runs = series(*({"pitch": {"F2": 1.04**number}} for number in range(12)))
     drifts = told(runs)
