@@ -1,6 +1,6 @@
 """Independent pieces of work: read a stretch of strain or a batch of snippets, whiten it, and measure its glitches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -9,10 +9,11 @@ from math import ceil
 import numpy as np
 
 from glitchclust.base import intervals
-from glitchclust.base.records import WINDOW_SECONDS, Windows
+from glitchclust.base.records import CONVINCING, WINDOW_SECONDS, Series, Windows
 from glitchclust.config.sections import SignalConfig
 from glitchclust.inputs.snippets import SnippetSource
 from glitchclust.inputs.strain.source import StrainSource, Stretch
+from glitchclust.observe.below_band import reason_below_band
 from glitchclust.observe.centring import measure_centred
 from glitchclust.signal.blocks import BLOCK_SECONDS, SHORTEST_SECONDS, Noise, measure_noise, needed_span
 from glitchclust.signal.peaks import REACH
@@ -99,7 +100,7 @@ class SnippetPiece:
         glitches, skipped = measure_centred(
             windows, np.full((len(windows.index), 2), np.inf), partial(self._moved, samples, times)
         )
-        return Extracted(
+        part = Extracted(
             times,
             _reasons(len(times), skipped),
             glitches,
@@ -107,6 +108,9 @@ class SnippetPiece:
             np.zeros(0, object),
             concatenate_spectra([]),
         )
+        rate = self.source.sample_rate
+        starts = times - samples.shape[1] // 2 / rate
+        return _without_low_events(part, lambda row: Series(starts[row], rate, samples[row]), self.config)
 
     def _moved(self, samples: np.ndarray, times: np.ndarray, rows: np.ndarray, centres: np.ndarray) -> Windows:
         """Windows of some rows, as near to these GPS `centres` as the snippets have data for."""
@@ -133,14 +137,19 @@ def _from_strain(series: Stretch, noise: Noise, triggers: np.ndarray, dead: np.n
     real = np.flatnonzero(glitches["log_evidence"] > 0)
     spans = np.ix_(real, _TRAIN)
     glitches.values[spans] = whole_trains(noise.blocks, glitches.values[spans], glitches["peak_frequency"][real])
-    return Extracted(
-        times,
-        _reasons(len(times), skipped),
-        glitches,
-        dead,
-        np.array(series.faults, object),
-        kept_spectrum(noise.blocks),
-    )
+    faults = np.array(series.faults, object)
+    part = Extracted(times, _reasons(len(times), skipped), glitches, dead, faults, kept_spectrum(noise.blocks))
+    return _without_low_events(part, lambda _: series, noise.config)
+
+
+def _without_low_events(part: Extracted, raw: Callable[[int], Series], config: SignalConfig) -> Extracted:
+    """Skip the triggers that look like noise only because they lie below the band. `raw` gives each one's data."""
+    reasons = part.reasons.copy()
+    measured = np.flatnonzero(reasons == "")
+    for row in measured[part.glitches["log_evidence"] < CONVINCING].tolist():
+        reasons[row] = reason_below_band(raw(row), part.times[row], config.low_frequency)
+    kept = np.flatnonzero(reasons[measured] == "")
+    return part if len(kept) == len(measured) else replace(part, reasons=reasons, glitches=part.glitches.take(kept))
 
 
 def _with_unsearched(part: Extracted, noise: Noise) -> Extracted:

@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
+from gwpy.timeseries import TimeSeries
+from injected_strain import QUICK, command
 from scipy.signal import butter, sosfilt
 
 from glitchclust.base.records import Series
@@ -35,3 +38,15 @@ def test_noise_and_events_within_the_band_give_no_reason():
     times = [*range(2, 298), 313, *range(333, 598)]
     assert not any(reason_below_band(series, T0 + time, 10) for time in times)
     assert not any(reason_below_band(strain(seconds), T0 + seconds / 2, 10) for seconds in (1, 4, 6))
+
+
+def test_a_run_names_the_setting_and_its_option_brings_the_event_in(tmp_path, caplog):
+    samples = strain(48, (16, 40, 6), (32, 30, 100)).samples
+    TimeSeries(samples, t0=T0, sample_rate=RATE, name="L1:X").write(tmp_path / "a.h5")
+    (tmp_path / "t.txt").write_text(f"{T0 + 16}\n{T0 + 24}\n{T0 + 32}")
+    (tmp_path / "job.yaml").write_text(f"strain: a.h5\ntriggers: t.txt\nout: run\nworkers: 1\n{QUICK}")
+    assert command("run", tmp_path / "job.yaml").exit_code == 0
+    ((time, reason),) = pd.read_csv(tmp_path / "run/skipped.csv").to_numpy()
+    assert time == T0 + 16 and "signal.low_frequency" in reason and "--low-frequency" in caplog.text
+    assert command("run", tmp_path / "job.yaml", "--low-frequency", 3, "--overwrite").exit_code == 0
+    assert pd.read_csv(tmp_path / "run/assignments.csv").snr[0] > 20
