@@ -20,7 +20,7 @@ from witness_days import clustered, day, make_day, measured
 
 import glitchclust
 from glitchclust.base import intervals
-from glitchclust.timing.trends import rank_correlation
+from glitchclust.timing.trends import rank_correlations
 
 START = 1_300_000_000
 DAY = 86_400
@@ -106,7 +106,8 @@ def nulls(scratch: Path) -> None:
     rng = np.random.default_rng(7)
     for memory, mean in (0, 3), (0.9, 3), (0.9, 0.05), (0.99, 10):
         slow = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.standard_normal((3000, 2, 700)))[..., -200:]
-        p_values = np.array([rank_correlation(rng.poisson(mean * np.exp(one)), other)[1] for one, other in slow])
+        rates = rng.poisson(mean * np.exp(slow[:, 0]))
+        p_values = np.array([rank_correlations(rate, pair[1:]).p_value for rate, pair in zip(rates, slow, strict=True)])
         print(f"memory {memory}, mean {mean}:", {level: float((p_values < level).mean()) for level in (0.05, 0.001)})
 
 

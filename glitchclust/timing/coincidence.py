@@ -12,7 +12,7 @@ import numpy as np
 from glitchclust.base import intervals
 from glitchclust.base.jit import kernel
 from glitchclust.timing.clock_grid import fair_widths, grid_strength
-from glitchclust.timing.shifts import SMALLEST_P, chance_of_total
+from glitchclust.timing.shifts import SMALLEST_P, chance_of_total, laws_of
 
 REACH = 4.0  # seconds of lag, on each side, within which the windows lie
 SURROUNDINGS = 32.0  # seconds, on each side, that give the background
@@ -164,8 +164,8 @@ def chance_share(members: Members, triggers: Triggers, trial: Trial) -> float:
     return min(float((_fresh_widths(glitch, lags, trial.width) / spans).sum()) / len(members.times), 1.0)
 
 
-def _burst_laws(members: Members, glitch: np.ndarray, lags: np.ndarray, width: float) -> list[np.ndarray]:
-    """For each burst with a trigger near, the chances that a window placed at random sees 0, 1, ... of its glitches."""
+def _burst_laws(members: Members, glitch: np.ndarray, lags: np.ndarray, width: float) -> np.ndarray:
+    """For each burst, the chances (bursts, counts) that a window placed at random sees 0, 1, ... of its glitches."""
     # The places of the window's middle at which each trigger is its glitch's first.
     ends = lags + width / 2
     places = np.r_[ends - _fresh_widths(glitch, lags, width), ends]
@@ -175,13 +175,9 @@ def _burst_laws(members: Members, glitch: np.ndarray, lags: np.ndarray, width: f
     burst = burst[order]
     seen = np.cumsum(steps[order])
     lengths = np.diff(places[order], append=0) / np.tile((members.latest - members.earliest)[glitch], 2)[order]
-    cuts = np.flatnonzero(np.diff(burst)) + 1
-    laws = []
-    for counts, chances in zip(np.split(seen, cuts), np.split(lengths * (seen > 0), cuts), strict=True):
-        law = np.bincount(counts, chances)
-        law[0] = max(1 - law.sum(), 0)
-        laws.append(law / law.sum())
-    return laws
+    laws = laws_of(burst, seen, lengths * (seen > 0))
+    laws[:, 0] = np.maximum(1 - laws.sum(axis=1), 0)
+    return laws / laws.sum(axis=1, keepdims=True)
 
 
 def _fresh_widths(glitch: np.ndarray, lags: np.ndarray, width: float) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import fft, special
 
 FEWEST_BINS = 12
@@ -46,72 +47,75 @@ def live_bins(live: np.ndarray) -> Bins:
     return Bins(start, seconds, np.diff(live_seconds_before(live, edges)).round(3))
 
 
-class Correlation(NamedTuple):
-    correlation: float  # Spearman's
-    p_value: float
-    bins: int  # that both series have
-    independent_bins: float  # that would give the correlation the same scatter
+class Correlations(NamedTuple):
+    """Each is (series,)."""
+
+    correlation: np.ndarray  # Spearman's; NaN if either series is constant or short
+    p_value: np.ndarray
+    bins: np.ndarray  # that both have
+    independent_bins: np.ndarray  # that would give the correlation the same scatter
 
 
-def rank_correlation(first: np.ndarray, second: np.ndarray) -> Correlation:
-    """Of two series (bins,) with NaN for gaps. It is NaN if either is constant or short.
+def rank_correlations(one: np.ndarray, others: np.ndarray) -> Correlations:
+    """Of one series (bins,) with each of some others (series, bins). NaN marks gaps.
 
-    It is tested twice: in wider bins, which have less counting noise; and in what is new in each bin, as two slow
+    Each is tested twice: in wider bins, which have less counting noise; and in what is new in each bin, as two slow
     swings are worth few independent bins.
     """
-    shared = np.isfinite(first) & np.isfinite(second)
-    count = int(shared.sum())
-    series = np.where(shared, [first, second], 0)
-    ranks = _centred_ranks(series, shared)
-    if count < FEWEST_BINS or not ranks.any(axis=1).all():
-        return Correlation(np.nan, np.nan, count, np.nan)
-    correlation, _, worth = _bartlett(ranks, shared)
-    p_value = 1.0
-    for changed, present in _pooled(series, shared), _innovations(ranks, shared):
-        if present.sum() >= FEWEST_BINS and changed.any(axis=1).all():
-            own_correlation, own_p_value, _ = _bartlett(changed, present)
-            if own_correlation * correlation > 0:
-                p_value = min(p_value, 2 * own_p_value)
-    return Correlation(correlation, p_value, count, worth)
+    present = np.isfinite(one) & np.isfinite(others)
+    pairs = np.where(present, np.broadcast_arrays(one, others), 0)
+    ranks = _centred_ranks(pairs, present)
+    correlation, _, worth = _bartlett(ranks, present)
+    p_value = np.where(np.isnan(correlation), np.nan, 1)
+    for changed in _pooled(pairs, present), _innovations(ranks, present):
+        own_correlation, own_p_value, _ = _bartlett(*changed)
+        p_value = np.where(own_correlation * correlation > 0, np.minimum(p_value, 2 * own_p_value), p_value)
+    return Correlations(correlation, p_value, present.sum(axis=1), worth)
 
 
-def _centred_ranks(series: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Of each of the series (2, bins); ties share their mean rank, and an absent bin is 0."""
-    ranks = np.zeros(series.shape)
-    for own, values in zip(ranks, series[:, present], strict=True):
-        _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        own[present] = (np.cumsum(sizes) - (sizes + len(values)) / 2)[groups]
-    return ranks
+def _centred_ranks(pairs: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Within each series of the pairs (2, series, bins). Ties share their mean rank, and an absent bin is 0."""
+    values = np.where(present, pairs, np.nan).reshape(-1, present.shape[1])
+    ranks = pd.DataFrame(values.T).rank().to_numpy().T.reshape(pairs.shape)
+    return np.where(present, ranks - (present.sum(axis=1, keepdims=True) + 1) / 2, 0)
 
 
-def _pooled(series: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pooled(pairs: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ranks of the means of a few bins at a time, and which of those have any."""
-    starts = np.arange(0, len(present), np.clip(present.sum() // _POOLED_BINS, 1, _MOST_POOLED))
-    counts = np.add.reduceat(present.astype(int), starts)
-    means = np.add.reduceat(series, starts, axis=1) / np.maximum(counts, 1)
+    starts = np.arange(0, present.shape[1], np.clip(present.any(axis=0).sum() // _POOLED_BINS, 1, _MOST_POOLED))
+    counts = np.add.reduceat(present.astype(int), starts, axis=1)
+    means = np.add.reduceat(pairs, starts, axis=2) / np.maximum(counts, 1)
     # Single precision keeps the rounding of the sums from ranking equal means.
     return _centred_ranks(means.astype(np.float32), counts > 0), counts > 0
 
 
 def _innovations(ranks: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each bin less what the one before it predicts, and which bins have one before them."""
-    follows = present[1:] & present[:-1]
-    now = ranks[:, 1:] * follows
-    before = ranks[:, :-1] * follows
-    memory = (now * before).sum(axis=1) / np.maximum((before**2).sum(axis=1), 1e-9)
-    news = now - before * memory[:, None]
-    return news - news.sum(axis=1, keepdims=True) / max(follows.sum(), 1) * follows, follows
+    follows = present & np.roll(present, 1, axis=1)
+    follows[:, 0] = False
+    now = ranks * follows
+    before = np.roll(ranks, 1, axis=2) * follows
+    memory = (now * before).sum(axis=2) / np.maximum((before**2).sum(axis=2), 1e-9)
+    news = now - before * memory[..., None]
+    means = news.sum(axis=2) / np.maximum(follows.sum(axis=1), 1)
+    return news - means[..., None] * follows, follows
 
 
-def _bartlett(series: np.ndarray, present: np.ndarray) -> tuple[float, float, float]:
-    """The correlation of two centred series (2, bins), its p-value, and their worth by Bartlett's formula."""
-    series = series / np.linalg.norm(series, axis=1, keepdims=True)
-    correlation = float(series[0] @ series[1])
-    length = fft.next_fast_len(2 * len(present), real=True)
-    one, other, pairs = fft.irfft(np.abs(fft.rfft(np.vstack([series, present]), length)) ** 2, length)
-    variance = max(float((one * other / np.maximum(pairs, 1)).sum()), 1 / (present.sum() - 1))
+def _bartlett(pairs: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The correlation of each centred pair (2, series, bins), its p-value, and its worth by Bartlett's formula."""
+    counts = present.sum(axis=1)
+    norms = np.linalg.norm(pairs, axis=2)
+    is_tested = (counts >= FEWEST_BINS) & (norms > 1e-6).all(axis=0)
+    counts = np.where(is_tested, counts, np.nan)
+    pairs = pairs / np.where(is_tested, norms, np.nan)[..., None]
+    products = pairs.prod(axis=0)
+    correlation = products.sum(axis=1)
+    length = fft.next_fast_len(2 * present.shape[1], real=True)
+    spectra = fft.rfft(np.concatenate([pairs, present[None]], dtype=np.float32), length)
+    one, other, overlaps = fft.irfft(spectra.real**2 + spectra.imag**2, length)
+    variance = np.maximum((one * other / np.maximum(overlaps, 1)).sum(axis=1), 1 / (counts - 1))
     # Where a few bins carry the whole correlation, as for a rare family, it scatters more than a Gaussian's.
-    variance *= max(float(np.var(present.sum() * series.prod(axis=0)[present])), 1)
+    variance *= np.maximum(counts * (products**2).sum(axis=1) - correlation**2, 1)
     worth = 1 + 1 / variance
-    p_value = special.betainc((worth - 2) / 2, 0.5, max(1 - correlation**2, 0)) if worth > 2 else 1.0
-    return correlation, float(p_value), worth
+    p_value = special.betainc((worth - 2) / 2, 0.5, np.maximum(1 - correlation**2, 0))
+    return correlation, np.where(worth > 2, p_value, 1), worth

@@ -13,9 +13,9 @@ from scipy import fft, special
 from glitchclust.timing.shifts import shifted_chance
 
 _CELLS = 64  # of the quantiles
-_WIDTHS = (1, 2, 4, 8, 16, 32, 48, 56)  # of the ranges, in cells
+_WIDTHS = (2, 4, 8, 16, 32, 48, 56)  # of the ranges, in cells
 _BLOCKS = 32
-_OPTIMISM = 1000  # by how much the exact test may beat the quick one
+_OPTIMISM = 100  # by how much the exact test may beat the quick one
 _MOST_RANGES = 6
 _LESSER_RANGE = 0.1  # of the evidence for the main range, that another must have
 _DOUBT = 3.0  # log likelihood that it may cost to take a range on to the channel's extreme
@@ -49,16 +49,43 @@ class Quantiles:
     @cached_property
     def power(self) -> np.ndarray:
         """(trials, frequencies) of whether the channel is within each range."""
-        within = _RANGES.astype(np.float32)[:, self.cells]
-        return _power(within - within.mean(axis=1, keepdims=True))
+        within = (self.cells == np.arange(_CELLS)[:, None]).astype(np.float32)
+        spectra = _spectra(within - within.mean(axis=1, keepdims=True))
+        parts = (_RANGES.astype(np.float32) @ spectra.view(np.float32)) ** 2
+        return parts[:, 0::2] + parts[:, 1::2]
 
 
-def range_p_value(channel: Quantiles, counts: np.ndarray, level: float) -> float:
-    """For a family's counts (steps,), corrected for all the ranges. It is 1 where it is clearly above `level`."""
-    weights = np.ceil(np.sqrt(counts))  # a burst is not many pieces of evidence
-    excess = weights - weights.mean()
-    sums = _RANGES @ np.bincount(channel.cells, excess, _CELLS)
-    variances = channel.power @ _power(excess.astype(np.float32))
+@dataclass(frozen=True)
+class Arrivals:
+    """A family, ready for any number of slow channels."""
+
+    counts: np.ndarray  # (steps,)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """A burst is not many pieces of evidence."""
+        return np.ceil(np.sqrt(self.counts))
+
+    @cached_property
+    def excess(self) -> np.ndarray:
+        return self.weights - self.weights.mean()
+
+    @cached_property
+    def power(self) -> np.ndarray:
+        return np.abs(_spectra(self.excess.astype(np.float32))) ** 2
+
+    @cached_property
+    def block_spectra(self) -> np.ndarray:
+        """(blocks, frequencies) of the weights within each block of the time."""
+        steps = len(self.counts)
+        blocks = self.weights * (np.arange(steps) * _BLOCKS // steps == np.arange(_BLOCKS)[:, None])
+        return fft.rfft(blocks.astype(np.float32))
+
+
+def range_p_value(channel: Quantiles, family: Arrivals, level: float) -> float:
+    """Corrected for all the ranges. It is 1 where it is clearly above `level`."""
+    sums = _RANGES @ np.bincount(channel.cells, family.excess, _CELLS)
+    variances = channel.power @ family.power
     sigmas = sums / np.sqrt(np.maximum(variances, 1e-6))
     trials = np.array([own[np.argmax(sigmas[own])] for own in _BY_WIDTH])
     tests = len(_WIDTHS) * np.array([len(own) for own in _BY_WIDTH])
@@ -66,22 +93,20 @@ def range_p_value(channel: Quantiles, counts: np.ndarray, level: float) -> float
     best = 1.0
     for width in np.argsort(quick):
         if quick[width] < _OPTIMISM * min(level, best):
-            best = min(best, _shift_test(_RANGES[trials[width], channel.cells], weights) * tests[width])
+            best = min(best, _shift_test(_RANGES[trials[width], channel.cells], family) * tests[width])
     return best
 
 
-def _power(series: np.ndarray) -> np.ndarray:
-    """Scaled so that the product of two is the variance of the two series' product over all shifts."""
+def _spectra(series: np.ndarray) -> np.ndarray:
+    """Scaled so that the product of two powers is the variance of the two series' product over all shifts."""
     steps = series.shape[-1]
-    spectrum = fft.rfft(series, fft.next_fast_len(steps, real=True))
-    return (spectrum.real**2 + spectrum.imag**2) * (2**0.5 / steps)
+    return fft.rfft(series, fft.next_fast_len(steps, real=True)) * (2**0.25 / steps**0.5)
 
 
-def _shift_test(within: np.ndarray, weights: np.ndarray) -> float:
+def _shift_test(within: np.ndarray, family: Arrivals) -> float:
     """The chance of so much weight within the range, were each block of the family's time shifted at random."""
-    steps = len(weights)
-    blocks = weights * (np.arange(steps) * _BLOCKS // steps == np.arange(_BLOCKS)[:, None])
-    sums = np.rint(fft.irfft(fft.rfft(blocks).conj() * fft.rfft(within), steps)).astype(int)
+    spectra = family.block_spectra.conj() * fft.rfft(within.astype(np.float32))
+    sums = np.rint(fft.irfft(spectra, len(within))).astype(int)
     # If blocks shifted together scatter more than blocks shifted apart, they are so many times fewer than they seem.
     dependence = max(sums.sum(axis=0).var() / max(sums.var(axis=1).sum(), 1e-9), 1)
     return shifted_chance(sums, sums[:, 0].sum()) ** (1 / dependence)

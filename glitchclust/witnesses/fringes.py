@@ -1,9 +1,10 @@
 """Each family's peak frequencies against the fringes that each optic's motion would throw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
@@ -41,24 +42,29 @@ class _Speeds(NamedTuple):
     has_unit: bool
 
 
-@dataclass(frozen=True)
 class _Optics:
-    """The motion of all channels, of which one is held at a time."""
+    """The fringes of all channels around each family's members, of which one set is held at a time."""
 
-    targets: Targets
-    spool: Spool[_Speeds]
-    wavelength: float  # microns
+    def __init__(self, targets: Targets, families: list[Family], spool: Spool[np.ndarray]) -> None:
+        self.targets = targets
+        self.has_unit: dict[str, bool] = {}  # of each channel
+        self._families = families
+        self._spool = spool
 
-    def fringes(self, channel: str, rows: np.ndarray) -> np.ndarray:
-        """In Hz (rows, OFFSETS), around these sorted rows of the targets."""
-        fringes = np.full((len(rows), len(OFFSETS)), np.nan, np.float32)
-        for part in self.spool.parts(channel):
-            own = np.isin(part.rows, rows)
-            fringes[np.searchsorted(rows, part.rows[own])] = 2 * part.speeds[own] / self.wavelength
-        return fringes
+    def add(self, channel: str, parts: list[_Speeds], wavelength: float) -> None:
+        self.has_unit[channel] = parts[0].has_unit
+        rows = pd.Index(np.concatenate([part.rows for part in parts]))
+        missing = np.full((1, len(OFFSETS)), np.nan, np.float32)
+        fringes = 2 * np.vstack([*(part.speeds for part in parts), missing]) / wavelength
+        for family in self._families:
+            self._spool.add(f"{family.name}\n{channel}", fringes[rows.get_indexer(pd.Index(family.rows))])
+
+    def fringes(self, channel: str, family: Family) -> np.ndarray:
+        """In Hz (members, OFFSETS); NaN around a member at which the channel has no data."""
+        return self._spool.parts(f"{family.name}\n{channel}")[0]
 
     def ratios(self, channel: str, family: Family) -> Ratios:
-        return ratios_of(self.targets.frequencies[family.rows], self.fringes(channel, family.rows), family.bursts)
+        return ratios_of(self.targets.frequencies[family.rows], self.fringes(channel, family), family.bursts)
 
 
 def search_motion(
@@ -72,12 +78,16 @@ def search_motion(
     times = targets.times[rows]
     channel_log = ChannelLog(MOTION)
     walk = Walk(lambda piece: _speeds(piece, rows, times), _MARGIN, wanted.channels, "motion", workers)
-    with Spool[_Speeds]() as spool:
+    with Spool[_Speeds]() as speeds, Spool[np.ndarray]() as by_family:
         needed = intervals.coalesce(times[:, None] + [-1, 1], _MARGIN)
-        walk.run(_files(motion, wanted, channel_log), needed, spool, channel_log.complain)
-        channels = [channel for channel in sorted(spool.channels) if _is_usable(channel, spool, targets, channel_log)]
+        walk.run(_files(motion, wanted, channel_log), needed, speeds, channel_log.complain)
+        optics = _Optics(targets, families, by_family)
+        for channel in sorted(speeds.channels):
+            parts = speeds.parts(channel)
+            if _is_usable(channel, targets.times[np.concatenate([part.rows for part in parts])], channel_log):
+                optics.add(channel, parts, wavelength)
         used = channel_log.table("channel of motion")
-        optics = _Optics(targets, spool, wavelength)
+        channels = list(optics.has_unit)
         tests = len(channels) * len(families)
         fringes = [fringe for family in families for fringe in _fringes_of(family, channels, optics, tests)]
     return MotionSearch(targets.members, used, fringes)
@@ -123,8 +133,8 @@ def _speeds(piece: Piece, rows: np.ndarray, times: np.ndarray) -> _Speeds:
     return _Speeds(own_rows, speeds.astype(np.float32), unit.is_stated)
 
 
-def _is_usable(channel: str, spool: Spool[_Speeds], targets: Targets, channel_log: ChannelLog) -> bool:
-    times = targets.times[np.concatenate([part.rows for part in spool.parts(channel)])]
+def _is_usable(channel: str, times: np.ndarray, channel_log: ChannelLog) -> bool:
+    """`times` are those of the glitches around which it has data."""
     if len(times):
         seconds = np.diff(intervals.coalesce(times[:, None] + [-SURROUNDINGS, SURROUNDINGS])).sum()
         channel_log.use(channel, MOTION, len(times), float(seconds))
@@ -173,7 +183,7 @@ def _fringe(family: Family, channel: str, match: Match, optics: _Optics, twin_no
     multiple = match.harmonic or match.scale
     drawn = thin(np.flatnonzero(ratios.covered), _DRAWN_POINTS)
     observed = optics.targets.frequencies[family.rows[drawn]]
-    scale_note = "" if match.harmonic else _scale_note(match.scale, optics.spool.parts(channel)[0].has_unit)
+    scale_note = "" if match.harmonic else _scale_note(match.scale, optics.has_unit[channel])
     return Fringe(
         family=family.name,
         channel=channel,
@@ -187,7 +197,7 @@ def _fringe(family: Family, channel: str, match: Match, optics: _Optics, twin_no
         note="; ".join(filter(None, [scale_note, twin_note])),
         predicted=multiple * observed / np.exp(ratios.unshifted[drawn]),
         observed=observed,
-        arches=_arches(family, matched, multiple * optics.fringes(channel, family.rows), optics.targets),
+        arches=_arches(family, matched, multiple * optics.fringes(channel, family), optics.targets),
     )
 
 

@@ -11,8 +11,8 @@ from glitchclust.base.progress import progress_bar
 from glitchclust.base.rows import thin
 from glitchclust.inputs.auxiliary.archive import Wanted
 from glitchclust.runs.witness_searches import DIPS, FALLS, PEAKS, RISES, TREND, TREND_COLUMNS, Dependence, TrendSearch
-from glitchclust.timing.trends import rank_correlation
-from glitchclust.timing.value_ranges import Quantiles, busy_ranges, range_p_value, within_ranges
+from glitchclust.timing.trends import FEWEST_BINS, rank_correlations
+from glitchclust.timing.value_ranges import Arrivals, Quantiles, busy_ranges, range_p_value, within_ranges
 from glitchclust.witnesses.channel_log import ChannelLog
 from glitchclust.witnesses.slow_channels import STEPS, Clock, SlowChannel, read_slow_channels
 from glitchclust.witnesses.targets import LEVEL, Family, Targets
@@ -20,7 +20,8 @@ from glitchclust.witnesses.targets import LEVEL, Family, Targets
 _DRAWN_CHANNELS = 3  # of each family, for its rate and for its frequency
 _DRAWN_BINS = 40
 _DRAWN_POINTS = 400
-_NOTHING = {"shape": "", "comes_at": "", "frequency_shape": ""}
+_TOGETHER = 64  # channels
+_MOST_FREQUENCIES = 1000  # of a family that are tested
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,11 @@ def search_trends(targets: Targets, trends: Any, wanted: Wanted) -> TrendSearch:
     channels = {channel.name: channel for channel in read_slow_channels(trends, wanted, clock, channel_log)}
     used = channel_log.table("slow channel")
     activities = {name: _activity(family, targets.frequencies, clock) for name, family in targets.families.items()}
-    tests = len(channels) * len(activities)
-    rows = []
-    with progress_bar("slow channels", len(channels)) as bar:
-        for channel in channels.values():
-            quantiles = Quantiles(channel.by_step[np.isfinite(channel.by_step)])
-            for activity in activities.values():
-                names = {"family": activity.family.name, "channel": channel.name, "bin_seconds": clock.bins.seconds}
-                rate = _of_rate(activity, channel, quantiles, tests)
-                rows.append(_NOTHING | names | rate | _of_frequency(activity, channel, tests))
-            bar.update()
-    table = _in_order(pd.DataFrame(rows, columns=TREND_COLUMNS).dropna(subset="correlation"), list(activities))
+    table = _tested(list(activities.values()), list(channels.values()))
+    shapes = [_of_values(activities[row.family], channels[row.channel]) for row in table[table["related"]].itertuples()]
+    table = table.join(pd.DataFrame(shapes, table.index[table["related"]])).assign(bin_seconds=clock.bins.seconds)
+    table = _in_order(table.reindex(columns=TREND_COLUMNS), list(activities))
+    table = table.assign(**{column: table[column].astype(str).fillna("") for column in ("shape", "comes_at")})
     dependences = [
         _dependence(activities[row["family"]], channels[row["channel"]], clock, row)
         for row in _drawn_rows(table).to_dict("records")
@@ -73,21 +68,52 @@ def _activity(family: Family, frequencies: np.ndarray, clock: Clock) -> _Activit
     return _Activity(family, clock.bins.rate(family.times), np.bincount(steps, minlength=STEPS), frequency)
 
 
-def _of_rate(activity: _Activity, channel: SlowChannel, quantiles: Quantiles, tests: int) -> dict[str, Any]:
-    """Each of the two tests errs far less often than its p-value says, so the smaller needs no further correction."""
-    monotonic = rank_correlation(activity.rate, channel.by_bin)
-    counts = activity.counts[np.isfinite(channel.by_step)]
-    p_value = min(np.fmin(monotonic.p_value, range_p_value(quantiles, counts, LEVEL / tests)) * tests, 1.0)
-    row = monotonic._asdict() | {"p_value": p_value, "related": p_value < LEVEL}
-    if p_value >= LEVEL:
-        return row
-    values = quantiles.values
+def _tested(activities: list[_Activity], channels: list[SlowChannel]) -> pd.DataFrame:
+    """A row for each pair that has a correlation.
+
+    Each of the rate's two tests errs far less often than its p-value says, so the smaller needs no further correction.
+    """
+    tests = len(channels) * len(activities)
+    tables = []
+    with progress_bar("slow channels", len(channels)) as bar:
+        for first in range(0, len(channels), _TOGETHER):
+            some = channels[first : first + _TOGETHER]
+            by_bin = np.array([channel.by_bin for channel in some])
+            by_step = np.array([channel.by_step for channel in some])
+            for activity, by_range in zip(activities, _range_p_values(activities, by_step, LEVEL / tests), strict=True):
+                monotonic = rank_correlations(activity.rate, by_bin)
+                p_value = np.minimum(np.minimum(monotonic.p_value, by_range) * tests, 1)
+                names = {"family": activity.family.name, "channel": [channel.name for channel in some]}
+                rate = monotonic._asdict() | {"p_value": p_value, "related": p_value < LEVEL}
+                tables.append(pd.DataFrame(names | rate | _of_frequency(activity.frequency, by_step, tests)))
+            bar.update(len(some))
+    return pd.concat(tables, ignore_index=True).dropna(subset="correlation")
+
+
+def _range_p_values(activities: list[_Activity], by_step: np.ndarray, level: float) -> np.ndarray:
+    """(families, channels). Neighbouring channels mostly have the same gaps, and then share the families' work."""
+    p_values = np.empty((len(activities), len(by_step)))
+    present = np.zeros(STEPS, bool)
+    for at, values in enumerate(by_step):
+        if (present != np.isfinite(values)).any():
+            present = np.isfinite(values)
+            families = [Arrivals(activity.counts[present]) for activity in activities]
+        channel = Quantiles(values[present])
+        p_values[:, at] = [range_p_value(channel, family, level) for family in families]
+    return p_values
+
+
+def _of_values(activity: _Activity, channel: SlowChannel) -> dict[str, Any]:
+    """The columns that say at which values the family comes."""
+    present = np.isfinite(channel.by_step)
+    values = channel.by_step[present]
+    counts = activity.counts[present]
     ranges = busy_ranges(values, counts)
     inside = within_ranges(values, ranges)
     has_lowest = bool(inside[np.argmin(values)])
     has_highest = bool(inside[np.argmax(values)])
     shapes = {(False, True): RISES, (True, False): FALLS, (True, True): DIPS, (False, False): PEAKS}
-    return row | {
+    return {
         "shape": shapes[has_lowest, has_highest],
         "comes_at": _ranges_text(ranges, channel),
         "low": float(ranges[0, 0]) + channel.offset,
@@ -118,24 +144,25 @@ def _ranges_text(ranges: np.ndarray, channel: SlowChannel) -> str:
     return " or ".join(words(low, high) for low, high in sorted(ranges.tolist()))
 
 
-def _of_frequency(activity: _Activity, channel: SlowChannel, tests: int) -> dict[str, Any]:
+def _of_frequency(frequency: np.ndarray, by_step: np.ndarray, tests: int) -> dict[str, Any]:
     """A beat's frequency follows the distance from the value at which it is zero, so that is tried as well."""
-    present = np.isfinite(activity.frequency) & np.isfinite(channel.by_step)
-    if not present.any():
-        return {"frequency_related": False}
-    values = channel.by_step[present]
-    straight = rank_correlation(activity.frequency[present], values)
-    folded = rank_correlation(activity.frequency[present], np.abs(values - np.median(values)))
-    is_folded = folded.p_value < straight.p_value and abs(folded.correlation) > abs(straight.correlation)
-    best = folded if is_folded else straight
-    p_value = np.minimum(2 * best.p_value * tests, 1)
-    row = {
-        "frequency_related": bool(p_value < LEVEL),
-        "frequency_correlation": best.correlation,
+    steps = thin(np.flatnonzero(np.isfinite(frequency)), _MOST_FREQUENCIES)
+    if len(steps) < FEWEST_BINS:
+        return {"frequency_related": False, "frequency_shape": ""}
+    values = by_step[:, steps]
+    middles = pd.DataFrame(values).median(axis=1).to_numpy()
+    straight = rank_correlations(frequency[steps], values)
+    folded = rank_correlations(frequency[steps], np.abs(values - middles[:, None]))
+    is_folded = (folded.p_value < straight.p_value) & (np.abs(folded.correlation) > np.abs(straight.correlation))
+    correlation = np.where(is_folded, folded.correlation, straight.correlation)
+    p_value = np.minimum(2 * tests * np.where(is_folded, folded.p_value, straight.p_value), 1)
+    shape = np.where(is_folded, np.where(correlation > 0, DIPS, PEAKS), np.where(correlation > 0, RISES, FALLS))
+    return {
+        "frequency_related": p_value < LEVEL,
+        "frequency_shape": np.where(p_value < LEVEL, shape, ""),
+        "frequency_correlation": correlation,
         "frequency_p_value": p_value,
     }
-    falling, rising = (PEAKS, DIPS) if is_folded else (FALLS, RISES)
-    return row | {"frequency_shape": rising if best.correlation > 0 else falling} if p_value < LEVEL else row
 
 
 def _drawn_rows(table: pd.DataFrame) -> pd.DataFrame:

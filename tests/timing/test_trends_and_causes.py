@@ -8,8 +8,12 @@ from scipy import stats
 
 from glitchclust.timing.causes import clearest_difference, see_different
 from glitchclust.timing.shifts import shifted_chance
-from glitchclust.timing.trends import live_bins, rank_correlation
-from glitchclust.timing.value_ranges import Quantiles, range_p_value
+from glitchclust.timing.trends import live_bins, rank_correlations
+from glitchclust.timing.value_ranges import Arrivals, Quantiles, range_p_value
+
+
+def rank_correlation(first, second):
+    return [column[0] for column in rank_correlations(first, second[None])]
 
 
 def test_the_correlation_is_spearmans_over_the_shared_bins():
@@ -52,9 +56,9 @@ def test_a_weaker_witness_of_the_same_glitches_is_no_second_cause():
 
 
 def test_the_chance_of_a_total_is_that_of_enumeration():
-    counts = np.random.default_rng(3).poisson(1.5, (4, 6))
+    counts = np.random.default_rng(3).poisson(0.4, (7, 3))
     totals = np.array([sum(choice) for choice in product(*counts)])
-    for total in 0, 5, totals.max():
+    for total in 0, 3, totals.max():
         assert shifted_chance(counts, total) == pytest.approx((totals >= total).mean())
 
 
@@ -63,4 +67,4 @@ def test_unrelated_episodes_seldom_keep_to_a_range(width):
     rng = np.random.default_rng(4)
     channels = [Quantiles(smooth(rng, 1024, width)) for _ in range(10)]
     families = [rng.poisson(3 * (np.abs(smooth(rng, 1024, width)) < 0.2)) for _ in range(15)]
-    assert sum(range_p_value(one, counts, 0.05) < 0.05 for one in channels for counts in families) <= 4
+    assert sum(range_p_value(one, Arrivals(counts), 0.05) < 0.05 for one in channels for counts in families) <= 4
