@@ -43,6 +43,7 @@ function releaseNote() {
 function keepNoteBeside(opener, glitch) {
   const { right, top } = opener.getBoundingClientRect();
   keepNote(glitch, right, top, opener);
+  ring.hidden = true; // there is no dot to mark
 }
 
 tip.tabIndex = -1;

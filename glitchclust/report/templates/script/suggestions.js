@@ -69,7 +69,7 @@ function suggestIn(field, names, onChoice) {
 function placeSuggestions() {
   if (suggestions.hidden) return;
   const { left, top, bottom, width } = document.activeElement.getBoundingClientRect();
-  Object.assign(suggestions.style, { left: `${scrollX + left}px`, width: `${width}px` });
+  Object.assign(suggestions.style, { left: `${scrollX + left}px`, minWidth: `${width}px` });
   const fits = bottom + suggestions.offsetHeight < document.documentElement.clientHeight;
   suggestions.style.top = `${scrollY + (fits ? bottom : top - suggestions.offsetHeight)}px`;
 }
