@@ -15,6 +15,9 @@ _SHARPNESS = np.geomspace(0.5, 32, 7)  # one over the variance in log frequency
 _LOWEST = 12  # Hz, of a centre
 _SPACING = 0.45  # of the centres, in standard deviations
 _LAGS = 0.002 * np.sinh(np.linspace(-3.5, 3.5, 21))  # seconds; a broad pulse's peak is the best known
+_STEPS = 8
+_SETTLED = 0.3  # energy that a step must gain for another to follow
+STIFFNESS = np.array([1, 1, 1, 1, 1e4])  # one over the variance that is expected of each of the `slopes`
 
 
 def best_pulses(spectra: np.ndarray, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -50,3 +53,41 @@ def _bank() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     bank = pulse_spectra(np.pad(shapes, ((0, 0), (0, 1))), frequency)
     delays = np.exp(2j * np.pi * frequency * (SECONDS / 2 + _LAGS[:, None]))
     return shapes, bank.astype(np.complex64), delays.astype(np.complex64)
+
+
+def refined(shape: np.ndarray, spectrum: np.ndarray, gain: np.ndarray) -> tuple[np.ndarray, complex]:
+    """The shape nearby that best fits one whitened spectrum, by Gauss-Newton steps, and its amplitude."""
+    frequency = np.maximum(np.arange(len(spectrum)), 1) / SECONDS
+    best = shape, 0j
+    most = 0.0
+    for _ in range(_STEPS):
+        pulse = pulse_spectra(shape, frequency) * gain
+        norm = np.vdot(pulse, pulse).real
+        amplitude = np.vdot(pulse, spectrum) / norm
+        energy = abs(amplitude) ** 2 * norm
+        if energy > most:
+            best = shape, amplitude
+        if not energy > most + _SETTLED:
+            break
+        most = energy
+        columns = (slopes(shape, frequency) * (amplitude * pulse)).view(float)
+        step = np.linalg.solve(
+            columns @ columns.T + np.diag(STIFFNESS), columns @ (spectrum - amplitude * pulse).view(float)
+        )
+        shape = _moved(shape, step[2:])
+    return best
+
+
+def slopes(shape: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """Factors (5, bins) by which a pulse changes with its amplitude, phase, centre, log sharpness and time."""
+    centre, sharpness, _ = shape
+    offset = np.log(frequency) - centre
+    flat = np.ones(len(frequency))
+    return np.array([flat, 1j * flat, sharpness * offset, -sharpness / 2 * offset**2, -2j * np.pi * frequency])
+
+
+def _moved(shape: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """A step is taken in the coefficients of the log spectrum, in which the model is nearly linear."""
+    sharpness = np.clip(shape[1] * (1 + step[1]), _SHARPNESS[0] / 4, _SHARPNESS[-1] * 4)
+    centre = np.clip(shape[0] + step[0] * shape[1] / sharpness, 0, np.log(4 * TOP))
+    return np.array([centre, sharpness, shape[2] + step[2]])

@@ -42,24 +42,34 @@ def export(run_dir: Path, out: Path, **options: Any) -> None:
 @click.option("--family", "families", multiple=True, metavar="NAME", help="Remove its glitches; may be repeated.")
 @click.option("--time", multiple=True, metavar="T", help="Remove the glitch at this time; may be repeated.")
 @click.option("--protect", nargs=2, multiple=True, metavar="START END", help="Leave this untouched; may be repeated.")
+@click.option(
+    "--signal", multiple=True, type=PATH, help="A known waveform in strain, to fit with the glitches and leave."
+)
+@_include_chirps
 @click.option("--strain", multiple=True, type=PATH, help="Where the run's strain is now, if it has moved.")
 @overwrite_flag
-def subtract(run_dir: Path, out: Path, strain: tuple[Path, ...], **options: Any) -> None:
+def subtract(run_dir: Path, out: Path, strain: tuple[Path, ...], signal: tuple[Path, ...], **options: Any) -> None:
     """Write the run's strain without some glitches. What else lies beside them stays."""
-    from glitchclust.base.folder_kinds import SUBTRACTION
     from glitchclust.subtraction import command, residuals
 
-    table = command.subtract(run_dir, out, strain=strain or None, **options)
-    _show(residuals.summary(table), "{:.1f}")
-    click.echo("Noise alone measures an SNR near 5; still_seen counts the windows that hold more than noise.")
-    click.echo("could_hide counts the long glitches and trains, with which a signal beneath them may have gone.")
+    table = command.subtract(run_dir, out, strain=strain or None, signal=signal or None, **options)
+    if len(table):
+        _show(residuals.summary(table), "{:.1f}")
+        click.echo("Noise alone measures an SNR near 5; still_seen counts the windows that hold more than noise.")
+        click.echo("could_hide counts the long glitches and trains, with which a signal beneath them may have gone.")
+    else:
+        click.echo("Nothing was removed.")
+    _show_spared(out, "The strain keeps")
+    if len(signals := table.dropna(subset="signal_snr_before")):
+        click.echo("The known signal's SNR, by the glitch that it meets:")
+        _show(signals[["gps_time", "signal_snr_before", "signal_snr_after"]], "{:.1f}", gps_time="{:.3f}")
     if len(beside := table.dropna(subset="other_snr").sort_values("other_snr")):
         loudest = beside.iloc[-1]
         click.echo(
             f"Something else lies in the window of {len(beside)} of the glitches, and was left there. "
             f"The loudest has SNR {loudest.other_snr:.0f}, at GPS {loudest.other_time:.3f}."
         )
-    click.echo(f"In {out}: the strain in {command.STRAIN}/, {SUBTRACTION}, and Q-scans in {command.SCANS}/.")
+    click.echo(f"In {out}: the strain in {command.STRAIN}/, {command.RESIDUALS}, and Q-scans in {command.SCANS}/.")
 
 
 @click.command()

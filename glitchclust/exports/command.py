@@ -17,7 +17,7 @@ from glitchclust.chirps.screen import SPARED, spared_spans
 from glitchclust.exports import files, vetoes, witness_vetoes
 from glitchclust.exports.flags import Flag, write_flags, write_tables
 from glitchclust.exports.prototypes import in_strain
-from glitchclust.runs.outdated import basis
+from glitchclust.runs.outdated import basis, veto_basis
 from glitchclust.runs.run import Run, members_of
 from glitchclust.runs.store import as_run, unchanging
 
@@ -62,7 +62,8 @@ def export(
         stems = {name: name for name in members} | files.file_stems(run.clusters["name"])
         table = pd.DataFrame({"name": list(members), "file": [stems[name] for name in members]}, dtype=str)
         table["glitches"] = [len(rows) for rows in members.values()]
-        with staged(out, SUMMARY, overwrite, made_from=basis(run, members if families else None)) as scratch:
+        made_from = basis(run, members if families else None) | veto_basis(run)
+        with staged(out, SUMMARY, overwrite, made_from=made_from) as scratch:
             _write_prototypes(run, members, stems, scratch / "prototypes")
             flags: list[Flag] = []
             spared = np.zeros(0, int)

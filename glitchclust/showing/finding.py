@@ -27,7 +27,7 @@ from glitchclust.showing.listing import (
     same_detector,
 )
 from glitchclust.showing.recording import given_strain, own_strain
-from glitchclust.signal.scenes import gate
+from glitchclust.signal.long_windows import taper_within
 from glitchclust.signal.strain import PADDING, windows_at
 from glitchclust.waveform.measure import Glitches, concatenate_glitches, measure
 
@@ -107,7 +107,7 @@ def _measure_at(source: StrainSource, time: float, neighbours: np.ndarray, confi
         raise GlitchclustError(f"the strain there cannot be measured: {windows.skipped[0]}")
     whole = measure(windows, neighbours)
     fit = stored_fit(whole)
-    middle = gate(fit, time + np.array([[-TOLERANCE, TOLERANCE]]), TOLERANCE / 2).astype(np.float32)
+    middle = taper_within(fit, time + np.array([[-TOLERANCE, TOLERANCE]]), TOLERANCE / 2).astype(np.float32)
     if np.sum((middle * fit.samples) ** 2) > _OWN_SHARE * np.sum(fit.samples**2):
         return whole
     return measure(replace(windows, samples=windows.samples * middle), neighbours)

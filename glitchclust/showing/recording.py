@@ -20,8 +20,7 @@ from glitchclust.observe.observation import open_source
 from glitchclust.observe.pieces import snippet_pieces
 from glitchclust.report.glitch_charts import DURATIONS, Recording
 from glitchclust.runs.run import Run
-from glitchclust.signal.blocks import measure_noise
-from glitchclust.signal.scenes import scene_around, whiten_scene
+from glitchclust.signal.long_windows import read_window
 from glitchclust.signal.snippets import whiten_snippets
 from glitchclust.signal.strain import PADDING
 
@@ -59,12 +58,8 @@ def _holding(source: StrainSource, time: float) -> StrainSource:
 
 def from_strain(source: StrainSource, centre: float, config: SignalConfig) -> Recording:
     """Around the window that is centred on a GPS time."""
-    scene = scene_around(centre, centre - _REACH, centre + _REACH)
-    noise = measure_noise(source.read(scene.start - PADDING, scene.end + PADDING), scene.centres, config)
-    if not any(block.start <= centre <= block.end for block in noise.blocks):
-        raise GlitchclustError(f"the strain at GPS {centre:.3f} cannot be whitened")
-    whitened = whiten_scene(noise, scene)
-    return Recording(whitened.series, whitened.band)
+    window = read_window(source, centre - _REACH, centre + _REACH, centre, config)
+    return Recording(window.series, window.band)
 
 
 def from_snippet(run: Run, row: int) -> Recording:

@@ -1,27 +1,22 @@
-"""Whitened windows and triggers from a stretch of strain, and the way back from a window to strain."""
+"""Whitened windows and triggers from a stretch of strain."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS, Series, Windows
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.blocks import BLOCK_SECONDS, CONTEXT, SHORTEST_SECONDS, Block, Noise, long_enough, measure_noise
 from glitchclust.signal.damage import Damage, intact
 from glitchclust.signal.peaks import BINS_PER_SECOND, REACH, loudest_tiles, transient_peaks
-from glitchclust.signal.periodogram import flat_top
-from glitchclust.signal.survey import nearest_sample, sample_index
+from glitchclust.signal.survey import nearest_sample
 from glitchclust.signal.whitening import (
     FILTER_REACH,
     WINDOW_REACH,
     fft_lengths,
     filtered_spectrum,
     full_band,
-    inverse_response,
     response,
     whiten_middle,
 )
@@ -145,29 +140,3 @@ def _joined(segments: np.ndarray) -> np.ndarray:
     """Ordered segments (n, 2) without the empty ones, and with those that touch made one."""
     edges, counts = np.unique(segments, return_counts=True)
     return edges[counts % 2 == 1].reshape(-1, 2)
-
-
-def unwhiten(noise: Noise, times: np.ndarray, waveforms: Iterable[np.ndarray]) -> Iterator[Series]:
-    """(S13): the strain, on the series' own grid, that whitens to each waveform, a window centred on its time."""
-    lengths = fft_lengths(_SUPPORT_SECONDS, noise.series.sample_rate, noise.config.sample_rate)
-    inverse = lru_cache(1)(lambda number: inverse_response(noise.blocks[number].whitener, min(lengths)))
-    for time, waveform in zip(times.tolist(), waveforms, strict=True):
-        beyond = [max(block.start - time, time - block.end, 0) for block in noise.blocks]
-        if min(beyond, default=np.inf) > 1 / noise.series.sample_rate:  # a centre is rounded to a sample
-            raise GlitchclustError(f"the strain at GPS {time:.3f} cannot be whitened: {_reason(time, noise.damage)}")
-        number = int(np.argmin(beyond))
-        spectrum = fft.rfft(waveform.astype(float), lengths[1])[: min(lengths) // 2 + 1] * inverse(number)
-        yield _in_strain(noise, noise.blocks[number], time, spectrum, lengths)
-
-
-def _in_strain(noise: Noise, block: Block, time: float, spectrum: np.ndarray, lengths: tuple[int, int]) -> Series:
-    """The samples of a window's spectrum, which has been coloured."""
-    series, config, rate, (native, resampled) = noise.series, noise.config, noise.series.sample_rate, lengths
-    first = sample_index(series, time) - native // 2
-    delay = time - series.start - first / rate - WINDOW_SECONDS / 2
-    spectrum *= np.exp(-2j * np.pi * np.arange(len(spectrum)) * rate / native * delay) * native / resampled
-    spectrum *= np.sqrt(config.sample_rate / block.survey.strain.sample_rate)
-    level = block.survey.scale * float(block.survey.level(time))
-    strain = level * fft.irfft(spectrum, native) * flat_top(native, native // 4)
-    low, high = max(first, 0), min(first + native, len(series.samples))
-    return Series(series.start + low / rate, rate, strain[low - first : high - first])

@@ -1,7 +1,9 @@
 """Strain without chosen glitches."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +14,31 @@ from threadpoolctl import threadpool_limits
 from glitchclust.base import intervals
 from glitchclust.base.csv_out import write_csv
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.folder_kinds import SUBTRACTION
 from glitchclust.base.folders import staged
 from glitchclust.base.gpstime import to_gps
 from glitchclust.base.progress import progress_bar
+from glitchclust.chirps.known import open_signals
+from glitchclust.chirps.screen import SPARED, SPARED_COLUMNS, screen_rows
 from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import BatchConfig, Config
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe.matching import TOLERANCE, match_glitches
 from glitchclust.observe.observation import open_source
+from glitchclust.runs.outdated import basis
 from glitchclust.runs.run import Run, members_of
 from glitchclust.runs.store import as_run, unchanging
 from glitchclust.subtraction import residuals
-from glitchclust.subtraction.removal import FINDINGS, Removal, changed
+from glitchclust.subtraction.plan import Choice, spans_of
+from glitchclust.subtraction.removal import Removal, changed
 from glitchclust.subtraction.strain_out import copy_paths, write_without
 
-STRAIN, SCANS = "strain", "qscans"
+log = logging.getLogger(__name__)
+
+RESIDUALS = "residuals.csv"
+STRAIN = "strain"
+SCANS = "qscans"
+
+_SIGNAL_COLUMNS = ["signal_snr_before", "signal_snr_after"]
 
 Time = float | str
 
@@ -35,37 +46,78 @@ Time = float | str
 def subtract(
     run: Run | str | Path,
     out: str | Path,
-    families: str | Iterable[str] = (),
+    families: str | Iterable[str] | None = (),
     *,
     time: Time | Iterable[Time] = (),
     protect: tuple[Time, Time] | Iterable[tuple[Time, Time]] = (),
+    signal: Any = None,
+    include_chirps: bool = False,
     strain: Any = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Copy the run's strain to `out`/strain without some glitches, and return the table of `residuals.csv`.
 
-    The glitches are those of `families`, and the one at each `time`. `protect` is a (start, end), or several, in
-    which no sample changes. Times are GPS seconds or UTC. `strain` says where the run's strain is now, if it has moved.
+    families, time: the glitches are those of these families, and the one at each time, GPS or UTC.
+    protect: a (start, end), or several, in which no sample changes.
+    signal: a waveform in strain, as files or TimeSeries. It is fitted together with the glitches, and stays.
+    include_chirps: also remove the rows that a merger explains better than a glitch does.
+    strain: where the run's strain is now, if it has moved.
     """
-    out, protected = Path(out).expanduser().resolve(), _spans(protect)
-    with unchanging(run, out):
+    if not isinstance(out, str | PathLike):
+        raise GlitchclustError(f"`out` must be the folder to write the strain in, not {out!r}")
+    out = Path(out).expanduser().resolve()
+    protected = _spans(protect)
+    with unchanging(run, out), threadpool_limits(1):
         run = as_run(run)
         if not run.channel:
             raise GlitchclustError("the run was made from snippets, so it has no strain to subtract from")
-        rows = _choose(run, families, time)
+        asked = _choose(run, () if families is None else families, time)
         config = replace(run.config, channel=run.channel, scheduler=None, batch=BatchConfig())
-        source = _open_input(config if strain is None else make_config(config, strain=strain), run, rows, out)
-        with threadpool_limits(1), staged(out, SUBTRACTION, overwrite) as scratch:
-            written, findings = _write_strain(run, rows, source, protected, config, scratch / STRAIN)
-            table = run.assignments.iloc[rows][["gps_time", "cluster", "snr"]].reset_index(drop=True)
-            table = table.join(residuals.measure_again(written, run.glitches["window_time"], rows, config))
-            table = table.join(findings)
-            # A train touches a span if more spans have begun by its end than are over by its start.
-            begun = np.searchsorted(protected[:, 0], run.glitches["train_end"][rows])
-            over = np.searchsorted(protected[:, 1], run.glitches["train_start"][rows])
-            table["note"] = residuals.notes(table, run, begun > over)
-            write_csv(table, scratch / SUBTRACTION)
-            residuals.write_scans(table, run, rows, {"Before": source, "After": written}, scratch / SCANS)
+        source = _open_input(config if strain is None else make_config(config, strain=strain), run, asked, out)
+        for start, end in protected:
+            if not len(intervals.intersect([start, end], source.segments)):
+                raise GlitchclustError(f"the span to protect, GPS {start:.3f} to {end:.3f}, lies outside the strain")
+        signals = None if signal is None else open_signals(signal, run.channel, run.detector, run.times[asked])
+        with staged(out, RESIDUALS, overwrite, made_from=basis(run, set(run.cluster[asked]))) as scratch:
+            is_near = intervals.contains(spans_of(run.glitches)[asked], run.times)
+            screened = screen_rows(run, np.union1d(asked, np.flatnonzero(is_near)))
+            chirps = screened.index[screened["is_chirp"]].to_numpy()
+            is_tried = ~np.isin(asked, chirps) | include_chirps
+            if signals:
+                is_tried |= residuals.nearest_signals(run, asked, signals) >= 0
+            choice = Choice(asked[is_tried], chirps, include_chirps, protected, signals)
+            table = _write(run, choice, screened, source, config, scratch)
+            spared = screened.loc[np.setdiff1d(np.intersect1d(asked, chirps), table.index), SPARED_COLUMNS]
+            write_csv(spared, scratch / SPARED)
+    if len(spared):
+        log.warning(
+            "left %d of the rows, as a merger explains them better than a glitch does: %s", len(spared), out / SPARED
+        )
+    if signals and len(table) and table[_SIGNAL_COLUMNS[0]].isna().all():
+        log.warning("the signal is in the window of none of these glitches, so it played no part")
+    return table.reset_index(drop=True)
+
+
+def _write(
+    run: Run, choice: Choice, screened: pd.DataFrame, source: StrainSource, config: Config, folder: Path
+) -> pd.DataFrame:
+    """The strain, its table and its pictures. Gives the table, by row of the run."""
+    copies = copy_paths(source.files, folder / STRAIN)
+    with progress_bar("subtracting", len(choice.rows)) as bar:
+        removal = Removal(run, choice, source, bar.update)
+        for file, path in zip(source.files, copies, strict=True):
+            write_without(file, removal, path)
+    comparison = residuals.Comparison(run, source, open_source(replace(config, strain=tuple(copies))))
+    findings = removal.findings()
+    table = screened.loc[findings.index, ["gps_time", "cluster", "snr"]].join(findings)
+    if choice.signals:
+        table = table.join(comparison.signal_snrs(table.index.to_numpy(), choice.signals))
+    else:
+        table[_SIGNAL_COLUMNS] = np.nan
+    table["note"] = pd.array(residuals.notes(table, run, choice, screened), str)
+    table = table.drop(columns=["doubt", "protected_snr"])
+    write_csv(table, folder / RESIDUALS)
+    comparison.write_scans(table, folder / SCANS)
     return table
 
 
@@ -107,19 +159,3 @@ def _open_input(config: Config, run: Run, rows: np.ndarray, out: Path) -> Strain
     if not (held := intervals.contains(source.segments, run.glitches["window_time"][rows])).all():
         raise changed(source, run.glitches["gps_time"][rows[held.argmin()]], "has no data")
     return source
-
-
-def _write_strain(
-    run: Run, rows: np.ndarray, source: StrainSource, protected: np.ndarray, config: Config, folder: Path
-) -> tuple[StrainSource, pd.DataFrame]:
-    """The strain that was written, and what the fit of each row found."""
-    for start, end in protected:
-        if not len(intervals.intersect([start, end], source.segments)):
-            raise GlitchclustError(f"the span to protect, GPS {start:.3f} to {end:.3f}, lies outside the strain")
-    copies = copy_paths(source.files, folder)
-    with progress_bar("subtracting", len(rows)) as bar:
-        removal = Removal(run, rows, source, protected, bar.update)
-        for file, path in zip(source.files, copies, strict=True):
-            write_without(file, removal, path)
-    findings = pd.DataFrame([removal.findings[row] for row in rows.tolist()], columns=list(FINDINGS))
-    return open_source(replace(config, strain=tuple(copies))), findings

@@ -1,4 +1,4 @@
-"""What is left of each glitch in the strain that was written: its table, its summary and its pictures."""
+"""What became of each glitch and of a known signal: the table, its summary and the pictures."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,47 +7,111 @@ import numpy as np
 import pandas as pd
 
 from glitchclust.base.parallel import parallel_map
-from glitchclust.base.records import CONVINCING, WINDOW_SECONDS
-from glitchclust.config.sections import Config
+from glitchclust.base.records import CONVINCING, WINDOW_SECONDS, Series
+from glitchclust.chirps.known import KnownSignals, matched_snr
 from glitchclust.inputs.strain.source import StrainSource
-from glitchclust.observe.pieces import trigger_pieces, with_neighbours
-from glitchclust.observe.workers import run_pieces
 from glitchclust.report.pictures import write_panels
 from glitchclust.report.recorded import qscan_chart
 from glitchclust.runs.run import Run
-from glitchclust.signal.blocks import measure_noise
-from glitchclust.signal.scenes import scene_around, whiten_scene
-from glitchclust.signal.strain import PADDING
+from glitchclust.signal.long_windows import MARGIN, LongWindow, read_window
 from glitchclust.subtraction.fitting.separation import NOTABLE
+from glitchclust.subtraction.plan import Choice, spans_of
 
 MOST_PICTURES = 20
 
-_LEAST_GAP, _DEVIATIONS = 0.2, 3  # by which a match falls short of its family's usual one before it is unlike
+_LEAST_GAP = 0.2  # by which a match falls short of its family's usual one before it is unlike,
+_DEVIATIONS = 3  # and in robust standard deviations
+_NEARLY = 0.95  # share of the best pulse's SNR, and
+_MOSTLY = 0.7  # of the glitch's, with which a chirp explains it nearly as well
+_NOTICED = 3.0  # SNR that a protected span keeps from being removed
 _LONGEST_PICTURE = 16.0
-_OTHER, _UNLIKE, _PROTECTED = "something else in the window", "unlike its family", "partly protected"
-_CHIRP, _OUTER = "a chirp was fitted and left", "reaches where a signal could hide"
+_UNLIKE = "unlike its family"
 
 
-def measure_again(written: StrainSource, times: np.ndarray, rows: np.ndarray, config: Config) -> pd.DataFrame:
-    """These rows of the run's `times`, measured as a run would measure them in the written strain."""
-    order = np.argsort(times, kind="stable")
-    triggers = with_neighbours(times[order])[np.isin(order, rows)]
-    parts = run_pieces(list(trigger_pieces(written, triggers, config.signal)), replace(config, cache=None))
-    measured = np.flatnonzero(np.concatenate([part.reasons for part in parts]) == "")
-    columns = {name: np.concatenate([part.glitches[name] for part in parts]) for name in ("snr", "log_evidence")}
-    return pd.DataFrame(columns, measured).add_prefix("residual_")
+class Comparison:
+    """The strain before and after, under one filter."""
+
+    def __init__(self, run: Run, before: StrainSource, after: StrainSource) -> None:
+        self._run = run
+        self._before = before
+        self._after = after
+        # Each worker would hold large frames of its own.
+        self._workers = 1 if before.has_large_frames else run.config.workers
+
+    def signal_snrs(self, rows: np.ndarray, signals: KnownSignals) -> pd.DataFrame:
+        """By row, those of the whole of the nearest known signal that touches its window or train."""
+        numbers = nearest_signals(self._run, rows, signals)
+        times = dict(zip(numbers.tolist(), self._run.glitches["window_time"][rows].tolist(), strict=True))
+        wanted = sorted(times.keys() - {-1})
+
+        def snrs(number: int) -> list[float]:
+            start, end = signals.spans[number]
+            window, after = self._whitened(start - 1, end + 1, times[number])
+            signal = signals.whitened(window, signals.spans[number])
+            return [matched_snr(data.samples, signal, data.sample_rate) for data in (window.series, after)]
+
+        found = parallel_map(snrs, wanted, self._workers)
+        table = pd.DataFrame(found, wanted, ["signal_snr_before", "signal_snr_after"], dtype=float)
+        return table.reindex(numbers).set_axis(rows)
+
+    def write_scans(self, table: pd.DataFrame, folder: Path) -> None:
+        """A picture for the rows with a note, and then for the loudest."""
+        folder.mkdir()
+
+        def draw(row: int) -> None:
+            time, centre, *train = (
+                self._run.glitches[name][row] for name in ("gps_time", "window_time", "train_start", "train_end")
+            )
+            duration = float(
+                np.clip(2 * np.ceil(np.abs(np.array(train) - time).max()), WINDOW_SECONDS, _LONGEST_PICTURE)
+            )
+            window, after = self._whitened(time - duration / 2 - 1, time + duration / 2 + 1, centre)
+            sides = {"Before": window.series, "After": after}
+            charts = [qscan_chart(series, time, duration, window.band, title) for title, series in sides.items()]
+            heading = [f"{table['cluster'][row]} at GPS {time:.3f}", table["note"][row].partition(";")[0]]
+            write_panels(charts, folder / f"{time:.3f}.png", ": ".join(filter(None, heading)))
+
+        places = np.lexsort([-table["snr"], table["note"] == ""])[:MOST_PICTURES]
+        parallel_map(draw, table.index[places].tolist(), self._workers)
+
+    def _whitened(self, start: float, end: float, time: float) -> tuple[LongWindow, Series]:
+        window = read_window(self._before, start, end, time, self._run.config.signal)
+        old, new = (one.read(window.start - MARGIN, window.series.end + MARGIN) for one in (self._before, self._after))
+        taken = replace(old, samples=np.nan_to_num(old.samples.astype(float) - new.samples))
+        return window, replace(window.series, samples=window.series.samples - window.whiten(taken))
 
 
-def notes(table: pd.DataFrame, run: Run, protected: np.ndarray) -> list[str]:
-    """In words, why each row deserves a look."""
+def nearest_signals(run: Run, rows: np.ndarray, signals: KnownSignals) -> np.ndarray:
+    """For each row, the number of the nearest signal that touches its window or train; or -1."""
+    starts, ends = signals.spans.T
+    nearest = np.searchsorted((ends[:-1] + starts[1:]) / 2, run.glitches["gps_time"][rows])
+    start, end = spans_of(run.glitches)[rows].T
+    return np.where((starts[nearest] < end) & (ends[nearest] > start), nearest, -1)
+
+
+def notes(table: pd.DataFrame, run: Run, choice: Choice, screened: pd.DataFrame) -> list[str]:
+    """In words, why each row deserves a look. The tables are by row of the run."""
+    rows = table.index.to_numpy()
     matches = run.assignments.groupby("cluster")["match"]
-    usual = matches.median()
     deviation = 1.48 * (run.assignments["match"] - matches.transform("median")).abs().groupby(run.cluster).median()
-    least = table["cluster"].map(usual - np.maximum(_DEVIATIONS * deviation, _LEAST_GAP))
-    other, unlike = table["other_snr"].notna(), table["match"] < least
-    outer = table["outer_snr"] > NOTABLE
-    flags = pd.DataFrame({_OTHER: other, _CHIRP: table["chirp"], _UNLIKE: unlike, _PROTECTED: protected, _OUTER: outer})
-    return ["; ".join(flags.columns[row]) for row in flags.to_numpy()]
+    least_match = table["cluster"].map(matches.median() - np.maximum(_DEVIATIONS * deviation, _LEAST_GAP))
+    # A train touches a span if more spans have begun by its end than are over by its start.
+    begun = np.searchsorted(choice.protected[:, 0], run.glitches["train_end"][rows])
+    over = np.searchsorted(choice.protected[:, 1], run.glitches["train_start"][rows])
+    screened = screened.loc[rows]
+    is_like_chirp = screened["chirp_snr"] > np.maximum(_NEARLY * screened["pulse_snr"], _MOSTLY * screened["snr"])
+    has_signal = table["signal_snr_before"].notna()
+    flags = {
+        "a chirp explains it better than a glitch does": screened["is_chirp"] & ~has_signal,
+        "a chirp may have gone with it": (table["doubt"] | is_like_chirp) & ~screened["is_chirp"],
+        "the known signal was fitted and left": has_signal,
+        "something else in the window": table["other_snr"].notna(),
+        "a chirp was fitted and left": table["chirp"],
+        _UNLIKE: table["match"] < least_match,
+        "partly protected": (table["protected_snr"] > _NOTICED) | (begun > over),
+        "reaches where a signal could hide": table["outer_snr"] > NOTABLE,
+    }
+    return ["; ".join(np.array(list(flags))[row]) for row in pd.DataFrame(flags).to_numpy(bool)]
 
 
 def summary(residuals: pd.DataFrame) -> pd.DataFrame:
@@ -68,31 +132,3 @@ def summary(residuals: pd.DataFrame) -> pd.DataFrame:
         still_seen=("seen", "sum"),
         could_hide=("outer", "sum"),
     )
-
-
-def write_scans(table: pd.DataFrame, run: Run, rows: np.ndarray, strain: dict[str, StrainSource], folder: Path) -> None:
-    """A picture of each `strain` side by side, for the glitches with a note and then the loudest."""
-    folder.mkdir()
-
-    def draw(place: int) -> None:
-        time, centre, *train = (
-            run.glitches[name][rows[place]] for name in ("gps_time", "window_time", "train_start", "train_end")
-        )
-        duration = float(np.clip(2 * np.ceil(np.abs(np.array(train) - time).max()), WINDOW_SECONDS, _LONGEST_PICTURE))
-        scene, charts = scene_around(centre, time - duration / 2 - 1, time + duration / 2 + 1), []
-        for title, source in strain.items():
-            noise = measure_noise(
-                source.read(scene.start - PADDING, scene.end + PADDING), scene.centres, run.config.signal
-            )
-            whitened = whiten_scene(noise, scene)
-            charts.append(qscan_chart(whitened.series, time, duration, whitened.band, title))
-        heading = f"{table['cluster'][place]} at GPS {time:.3f}"
-        write_panels(
-            charts,
-            folder / f"{time:.3f}.png",
-            ": ".join(filter(None, [heading, table["note"][place].partition(";")[0]])),
-        )
-
-    places = np.lexsort([-table["snr"], table["note"] == ""])[:MOST_PICTURES].tolist()
-    # Each worker would hold large frames of its own.
-    parallel_map(draw, places, 1 if any(source.has_large_frames for source in strain.values()) else run.config.workers)

@@ -1,26 +1,22 @@
 """Copies of strain files, in their own format, with a signal taken out of one channel."""
 
-import ctypes
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.base.files import reading
 from glitchclust.base.records import Series
 from glitchclust.inputs.strain import gwf
 from glitchclust.inputs.strain.file import StrainFile
-from glitchclust.inputs.strain.frame_format import read_contents
 from glitchclust.inputs.strain.hdf5 import Hdf5File
 from glitchclust.inputs.strain.memory import MemoryStrain
+from glitchclust.subtraction.frames_out import write_frames
 
 Signal = Callable[[float, float], Iterator[Series]]  # its parts that touch a span of GPS time; zero elsewhere
-
-_PROBE = 2**16  # bytes
 
 
 def copy_paths(files: Iterable[StrainFile], folder: Path) -> list[Path]:
@@ -37,10 +33,8 @@ def write_without(file: StrainFile, signal: Signal, path: Path) -> None:
         _write_memory(file, signal, path)
     elif isinstance(file, Hdf5File):
         _write_hdf5(file, signal, path)
-    elif isinstance(file, gwf.FrameFile) and any(signal(file.frames.min(), file.frames.max())):
+    elif isinstance(file, gwf.FrameFile):
         _write_gwf(file, signal, path)
-    else:
-        shutil.copyfile(file.path, path)
 
 
 def _write_memory(file: MemoryStrain, signal: Signal, path: Path) -> None:
@@ -67,74 +61,24 @@ def _write_hdf5(file: Hdf5File, signal: Signal, path: Path) -> None:
 
 
 def _write_gwf(file: gwf.FrameFile, signal: Signal, path: Path) -> None:
-    """LALFrame gives no cause for a failed write, and no sign of one that fails as the file is closed."""
-    import lal
+    def samples(frame: int, slope: float) -> np.ndarray:
+        stored = file.stored(frame)
+        left = stored.samples.copy()
+        for part in signal(*file.frames[frame]):
+            _take_out(replace(part, samples=part.samples.astype(float) / slope), left, stored.start)
+        return left
 
-    chatter = lal.GetDebugLevel()
-    lal.ClobberDebugLevel(0)
-    try:
-        _write_frames(file, signal, path)
-        whole = _is_whole(path)
-    except RuntimeError:
-        whole = False
-    finally:
-        lal.ClobberDebugLevel(chatter)
-    if not whole:
-        with path.open("ab") as stream:
-            stream.write(bytes(_PROBE))  # if the disk is full, this says so
-        raise OSError(f"LALFrame could not write {path.name}")
-
-
-def _is_whole(path: Path) -> bool:
-    try:
-        read_contents(path)
-    except GlitchclustError:
-        return False
-    return True
-
-
-def _write_frames(file: gwf.FrameFile, signal: Signal, path: Path) -> None:
-    """Every channel, a frame at a time."""
-    import lalframe
-
-    with gwf.LOCK:
-        original, stream = gwf.OpenFile(str(file.path)), lalframe.FrameUFrFileOpen(str(path), "w")
-    holding = {name: set(original.holding(name)) for name in original.names}
-    for number, (start, end) in enumerate(original.frames.tolist()):
-        refills = {}
-        if number in file.numbers:
-            series = file.read(file.numbers.index(number), start, end)
-            refills[file.key] = series.samples.copy()
-            for part in signal(start, end):
-                _take_out(part, refills[file.key], series.start)
-        with gwf.LOCK:
-            with reading(file.path, "GWF"):
-                header = lalframe.FrameUFrameHRead(original.handle, number)
-                epoch, seconds = lalframe.FrameUFrameHQueryGTimeModf(header), lalframe.FrameUFrameHQueryDt(header)
-                frame = lalframe.FrameUFrameHAlloc(lalframe.FrameUFrameHQueryName(header), *epoch, seconds, number)
-                for name in (name for name in original.names if number in holding[name]):
-                    channel = lalframe.FrameUFrChanRead(original.handle, name, number)
-                    if name in refills:
-                        _refill(channel, refills[name])
-                    lalframe.FrameUFrameHFrChanAdd(frame, channel)
-            lalframe.FrameUFrameHWrite(stream, frame)
-
-
-def _refill(channel: Any, samples: np.ndarray) -> None:
-    import lalframe
-
-    lalframe.FrameUFrChanVectorExpand(channel)
-    if lalframe.FrameUFrChanVectorQueryNBytes(channel) != samples.nbytes:
-        raise RuntimeError("the channel reaches beyond its frame")
-    pointer = lalframe.FrameUFrChanVectorQueryData(channel)
-    pointer.disown()  # the memory belongs to the channel
-    ctypes.memmove(int(pointer), samples.ctypes.data, samples.nbytes)
+    if changed := [frame for frame, (start, end) in enumerate(file.frames.tolist()) if any(signal(start, end))]:
+        write_frames(file, changed, samples, path)
+    else:
+        shutil.copyfile(file.path, path)
 
 
 def _take_out(part: Series, samples: np.ndarray | h5py.Dataset, start: float) -> None:
     """Subtract in place from samples that begin at the GPS time `start`, where the two overlap."""
     first = round((part.start - start) * part.sample_rate)
-    low, high = max(first, 0), min(first + len(part.samples), len(samples))
+    low = max(first, 0)
+    high = min(first + len(part.samples), len(samples))
     if low < high:
         left = samples[low:high] - part.samples[low - first : high - first]
         if samples.dtype.kind != "f":

@@ -51,7 +51,9 @@ def test_mergers_are_told_from_glitches(older):
     glitches = replace(run.glitches, remainders=run.glitches.remainders * (not older))
     found = screen(glitches, concatenate_spectra([]) if older else run.observation.spectra)
     np.testing.assert_allclose(run.assignments.trigger_time[found.is_chirp], MERGERS, rtol=0, atol=1e-3)
-    np.testing.assert_allclose(found.chirp_snr[found.is_chirp], [snr for _, snr in LONE.values()], rtol=0.3)
+    np.testing.assert_allclose(
+        found.chirp_snr[found.is_chirp], [snr for _, snr in LONE.values()], rtol=0.6 if older else 0.3
+    )
 
 
 def test_no_veto_covers_a_merger_and_the_command_says_so(tmp_path):

@@ -4,21 +4,14 @@ from coloured_strain import GPS, RATE, arch, blip, coloured, overlap, recovered,
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import Series
 from glitchclust.config.sections import SignalConfig
-from glitchclust.signal.blocks import measure_noise
 from glitchclust.signal.lines import subtract_lines
 from glitchclust.signal.noise import noise_spectrum
 from glitchclust.signal.periodogram import hann, periodogram, spectrogram
-from glitchclust.signal.strain import unwhiten, windows_at
+from glitchclust.signal.strain import windows_at
 
 SETTINGS = SignalConfig()
-
-
-def unwhitened(series, seconds, waveform):
-    times = np.array([GPS + seconds])
-    return list(unwhiten(measure_noise(series, times, SETTINGS), times, [waveform]))
 
 
 def window(series, seconds):
@@ -95,24 +88,3 @@ def test_a_drifting_level_is_followed():
 def test_eight_seconds_are_enough_and_one_is_not():
     assert recovered(window(strain(8, [(4, blip(200))]), 4), blip(200)) == pytest.approx(1, abs=0.15)
     assert windows_at(strain(1), np.array([GPS + 0.5]), SETTINGS).skipped == {0: "too short to whiten"}
-
-
-@pytest.mark.parametrize("rate", [2048, 4096, 20000])
-@pytest.mark.parametrize("shape", [blip(200), sine_gaussian(200, 18, 0.1)])
-def test_subtracting_the_unwhitened_waveform_removes_it(shape, rate):
-    series = strain(48, [(20.0001, shape)], rate, lines=[(300.1, 1e-21)])
-    (part,) = unwhitened(series, 20.0001, template(shape))
-    first = (part.start - GPS) * rate
-    assert first == pytest.approx(round(first), abs=0.01)
-    assert part.end - part.start == pytest.approx(6)
-    cleaned = series.samples.astype(float)
-    cleaned[round(first) :][: len(part.samples)] -= part.samples
-    left = (
-        window(series, 20) - window(Series(GPS, rate, cleaned), 20) - shape(np.arange(-RATE, RATE) / RATE - 1e-4, RATE)
-    )
-    assert np.linalg.norm(left) < 8
-
-
-def test_unwhitening_at_an_edge_is_refused():
-    with pytest.raises(GlitchclustError, match="the start of the data"):
-        unwhitened(strain(16, rate=512), 1, template(blip(10)))

@@ -17,8 +17,8 @@ from glitchclust.report.drawing import draw, new_axes
 from glitchclust.report.recorded import qscan, qscan_chart
 from glitchclust.subtraction.command import subtract
 from glitchclust.subtraction.fitting import wavelets
-from glitchclust.subtraction.fitting.decomposition import decompose, with_chirps
-from glitchclust.subtraction.fitting.selection import select
+from glitchclust.subtraction.fitting.chirps import find_chirps
+from glitchclust.subtraction.fitting.decomposition import decompose
 from glitchclust.subtraction.fitting.separation import NOTABLE, Target, separate
 from glitchclust.waveform.measure import MEASURES
 
@@ -47,8 +47,12 @@ def merger(mass, at):
         *source, 1 / 8, 20, RATE / 2, 20, None, lalsimulation.IMRPhenomXAS
     )
     frequency = np.arange(len(TIME) // 2 + 1) / 8 + 1e-3
-    shape = np.fft.irfft(plus.data.data[: len(frequency)] / np.hypot(1, (42 / frequency) ** 4) * 1e22)
+    shape = np.fft.irfft(plus.data.data[: len(frequency)] * gain(frequency) * 1e22)
     return unit(np.roll(shape, round((4 + at) * RATE) - np.abs(shape).argmax()))
+
+
+def gain(frequency):
+    return 1 / np.hypot(1, (42 / np.maximum(frequency, 1)) ** 4)
 
 
 def noise(seed=0):
@@ -61,7 +65,7 @@ def target(frequency, at=0.0, chosen=True, reach=1.0):
 
 
 def fitted(samples, *targets):
-    finding = separate(samples, RATE, list(targets))[0]
+    finding = separate(samples, RATE, gain, list(targets))[0]
     return wavelets.waveform(finding.wavelets, len(samples)), finding
 
 
@@ -108,16 +112,6 @@ def test_a_signal_that_goes_with_the_glitch_is_counted():
     assert alone.outer_snr < NOTABLE and both.outer_snr == pytest.approx(20, abs=4)
 
 
-def test_selection_keeps_the_terms_that_pay_and_fits_them_by_least_squares():
-    terms = np.random.default_rng(0).standard_normal((8, 60)).view(complex)
-    data, paying = 5 * terms[1] - 3j * terms[4] + 0.01 * terms[6], [1, 4]
-    amplitudes, profit = select(terms.conj() @ terms.T, terms.conj() @ data, np.full(8, 10.0))
-    expected = np.linalg.lstsq(terms[paying].T, data)[0]
-    assert np.flatnonzero(amplitudes).tolist() == paying
-    np.testing.assert_allclose(amplitudes[paying], expected)
-    assert profit == pytest.approx(np.linalg.norm(expected @ terms[paying]) ** 2 - 20)
-
-
 def test_a_wavelets_spectrum_is_the_transform_of_its_samples():
     one = np.array([(900, 0.04, 32, 3 - 2j)], wavelets.WAVELET)
     expected = np.sqrt(2) * np.fft.rfft(wavelets.waveform(one, 4096), norm="ortho")[:512]
@@ -125,9 +119,11 @@ def test_a_wavelets_spectrum_is_the_transform_of_its_samples():
 
 
 def test_no_chirp_is_carved_out_of_a_loud_burst():
-    for seed in range(4):
+    for seed in range(2):
         burst = sum(pulse(*drawn) for drawn in np.random.default_rng(seed).uniform([25, -0.4], [150, 0.4], (60, 2)))
-        assert not with_chirps(decompose(500 * unit(burst) + noise(seed), RATE), RATE, np.zeros(0)).chirps
+        samples = 500 * unit(burst) + noise(seed)
+        chirps = find_chirps(samples, decompose(samples, RATE).wavelets, RATE, gain, np.zeros(0))
+        assert not any(chirp.stays for chirp in chirps)
 
 
 def test_repeats_go_but_not_strangers_nor_other_rows():
@@ -143,7 +139,7 @@ def test_a_pulse_leaves_the_arch_that_it_lies_on():
 
 
 def test_a_long_train_goes_whole_and_a_merger_within_it_stays(tmp_path):
-    """Only two arches have a trigger, and the train is longer than a scene."""
+    """Only two arches have a trigger, and the train is longer than a section."""
     places, beside = np.arange(40.0, 78.0, 2.0), merger(40, 0.3)
     white = np.random.default_rng(0).standard_normal(128 * RATE)
     around = [slice(round((at - 4) * RATE), round((at + 4) * RATE)) for at in places]

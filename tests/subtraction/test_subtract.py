@@ -110,7 +110,9 @@ def test_runs_without_strain_are_refused(run, tmp_path):
     with pytest.raises(GlitchclustError, match="no such file.*--strain"):
         subtract(changed(run, config=replace(run.config, strain=(tmp_path / "gone",))), tmp_path, "low")
     with pytest.raises(GlitchclustError, match="nothing to subtract"):
-        subtract(run, tmp_path, [])
+        subtract(run, tmp_path, None)
+    with pytest.raises(GlitchclustError, match="folder to write"):
+        subtract(run, None)
 
 
 def test_the_command_reports_and_never_replaces_its_input(run_dir, tmp_path):
@@ -144,10 +146,13 @@ def test_loud_real_glitches_vanish_under_gwpys_whitening(tmp_path, name, options
     assert peaks[1] < 6 < peaks[0] / 5
 
 
-def test_a_real_frame_file_keeps_its_quality_flags(tmp_path):
+def test_a_real_merger_goes_only_if_asked_and_its_frame_keeps_its_quality_flags(tmp_path):
     path = shared("data/strain/H-H1_GWOSC_4KHZ_R1-1126259447-32.gwf")
     real = two_family_run(strain=path, signal={})
-    subtract(real, tmp_path, list(real.prototypes))
+    assert subtract(real, tmp_path / "spared", list(real.prototypes)).empty, "GW150914 stays"
+    assert (tmp_path / "spared/strain" / path.name).read_bytes() == path.read_bytes()
+    (note,) = subtract(real, tmp_path := tmp_path / "gone", list(real.prototypes), include_chirps=True).note
+    assert "a chirp explains it better" in note
     before, after = (TimeSeries.read(one, "H1:GWOSC-4KHZ_R1_DQMASK") for one in (path, tmp_path / "strain" / path.name))
     np.testing.assert_array_equal(after.value, before.value)
     assert not len(observed(strain=tmp_path / "strain", quality=["BURST_CAT3"]).glitches)
@@ -164,7 +169,7 @@ def test_a_time_picks_one_glitch_and_a_protected_span_stays(run_dir, samples, tm
         untouched = slice(int(np.ceil(start * RATE)), int(end * RATE) + 1)
         assert cleaned[untouched].tobytes() == samples[untouched].tobytes()
     assert table.residual_snr[0] < 7.5 and table.residual_snr[1] == pytest.approx(table.snr[1], rel=0.02)
-    assert table.note.fillna("").tolist() == ["", "partly protected"]
+    assert pd.isna(table.note[0]) and "partly protected" in table.note[1]
     assert len(list(tmp_path.glob("qscans/*.png"))) == 2
 
 
@@ -187,7 +192,7 @@ def test_a_glitch_unlike_its_family_is_noted(run, tmp_path):
     cluster = np.where(np.arange(len(run.cluster)) == stranger, "low", run.cluster)
     mixed = changed(run, cluster=cluster, assignments=run.assignments.assign(cluster=cluster))
     table = subtract(mixed, tmp_path, "low")
-    assert table.note.tolist() == ["", "unlike its family", "", "", ""]
+    assert table.note.str.contains("unlike its family").tolist() == [False, True, False, False, False]
     assert summary(table).unlike_family.tolist() == [1]
 
 
@@ -226,8 +231,8 @@ def test_with_everything_protected_nothing_changes(run, samples, tmp_path):
 
 @pytest.mark.parametrize("large_frames", [False, True])
 def test_workers_do_not_change_what_is_written(run, tmp_path, monkeypatch, forking, large_frames):
-    monkeypatch.setattr("glitchclust.subtraction.removal._LONGEST_PIECE", 15.0)
-    monkeypatch.setattr("glitchclust.subtraction.removal._FEWEST_TOGETHER", 2)
+    monkeypatch.setattr("glitchclust.subtraction.plan._LONGEST_BATCH", 15.0)
+    monkeypatch.setattr("glitchclust.subtraction.removal._HELD_SAMPLES", 20 * RATE)
     monkeypatch.setattr(StrainSource, "has_large_frames", large_frames)
     subtract(run, tmp_path / "1", ["low", "high"])
     subtract(changed(run, config=replace(run.config, workers=3)), tmp_path / "3", ["low", "high"])

@@ -1,6 +1,6 @@
 """The numbers in a frame's vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from zlib_ng import zlib_ng
@@ -17,14 +17,14 @@ def read_vector(contents: Contents, vector: Vector) -> np.ndarray:
         cursor = Cursor(file, contents.order)
         if vector.packing == "raw":
             _check_record(cursor, vector)
-            return _filled(vector, _steps(cursor, vector.data))
+            return _filled(vector, steps(cursor, vector.data))
         if vector.packing == "gzip":
             return _filled(vector, _inflated(cursor, vector))
         if vector.packing == "diff-gzip" and vector.dtype.kind != "f":
             return np.cumsum(_filled(vector, _inflated(cursor, vector)), dtype=vector.dtype.newbyteorder("="))
         if vector.packing == "zero-suppress" and vector.dtype == vector.dtype.newbyteorder("<"):
             _check_record(cursor, vector)
-            return _unsuppressed(b"".join(_steps(cursor, vector.data)), vector)
+            return _unsuppressed(b"".join(steps(cursor, vector.data)), vector)
     raise GlitchclustError(f"{vector.name} is compressed in a way that is not known here: {REMEDY}")
 
 
@@ -52,14 +52,14 @@ def _filled(vector: Vector, parts: Iterator[bytes]) -> np.ndarray:
     return samples
 
 
-def _steps(cursor: Cursor, span: range) -> Iterator[bytes]:
+def steps(cursor: Cursor, span: range) -> Iterator[bytes]:
     for position in span[::_STEP]:
         yield cursor.at(position).bytes(min(_STEP, span.stop - position))
 
 
 def _inflated(cursor: Cursor, vector: Vector) -> Iterator[bytes]:
     inflater = zlib_ng.decompressobj()
-    for packed in _steps(cursor, vector.data):
+    for packed in steps(cursor, vector.data):
         while not inflater.eof and (part := inflater.decompress(packed, 2 * _STEP)):
             yield part
             packed = inflater.unconsumed_tail
@@ -67,17 +67,24 @@ def _inflated(cursor: Cursor, vector: Vector) -> Iterator[bytes]:
         raise GlitchclustError(f"{DAMAGED}: a frame's samples are cut short")
 
 
+def checksum(parts: Iterable[bytes]) -> int:
+    """POSIX's, which is zlib's with its bits mirrored."""
+    crc = 0xFFFFFFFF
+    length = 0
+    for part in parts:
+        crc = zlib_ng.crc32(part.translate(_MIRRORED), crc)
+        length += len(part)
+    crc = zlib_ng.crc32(length.to_bytes(8, "little").rstrip(b"\0").translate(_MIRRORED), crc)
+    return int(f"{crc:032b}"[::-1], 2)
+
+
 def _check_record(cursor: Cursor, vector: Vector) -> None:
-    """Compare the checksum that a record states: POSIX's, which is zlib's with its bits mirrored."""
+    """Compare the checksum that a record states."""
     length, has_checksum = cursor.at(vector.record).numbers("QB")
     if not has_checksum:
         return
     covered = range(vector.record, vector.record + length - 4)
-    crc = 0xFFFFFFFF
-    for part in _steps(cursor, covered):
-        crc = zlib_ng.crc32(part.translate(_MIRRORED), crc)
-    crc = zlib_ng.crc32(len(covered).to_bytes(8, "little").rstrip(b"\0").translate(_MIRRORED), crc)
-    if (int(f"{crc:032b}"[::-1], 2),) != cursor.at(covered.stop).numbers("I"):
+    if (checksum(steps(cursor, covered)),) != cursor.at(covered.stop).numbers("I"):
         raise GlitchclustError(f"{DAMAGED}: a frame's checksum is wrong")
 
 

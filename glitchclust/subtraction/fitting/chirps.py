@@ -1,118 +1,168 @@
-"""The chirp of a merger that best fits whitened data: a guard for the subtraction, not a search or a measurement.
+"""Chirps beside or beneath the glitches. One stays if the data are cheaper to explain with it than without."""
 
-A chirp is fitted together with wavelets, its `rivals`, to their sum plus `left`. So it is measured where they leave
-room, and carried on beneath them.
-"""
-
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from glitchclust.subtraction.fitting import wavelets
-from glitchclust.subtraction.fitting.selection import select
-from glitchclust.subtraction.fitting.templates import FREQUENCY, MASSES, SECONDS, SPINS, TOP, bends, template
+from glitchclust.chirps import mergers
+from glitchclust.signal.long_windows import excerpt
+from glitchclust.subtraction.fitting import joint_fit, wavelets
+from glitchclust.subtraction.fitting.decomposition import Decomposition, Gain, fit_pulses, samples_of, spectrum_of
+from glitchclust.subtraction.fitting.joint_fit import Fit
 
-SHIFT = 0.04  # seconds by which a fit may move the end
+_RATE = 2 * mergers.TOP
+_SECONDS = 4  # of a stretch
+_FIRST_END = 1.0  # seconds into it at which a chirp may end
+_LAST_END = 3.75
+_FREQUENCY = mergers.frequencies(_SECONDS)
+_ENDS = np.arange(len(_FREQUENCY)) / mergers.TOP
+_MASSES = mergers.masses(8, 0.002).tolist()
+_SPINS = 0.0, -0.25, 0.25, -0.55, 0.55
+_USUAL_SPIN = 0.25
+_NEIGHBOURS = 5  # of _MASSES, by which a fit may move
+_SHIFT = 0.03  # seconds by which it may
+_APART = 0.1  # seconds between two chirps' ends
+_RINGDOWN = 0.25  # seconds
 
-_END = 3.5  # seconds into the stretch
-_ROWS = 8  # by which a fit may move in MASSES
-_USUAL_SPIN = 0.2
-_SLACK = 0.25  # share of its amplitude by which a template bends
-_EXACT_TO = 40.0  # SNR at which a template's errors count as much as the noise
-_CROSSING = 0.003  # overlap with a template, below which a wavelet is not refitted
+# These are SNRs,
+_FAINT = 15.0  # at which chirps are sought
+_LOUD = 60.0
+_WORTH_TRYING = 0.43  # as a share of those
+_OF_ONE = 0.85  # or of the SNR of a pulse whose place it would take
+_OF_SEVERAL = 0.75
+_LEAST_SNR = 9.0
+_DOUBLING = 70.0  # of the penalty
+# and these are energies.
+_SOMETHING = 12.0  # that wavelets hold beyond their penalties and one pulse; with less, there is no chirp to lose
+_HOPELESS = 30.0  # by which a guess costs more than no chirp,
+_ROUGH = 0.01  # with this share of its own
+_PENALTY = 22.0
+_PER_RIVAL = 4.0  # more for each wavelet that it crosses, and each further pulse
+_PER_SHARED = 0.4  # and for the energy that the wavelets have along it
+_DOUBT = 1 / 3  # share of its penalty that a chirp must pay to be mentioned
+_CROSSED = 0.15  # overlap
 
 
 class Chirp(NamedTuple):
-    end: int  # sample
-    row: int  # in MASSES
-    snr: float
-    spectrum: np.ndarray  # of its template, in the stretch
+    end: float  # sample
+    samples: np.ndarray
+    stays: bool  # if not, the glitches explain the data about as well
 
 
-def scan(samples: np.ndarray, rate: int) -> np.ndarray:
-    """The SNR (MASSES, times) of chirps without spin that end at each time, TOP of them a second."""
-    step = 2
-    kept = slice(round((_END - step) * TOP), round(_END * TOP))
-    spectra = (_spectrum(samples, rate, end) for end in range(step * rate, len(samples) + step * rate, step * rate))
-    parts = [np.abs(fft.ifft(one * _spinless(), norm="forward", overwrite_x=True)[:, kept]) for one in spectra]
-    return np.hstack(parts)[:, : len(samples) * TOP // rate]
+class _Guess(NamedTuple):
+    samples: np.ndarray
+    row: int  # of _MASSES
+    end: float  # seconds
 
 
-def scanned(end: int, row: int, snr: float) -> Chirp:
-    return Chirp(end, row, snr, template(row, 0) * _delays()[len(_delays()) // 2])
+def find_chirps(samples: np.ndarray, found: np.ndarray, rate: int, gain: Gain, going: np.ndarray) -> list[Chirp]:
+    """In whitened samples, of which these wavelets were `found`. None ends near the samples `going` (n,)."""
+    found = found[found["frequency"] * rate < mergers.TOP]
+    beside = samples - sum(pulse.samples for pulse in fit_pulses(samples, found, rate, gain, 1))
+    excess = np.abs(wavelets.project(found, beside)) ** 2 - wavelets.penalties(found, rate)
+    if excess.clip(0).sum() < _SOMETHING:
+        return []
+    chirps: list[Chirp] = []
+    left = samples.copy()
+    step = round((_LAST_END - _FIRST_END) * rate)
+    for last_end in range(len(samples), rate // 2, -step):
+        first = last_end - round(_LAST_END * rate)
+        low = spectrum_of(excerpt(left, first, _SECONDS * rate))[: len(_FREQUENCY)] * mergers.taper(_FREQUENCY)
+        taken = (np.array([*going, *(chirp.end for chirp in chirps)]) - first) / rate
+        stretch = samples_of(low, _SECONDS * _RATE)
+        for fit, stays in _in_stretch(stretch, lambda frequency: gain(frequency) * mergers.taper(frequency), taken):
+            signal = samples_of(spectrum_of(fit.signal), _SECONDS * rate)
+            signal[round((fit.delay + _RINGDOWN) * rate) :] = 0  # a long inspiral wraps round
+            chirps.append(Chirp(first + fit.delay * rate, excerpt(signal, -first, len(samples)), stays))
+            left -= chirps[-1].samples * stays
+    return chirps
 
 
-def match(left: np.ndarray, rivals: np.ndarray, rate: int, rough: Chirp) -> Chirp:
-    """The likeliest template near the rough one."""
-    rows = np.arange(max(rough.row - _ROWS, 0), min(rough.row + _ROWS + 1, len(MASSES)))
-    bank = np.array([template(row, spin) for row in rows.tolist() for spin in range(len(SPINS))])
-    data, shapes, gram, _ = _equations(left, rivals, rate, rough)
-    inverse = np.linalg.inv(gram).astype(np.complex64)
-    snr = np.abs(bank * (data - inverse @ (shapes.conj() @ data) @ shapes).conj() @ _delays().T)
-    bank *= _delays()[snr.argmax(axis=1)]
-    hidden = shapes.conj() @ bank.T
-    energy = snr.max(axis=1) ** 2 / np.maximum(1 - np.vecdot(hidden.T, (inverse @ hidden).T).real, 0.01)
-    best = (energy - np.resize(SPINS / _USUAL_SPIN, len(bank)) ** 2).argmax()
-    return Chirp(rough.end, int(rows[best // len(SPINS)]), max(rough.snr, float(np.sqrt(energy[best]))), bank[best])
+def _in_stretch(samples: np.ndarray, gain: Gain, taken: np.ndarray) -> Iterator[tuple[Fit, bool]]:
+    """The best chirp, and whether it pays; if so, the next, and so on. None ends near the seconds `taken`."""
+    bank = mergers.whitened_bank(_spinless(), gain(_FREQUENCY))
+    while True:
+        without = joint_fit.guessed(samples, np.zeros(len(samples)), _RATE, gain)
+        allowed = (_ENDS >= _FIRST_END) & (_ENDS <= _LAST_END) & (np.abs(_ENDS - taken[:, None]) > _APART).all(axis=0)
+        fits = (_fit(samples, guess, without.cost, gain) for guess in _guesses(without.rest, bank, allowed))
+        loud = [fit for fit in fits if fit and np.linalg.norm(fit.signal) > _LEAST_SNR]
+        if not loud:
+            return
+        best = min(loud, key=lambda fit: fit.cost)
+        worth = (without.cost - best.cost) / _penalty(best)
+        if worth > _DOUBT:
+            yield best, worth > 1
+        if worth <= 1:
+            return
+        samples = samples - best.signal
+        taken = np.append(taken, best.delay)
 
 
-def fit(left: np.ndarray, rivals: np.ndarray, rate: int, chirp: Chirp) -> tuple[np.ndarray, float]:
-    """The samples of the bent template, and by how much the data are explained more cheaply with it."""
-    data, shapes, gram, prices = _equations(left, rivals, rate, chirp)
-    basis = chirp.spectrum * bends(chirp.spectrum)
-    own, cross, overlaps = len(basis), shapes.conj() @ basis.T, shapes.conj() @ data
-    stiffness = np.diag([1, *[1 + 2 * _noise(chirp) / (_SLACK * chirp.snr) ** 2] * (own - 1)])
-    amplitudes, profit = select(
-        np.block([[stiffness, cross.conj().T], [cross, gram]]),
-        np.concatenate([basis.conj() @ data, overlaps]),
-        np.pad(prices, (own, 0)),
-    )
-    samples = fft.irfft(amplitudes[:own] @ basis / np.sqrt(2), SECONDS * rate, norm="ortho")
-    gain = (profit - select(gram, overlaps, prices)[1]) / _noise(chirp)
-    return _excerpt(samples, round(_END * rate) - chirp.end, len(left)), gain
+def _penalty(fit: Fit) -> float:
+    """A chirp can be carved out of any glitch that is loud and intricate enough."""
+    snr = float(np.linalg.norm(fit.signal))
+    overlaps = np.abs(wavelets.project(fit.rest.wavelets, fit.signal)) / snr
+    rivals = np.count_nonzero(overlaps > _CROSSED) + len(fit.rest.pulses[1:])
+    shared = wavelets.energy(fit.rest.wavelets) @ overlaps**2
+    return (_PENALTY + _PER_RIVAL * rivals) * (1 + (snr / _DOUBLING) ** 2) + _PER_SHARED * shared
 
 
-def _equations(left: np.ndarray, rivals: np.ndarray, rate: int, chirp: Chirp) -> tuple[np.ndarray, ...]:
-    """The spectrum of the data, and of the rivals that cross the chirp: their spectra, overlaps and prices."""
-    rivals = wavelets.later(rivals, _END * rate - chirp.end)
-    rivals = rivals[(rivals["time"] > 0) & (rivals["time"] < SECONDS * rate) & (rivals["frequency"] * rate < TOP)]
-    shapes = wavelets.spectra(rivals, SECONDS * rate, len(FREQUENCY))
-    crossing = np.abs(shapes @ chirp.spectrum.conj()) > _CROSSING
-    shapes, rivals = shapes[crossing], rivals[crossing]
-    data = _spectrum(left, rate, chirp.end) + rivals["amplitude"].astype(np.complex64) @ shapes
-    # Each is expected to stay about as loud as it is, so that none grows to cancel another.
-    gram = shapes.conj() @ shapes.T + np.diag(2 * _noise(chirp) / wavelets.energy(rivals))
-    return data, shapes, gram, _noise(chirp) * wavelets.prices(rivals, rate)
+def _guesses(parts: Decomposition, bank: np.ndarray, allowed: np.ndarray) -> Iterator[_Guess]:
+    """The likeliest chirps among the wavelets, and in place of each pulse, of all but the loudest, and of all."""
+    yield from _loudest(_quieter(parts, _FAINT), bank, allowed, _WORTH_TRYING * _FAINT, 3)
+    beside = _quieter(parts, _LOUD)
+    if wavelets.energy(parts.wavelets).sum() > (_WORTH_TRYING * _LOUD) ** 2:
+        yield from _loudest(beside, bank, allowed, _WORTH_TRYING * _LOUD)
+    for pulse in parts.pulses:
+        near = np.abs(_ENDS - pulse.shape[2]) < 2 * _SHIFT
+        least = max(_OF_ONE * np.linalg.norm(pulse.samples), _WORTH_TRYING * _FAINT)
+        yield from _loudest(beside + pulse.samples, bank, allowed & near, least)
+    shapes = sorted((pulse.samples for pulse in parts.pulses), key=np.linalg.norm)
+    for several in (np.sum(group, axis=0) for group in (shapes[:-1], shapes) if len(group) > 1):
+        least = max(_OF_SEVERAL * np.linalg.norm(several), _WORTH_TRYING * _FAINT)
+        yield from _loudest(beside + several, bank, allowed, least)
 
 
-def _noise(chirp: Chirp) -> float:
-    """Variance. Were the template taken as exact, wavelets would win a loud chirp from it."""
-    return 1 + (chirp.snr / _EXACT_TO) ** 2
+def _loudest(
+    samples: np.ndarray, bank: np.ndarray, allowed: np.ndarray, least: float, most: int = 1
+) -> Iterator[_Guess]:
+    """So many chirps of the bank, with different ends among the `allowed`, and at `least` this SNR."""
+    correlation = fft.ifft(bank.conj() * spectrum_of(samples).astype(np.complex64), norm="forward", overwrite_x=True)
+    snr = np.abs(correlation)
+    best = snr.max(axis=0) * allowed
+    for _ in range(most):
+        end = best.argmax()
+        if best[end] < least:
+            return
+        row = int(snr[:, end].argmax())
+        spectrum = correlation[row, end] * bank[row] * np.exp(-2j * np.pi * _FREQUENCY * _ENDS[end])
+        yield _Guess(samples_of(spectrum, len(samples)), row, _ENDS[end])
+        best *= np.abs(_ENDS - _ENDS[end]) > _SHIFT
+
+
+def _quieter(parts: Decomposition, level: float) -> np.ndarray:
+    """The samples without the pulses. What is louder than this SNR is the fainter for it, and so outshines no chirp."""
+    quiet = parts.wavelets.copy()
+    around = np.exp(-wavelets.distance(quiet, quiet) / 4) @ wavelets.energy(quiet)  # by their overlaps
+    quiet["amplitude"] *= np.minimum(level**2 / around, 1)
+    return parts.left + wavelets.waveform(quiet, len(parts.left))
+
+
+def _fit(samples: np.ndarray, guess: _Guess, to_beat: float, gain: Gain) -> Fit | None:
+    fit = joint_fit.guessed(samples, guess.samples, _RATE, gain)
+    if fit.cost > to_beat + _HOPELESS + _ROUGH * (guess.samples @ guess.samples):
+        return None
+    masses = _MASSES[max(guess.row - _NEIGHBOURS, 0) : guess.row + _NEIGHBOURS + 1]
+    near = np.array([mergers.merger(mass, spin, _SECONDS) for mass in masses for spin in _SPINS])
+    penalties = np.resize(np.array(_SPINS) / _USUAL_SPIN, len(near)) ** 2
+    delays = guess.end + np.array([-_SHIFT, _SHIFT])
+    templates = joint_fit.Templates(mergers.whitened_bank(near, gain(_FREQUENCY)), penalties, delays)
+    return joint_fit.settled(samples, fit, templates, _RATE, gain)
 
 
 @cache
 def _spinless() -> np.ndarray:
-    return np.array([template(row, 0) for row in range(len(MASSES))]).conj()
-
-
-@cache
-def _delays() -> np.ndarray:
-    """Factors (delays, bins) that put a template's peak near the end."""
-    seconds = _END + np.linspace(-SHIFT, SHIFT, 81)
-    return np.exp(-2j * np.pi * FREQUENCY * seconds[:, None]).astype(np.complex64)
-
-
-def _spectrum(samples: np.ndarray, rate: int, end: int) -> np.ndarray:
-    """Scaled so that its product with a template is an SNR."""
-    stretch = _excerpt(samples, end - round(_END * rate), SECONDS * rate).astype(np.float32)
-    return _excerpt(2**0.5 * fft.rfft(stretch, norm="ortho"), 0, len(FREQUENCY))
-
-
-def _excerpt(samples: np.ndarray, first: int, length: int) -> np.ndarray:
-    """So many samples from `first` on, with zeros beyond the ends."""
-    part = np.zeros(length, samples.dtype)
-    low, high = np.clip([first, first + length], 0, len(samples))
-    part[low - first : high - first] = samples[low:high]
-    return part
+    return np.array([mergers.merger(mass, 0.0, _SECONDS) for mass in _MASSES])

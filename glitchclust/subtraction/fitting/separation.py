@@ -1,12 +1,13 @@
 """Which transients are the glitches' own, and their fit. Times are in samples, and frequencies in cycles a sample."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glitchclust.subtraction.fitting import transients, wavelets
-from glitchclust.subtraction.fitting.decomposition import decompose, with_chirps
+from glitchclust.subtraction.fitting.chirps import Chirp, find_chirps
+from glitchclust.subtraction.fitting.decomposition import Decomposition, Gain, decompose
 
 NOTABLE = 7.0  # SNR that noise alone hardly ever gives a transient
 
@@ -16,9 +17,12 @@ _PRESENT = 25.0  # energy at a trigger that shows the glitch to be there
 _LOUD_PART = 0.25  # of the energy of a transient's loudest wavelet
 _OTHER_PITCH = 0.7  # in log frequency
 _LONGER = 2.0  # what outlasts the glitch by this factor only passes through its time
-_FRINGE_PRICE, _FRINGE_REACH = 4.5, 5.0  # beside a glitch, a wavelet needs far less energy; squared distance
+_FRINGE_PENALTY = 4.5  # beside a glitch, a wavelet needs far less energy
+_FRINGE_REACH = 5.0  # squared distance
 _TYPICAL_SNR = 40.0  # at which a prototype is decomposed
-_INNER, _MERGER_BAND = 0.2, (30, 512)  # seconds from a glitch; Hz
+_INNER = 0.2  # seconds from a glitch
+_MERGER_BAND = 30, 512  # Hz
+_HARM = 0.1  # share of a chirp
 _NOBODY = -1
 
 
@@ -32,56 +36,89 @@ class Target:
     span: tuple[float, float]  # its window and its train
     family: np.ndarray  # the wavelets of its prototype, which peaks at 0
     chosen: bool  # if not, it is only kept from going with another
+    is_chirp: bool = False  # a merger explains it best; if it is chosen all the same, that chirp is not sought
+    least_snr: float = 0.0  # with less, it stays though it is chosen
+
+    def spans(self, times: Any) -> Any:
+        return (self.span[0] <= times) & (times <= self.span[1])
 
 
 class Finding(NamedTuple):
-    repeats: int  # further transients that went with the glitch
+    wavelets: np.ndarray  # all that went with the glitch
+    repeats: int  # further transients among them
     other_snr: float  # of the loudest thing that stays within its span; NaN if there is none
     other_time: float
     chirp: bool  # whether one that ends within its span was fitted, and so stays in the shape of a template
+    doubt: bool  # whether one that went with it explains the data about as well
     outer_snr: float  # of what went with it where a merger beside it would lie
-    wavelets: np.ndarray  # all that went with it
 
 
 def family_wavelets(prototype: np.ndarray, rate: int, frequency: float) -> np.ndarray:
     """The main wavelets of a prototype, without whatever else its members' windows held."""
     middle = len(prototype) // 2
     target = Target(middle, middle, frequency, (0, len(prototype)), wavelets.together([]), True)
-    (finding,) = separate(_TYPICAL_SNR * prototype.astype(float), rate, [target])
+    (finding,) = _findings(decompose(_TYPICAL_SNR * prototype.astype(float), rate), [], rate, [target])
     return wavelets.later(transients.main_part(finding.wavelets), -middle)
 
 
-def separate(samples: np.ndarray, rate: int, targets: list[Target]) -> list[Finding]:
-    """What belongs to each target in whitened samples. Nothing belongs to two."""
-    triggers = np.array([target.trigger for target in targets if target.chosen])
-    found, chirps, left = with_chirps(decompose(samples, rate), rate, triggers)
-    anchors = np.array([_anchor(found, target, rate) for target in targets])
-    groups, owners = _own_transients(found, targets, anchors, rate)
+def separate(samples: np.ndarray, rate: int, gain: Gain, targets: list[Target]) -> list[Finding]:
+    """What belongs to each target in whitened samples. Nothing belongs to two, and no chirp to any."""
+    parts = decompose(samples, rate)
+    going = np.array([time for one in targets if one.chosen and one.is_chirp for time in (one.trigger, one.peak)])
+    chirps = find_chirps(samples, parts.wavelets, rate, gain, going)
+    if staying := [chirp.samples for chirp in chirps if chirp.stays]:
+        parts = decompose(samples - sum(staying), rate)
+    return _findings(parts, chirps, rate, targets)
+
+
+def _findings(parts: Decomposition, chirps: list[Chirp], rate: int, targets: list[Target]) -> list[Finding]:
+    anchors = np.array([_anchor(parts.wavelets, target, rate) for target in targets])
+    groups, owners = _own_transients(parts.wavelets, targets, anchors, rate)
     bodies = [wavelets.together(_of(groups, owners == number)) for number in range(len(targets))]
-    peaks, snrs = (np.array([measure(group) for group in groups]) for measure in (transients.peak, transients.snr))
-    claimed, chosen = owners != _NOBODY, [number for number, target in enumerate(targets) if target.chosen]
+    families = [wavelets.later(target.family, anchor) for target, anchor in zip(targets, anchors, strict=True)]
+    peaks = np.array([transients.peak(group) for group in groups])
+    snrs = np.array([transients.snr(group) for group in groups])
+    is_further = owners == _NOBODY
+    chosen = [
+        number
+        for number, target in enumerate(targets)
+        if target.chosen and transients.snr(bodies[number]) >= target.least_snr
+    ]
     for number in chosen:
-        target = targets[number]
-        for place in np.flatnonzero((owners == _NOBODY) & (peaks >= target.span[0]) & (peaks <= target.span[1])):
-            if _is_repeat(groups[place], bodies[number], wavelets.later(target.family, anchors[number])):
+        for place in np.flatnonzero((owners == _NOBODY) & targets[number].spans(peaks)):
+            if _is_repeat(groups[place], bodies[number], families[number]):
                 owners[place] = number
-    staying = ~np.isin(owners, chosen)
-    kept = wavelets.together(_of(groups, staying))
-    others = [*zip(snrs[staying], peaks[staying], strict=True), *((chirp.snr, chirp.end) for chirp in chirps)]
+    stays = ~np.isin(owners, chosen)
+    kept = wavelets.together(_of(groups, stays))
+    others = [
+        *zip(snrs[stays], peaks[stays], strict=True),
+        *((float(np.linalg.norm(chirp.samples)), chirp.end) for chirp in chirps if chirp.stays),
+    ]
+    left = parts.left.copy()
     findings = []
     for number, target in enumerate(targets):
-        own = _of(groups, (owners == number) & target.chosen)
+        own = _of(groups, (owners == number) & ~stays)
         # Where the family is long or the glitch faint, the prototype shows where more of it may hide in the noise.
-        hidden = target.chosen and not (len(bodies[number]) and transients.is_pulse(bodies[number]))
-        seeds = [*own, *[wavelets.later(target.family, anchors[number])] * hidden]
-        fringes = [_take_fringe(left, seed, kept) for seed in seeds if len(seed)]
-        beside = (other for other in others if other[0] > NOTABLE and target.span[0] <= other[1] <= target.span[1])
-        repeats = np.count_nonzero((owners == number) & ~claimed & (snrs > NOTABLE))
-        chirp = any(target.span[0] <= one.end <= target.span[1] for one in chirps)
+        is_plain = len(bodies[number]) and transients.is_pulse(bodies[number])
+        seeds = [*own, families[number]] if number in chosen and not is_plain else own
+        taken = wavelets.together(own + [_take_fringe(left, seed, kept) for seed in seeds if len(seed)])
+        beside = (other for other in others if other[0] > NOTABLE and target.spans(other[1]))
         other_snr, other_time = max(beside, default=(np.nan, np.nan))
-        outer = _outer_snr(wavelets.together(own), target.trigger, rate, len(samples))
-        findings.append(Finding(int(repeats), other_snr, other_time, chirp, outer, wavelets.together(own + fringes)))
+        finding = Finding(
+            wavelets=taken,
+            repeats=int(np.count_nonzero((owners == number) & is_further & (snrs > NOTABLE))),
+            other_snr=other_snr,
+            other_time=other_time,
+            chirp=any(chirp.stays and target.spans(chirp.end) for chirp in chirps),
+            doubt=any(not chirp.stays and _takes_from(taken, chirp.samples) for chirp in chirps),
+            outer_snr=_outer_snr(wavelets.together(own), target.trigger, rate, len(left)),
+        )
+        findings.append(finding)
     return findings
+
+
+def _takes_from(taken: np.ndarray, chirp: np.ndarray) -> bool:
+    return bool(abs(wavelets.waveform(taken, len(chirp)) @ chirp) > _HARM * (chirp @ chirp))
 
 
 def _of(groups: list[np.ndarray], which: np.ndarray) -> list[np.ndarray]:
@@ -112,21 +149,21 @@ def _own_transients(
     """The transients, and for each the target at whose time it lies. One that targets share is parted among them."""
     if not len(found):
         return [], np.zeros(0, int)
-    numbers, energy = transients.number_transients(found), wavelets.energy(found)
+    numbers = transients.number_transients(found)
     loudest = np.zeros(len(found))
-    np.maximum.at(loudest, numbers, energy)
-    hearts: dict[int, int] = {}  # the wavelet that is most surely each target's
+    np.maximum.at(loudest, numbers, wavelets.energy(found))
+    cores: dict[int, int] = {}  # the wavelet that is most surely each target's
     for number, target in enumerate(targets):
         nearness = 1 / (1 + (np.log(found["frequency"] / target.frequency) / _OTHER_PITCH) ** 4)
         if (weights := _energy_at(found, anchors[number], rate) * nearness).any():
-            hearts[number] = int(weights.argmax())
+            cores[number] = int(weights.argmax())
     owner = np.full(len(found), _NOBODY)
-    for shared in np.unique(numbers[list(hearts.values())]):
-        rivals = sorted((one for one in hearts if numbers[hearts[one]] == shared), key=lambda one: -targets[one].chosen)
-        apart = wavelets.distance(found[numbers == shared], found[[hearts[one] for one in rivals]])
+    for shared in np.unique(numbers[list(cores.values())]):
+        rivals = sorted((one for one in cores if numbers[cores[one]] == shared), key=lambda one: -targets[one].chosen)
+        apart = wavelets.distance(found[numbers == shared], found[[cores[one] for one in rivals]])
         owner[numbers == shared] = np.array(rivals)[apart.argmin(axis=1)]
-    for number, heart in hearts.items():
-        longest = _LONGER * transients.spread(found[numbers == numbers[heart]])
+    for number, core in cores.items():
+        longest = _LONGER * transients.spread(found[numbers == numbers[core]])
         covering = _energy_at(found, anchors[number], rate) > _LOUD_PART * loudest[numbers]
         for further in np.unique(numbers[covering & (owner == _NOBODY)]):
             if transients.spread(found[numbers == further]) < longest:
@@ -149,10 +186,11 @@ def _take_fringe(left: np.ndarray, seeds: np.ndarray, kept: np.ndarray) -> np.nd
     if first == stop:
         return seeds[:0]
     top = (seeds["frequency"] + 0.5 / seeds["width"]).max()
-    near = wavelets.later(wavelets.loud_wavelets(left[first:stop], widths, _FRINGE_PRICE - 1, top), first)
+    near = wavelets.later(wavelets.loud_wavelets(left[first:stop], widths, _FRINGE_PENALTY - 1, top), first)
     apart = wavelets.least_distance(near, seeds)
-    near, apart = near[apart < _FRINGE_REACH], apart[apart < _FRINGE_REACH]
-    near = near[apart < wavelets.least_distance(near, kept)]
-    fringe = wavelets.pursue(near, np.full(len(near), _FRINGE_PRICE))
+    is_near = apart < _FRINGE_REACH
+    near = near[is_near]
+    near = near[apart[is_near] < wavelets.least_distance(near, kept)]
+    fringe = wavelets.pursue(near, np.full(len(near), _FRINGE_PENALTY))
     left[first:stop] -= wavelets.waveform(fringe, stop - first, first)
     return fringe

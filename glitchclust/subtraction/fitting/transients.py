@@ -12,7 +12,8 @@ _ALIKE = 4.0
 _FLANK = 1.5  # more for each factor e in energy
 _SHORTER = -1  # octaves of width
 _BLOCK = 256
-_PITCHES, _HARMONICS = (0.8, 0.9, 1.0, 1.1, 1.2), (0.5, 1.5, 2.0, 3.0)
+_PITCHES = 0.8, 0.9, 1.0, 1.1, 1.2
+_HARMONICS = 0.5, 1.5, 2.0, 3.0
 _MAIN = 0.02  # of the loudest wavelet's energy
 _MOSTLY = 0.6  # share of the energy
 _PULSE_CYCLES = 1.3  # within the spread in time
@@ -22,10 +23,12 @@ _NOISE_IN_PULSE = 8.0  # energy
 
 def number_transients(found: np.ndarray) -> np.ndarray:
     """The transient (n,) of each wavelet."""
-    pairs, loudness = [np.zeros((2, 0), int)], np.log(wavelets.energy(found))
+    pairs = [np.zeros((2, 0), int)]
+    loudness = np.log(wavelets.energy(found))
     for first in range(0, len(found), _BLOCK):
         block = slice(first, first + _BLOCK)
-        louder, longer = loudness[block, None] - loudness, np.log2(found["width"] / found["width"][block, None])
+        louder = loudness[block, None] - loudness
+        longer = np.log2(found["width"] / found["width"][block, None])
         # A loud wavelet's flanks reach far, and whitening makes it ring, but it explains nothing much shorter.
         reach = _TOUCHING + _FLANK * louder * (longer >= _SHORTER) + np.maximum(longer - 2, 0) * longer * (louder > 0)
         touching = wavelets.distance(found[block], found) < reach

@@ -17,7 +17,7 @@ WAVELET = np.dtype([("time", float), ("frequency", float), ("width", float), ("a
 REACH = 4  # widths on each side, beyond which a wavelet is zero
 
 _LEAST_CYCLES = 2 / (2 * np.pi)  # in a width: with fewer, a wavelet overlaps its mirror image at negative frequency
-PRICE = 14.0
+_PENALTY = 14.0
 _MOST_PAIRS = 2**16  # at a time
 _NEGLIGIBLE = 0.01  # SNR
 _BLOCK = 64  # candidates whose best is remembered
@@ -28,9 +28,9 @@ def energy(wavelets: np.ndarray) -> np.ndarray:
     return np.abs(wavelets["amplitude"]) ** 2
 
 
-def prices(wavelets: np.ndarray, rate: int) -> np.ndarray:
+def penalties(wavelets: np.ndarray, rate: int) -> np.ndarray:
     """The energy that each must explain. Above 30 Hz there are more wavelets, so noise reaches further."""
-    return PRICE + 2 * np.log(np.maximum(wavelets["frequency"] * rate / 30, 1))
+    return _PENALTY + 2 * np.log(np.maximum(wavelets["frequency"] * rate / 30, 1))
 
 
 def transform(samples: np.ndarray, width: int) -> np.ndarray:
@@ -85,12 +85,12 @@ def project(wavelets: np.ndarray, samples: np.ndarray) -> np.ndarray:
 
 def spectra(wavelets: np.ndarray, length: int, bins: int) -> np.ndarray:
     """The first bins (n, bins) of each one's transform over `length` samples, with unit norm."""
-    time, frequency, width = (wavelets[name][:, None].astype(np.float32) for name in ("time", "frequency", "width"))
+    frequency, width = (wavelets[name][:, None].astype(np.float32) for name in ("frequency", "width"))
     grid = np.arange(bins, dtype=np.float32) / length
     size = np.exp(-np.minimum(2 * (np.pi * width * (grid - frequency)) ** 2, 20)) * np.sqrt(
         2 * math.sqrt(math.pi) * width / length
     )
-    phase = -2 * np.pi * grid * time
+    phase = (-2 * np.pi * (np.arange(bins) * wavelets["time"][:, None] / length % 1)).astype(np.float32)
     return size * (np.cos(phase) + 1j * np.sin(phase))
 
 
