@@ -20,6 +20,7 @@ from glitchclust.exports.prototypes import in_strain
 from glitchclust.runs.outdated import basis, veto_basis
 from glitchclust.runs.run import Run, members_of
 from glitchclust.runs.store import as_run, unchanging
+from glitchclust.waveform.spans import train_spans
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ def export(
             if not run.has_times:
                 log.warning("the run's snippets came without times, so there are no triggers or vetoes to write")
             elif len(run.glitches):
-                spans = {name: vetoes.train_spans(run.glitches.take(rows)) for name, rows in members.items()}
+                spans = {name: train_spans(run.glitches.take(rows)) for name, rows in members.items()}
                 _write_triggers(run, members, stems, spans, scratch / "triggers", out / "triggers")
                 flags, spared = _write_vetoes(run, members, stems, spans, pad, gate_snr, include_chirps, scratch)
             figures = pd.DataFrame([flag.figures for flag in flags], columns=["dead_time", "dead_share", "efficiency"])

@@ -10,29 +10,13 @@ from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.chirps.screen import spared_rows
 from glitchclust.exports.flags import Flag
 from glitchclust.runs.run import Run
-from glitchclust.waveform.extent import central_ranges
 from glitchclust.waveform.measure import Glitches
+from glitchclust.waveform.spans import waveform_spans
 
 GATES = "gates.txt"
 
-_LEFT_SHARE = 0.02  # the most that a veto leaves on each side
-_LEFT_ENERGY = 4.0  # likewise, as a squared SNR
-_BATCH = 256
 _NARROWEST_GATE = 1 / 16  # seconds on each side
 _GATE_TAPER = 1 / 4
-
-
-def waveform_spans(glitches: Glitches) -> np.ndarray:
-    """The GPS times (n, 2) between which each glitch's waveform lies."""
-    batches = np.array_split(np.arange(len(glitches)), len(glitches) // _BATCH + 1)
-    ranges = [central_ranges(glitches.waveforms.unpack(rows), _LEFT_SHARE, _LEFT_ENERGY) for rows in batches]
-    return glitches["window_time"][:, None] + (np.vstack(ranges) - 0.5) / glitches.sample_rate - WINDOW_SECONDS / 2
-
-
-def train_spans(glitches: Glitches) -> np.ndarray:
-    """The same with the rest of each one's train."""
-    start, end = waveform_spans(glitches).T
-    return np.column_stack([np.fmin(start, glitches["train_start"]), np.fmax(end, glitches["train_end"])])
 
 
 def spared_near(run: Run, segments: np.ndarray) -> pd.DataFrame:

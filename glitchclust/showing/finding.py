@@ -1,7 +1,6 @@
 """What a time means: a glitch of a run, or else what the strain holds there."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from glitchclust.observe.matching import TOLERANCE, match_glitches
 from glitchclust.observe.pieces import search_pieces, with_neighbours
 from glitchclust.report.glitch_charts import stored_fit
 from glitchclust.runs.run import Run
+from glitchclust.showing.detectors import nearest_first
 from glitchclust.showing.listing import (
     MEASURED,
     Runs,
@@ -26,8 +26,9 @@ from glitchclust.showing.listing import (
     originals,
     same_detector,
 )
-from glitchclust.showing.recording import given_strain, own_strain
+from glitchclust.showing.recording import own_strain
 from glitchclust.signal.long_windows import taper_within
+from glitchclust.signal.spectra import NoiseSpectra, concatenate_spectra
 from glitchclust.signal.strain import PADDING, windows_at
 from glitchclust.waveform.measure import Glitches, concatenate_glitches, measure
 
@@ -41,63 +42,90 @@ _OWN_SHARE = 0.05  # of a fit's energy that lies at the time, if it is of the sa
 class Finding:
     line: pd.DataFrame  # of a listing
     glitch: Glitches  # one
-    run: Run  # that holds it, or whose families it is judged by
+    run: Run | None  # that holds it, or whose families it is judged by
     run_name: str
-    beside: pd.DataFrame  # a listing of the other glitches within NEARBY of the time
+    config: SignalConfig
+    beside: pd.DataFrame  # a listing of the other glitches near the time
     measured: Glitches  # those of the lines whose run is MEASURED
+    spectra: NoiseSpectra  # theirs
     source: StrainSource | None  # if any was opened
 
 
-def find(runs: Runs, time: float, strain: Any, channel: str | None, detector: str) -> Finding:
+def find(runs: Runs, time: float, source: StrainSource | None, detector: str) -> Finding:
     """Strain that is given tells the detector. Unless a run has a glitch right at the time, the strain is searched."""
-    by_time = dict(sorted(runs.items(), key=lambda named: _seconds_from(named[1], time)))
-    nearest = [run for run in by_time.values() if same_detector(run.detector, detector)]
-    source = None if strain is None else given_strain(strain, channel, detector, nearest, time)
     detector = source.detector if source else detector
     own = {name: run for name, run in runs.items() if same_detector(run.detector, detector)}
     if not own and source is None:
         raise GlitchclustError(f"no run is of {detector}: give --strain to measure that time")
-    meant = meant_by(own, time) if own else meant_by(runs, time).head(0)
-    name = meant["run"].iloc[0] if len(meant) else next((name for name in by_time if name in own), next(iter(by_time)))
-    run, line = runs[name], meant.head(1)
-    table = distinct(list_rows(runs, {name: _rows_near(run, time) for name, run in runs.items()}))
-    measured = run.glitches.take(np.zeros(0, int))
+    meant = meant_by(own, time)
+    name = next(iter([*meant["run"], *nearest_first(own, time), *nearest_first(runs, time)]), MEASURED)
+    run = runs.get(name)
+    config = run.config.signal if run else SignalConfig()
+    line = meant.head(1)
+    span = time - NEARBY, time + NEARBY
+    table = _known_within(runs, span)
+    measured = concatenate_glitches([], config.sample_rate)
+    spectra = concatenate_spectra([])
     if not (np.abs(line[["gps_time", "window_time"]].to_numpy() - time) <= _ON_TARGET).any():
         try:
-            source = source or own_strain(run, time)
+            source = source or own_strain(runs[name], time)
             known = table["gps_time"][[same_detector(each, source.detector) for each in table["detector"]]]
-            measured = _measure_around(source, time, known.to_numpy(), run.config.signal)
+            measured, spectra = _measure_around(source, time, known.to_numpy(), config)
         except GlitchclustError as error:
+            if not runs:
+                raise
             if not len(line):
                 advice = "give --strain to measure that time" if source is None else str(error)
                 raise GlitchclustError(f"{no_glitch(runs, time)}: {advice}") from error
         else:
             line, table = _choose(line, table, measured, source.detector, time)
-    holder, rows = line["run"].item(), line["row"].to_numpy()
+    holder = line["run"].item()
     name = name if holder == MEASURED else holder
-    glitch = (measured if holder == MEASURED else runs[holder].glitches).take(rows)
-    beside = distinct(pd.concat([line, table], ignore_index=True)).iloc[1:].sort_values("gps_time")
-    return Finding(line, glitch, runs[name], name, beside, measured, source)
+    glitch = (measured if holder == MEASURED else runs[holder].glitches).take(line["row"].to_numpy())
+    return Finding(line, glitch, runs.get(name), name, config, _others(line, table), measured, spectra, source)
 
 
-def _seconds_from(run: Run, time: float) -> float:
-    return float(np.maximum(run.coverage[:, 0] - time, time - run.coverage[:, 1]).clip(0).min(initial=np.inf))
+def search_near(found: Finding, runs: Runs, source: StrainSource, time: float, span: tuple[float, float]) -> Finding:
+    """With all that the runs and the strain hold during a span of GPS time too."""
+    span = min(span[0], time - NEARBY), max(span[1], time + NEARBY)
+    searched, spectra = _search(source, span, found.config)
+    measured = concatenate_glitches([found.measured, searched], found.config.sample_rate)
+    rows = np.arange(len(found.measured), len(measured))
+    fresh = listed(measured, rows, detector=source.detector, run=MEASURED, of_strain=True)
+    table = pd.concat([found.beside, _known_within(runs, span), fresh], ignore_index=True)
+    return replace(found, beside=_others(found.line, table), measured=measured, spectra=spectra, source=source)
 
 
-def _rows_near(run: Run, time: float) -> np.ndarray:
-    """A long train counts if any of it is near."""
-    start, end = np.fmin(run.glitches["train_start"], run.times), np.fmax(run.glitches["train_end"], run.times)
-    return np.flatnonzero((start <= time + NEARBY) & (end >= time - NEARBY) & run.has_times)
+def _others(line: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    return distinct(pd.concat([line, table], ignore_index=True)).iloc[1:].sort_values("gps_time")
 
 
-def _measure_around(source: StrainSource, time: float, known: np.ndarray, config: SignalConfig) -> Glitches:
+def _known_within(runs: Runs, span: tuple[float, float]) -> pd.DataFrame:
+    """A long train counts if any of it is within."""
+
+    def rows(run: Run) -> np.ndarray:
+        start = np.fmin(run.glitches["train_start"], run.times)
+        end = np.fmax(run.glitches["train_end"], run.times)
+        return np.flatnonzero((start <= span[1]) & (end >= span[0]) & run.has_times)
+
+    return distinct(list_rows(runs, {name: rows(run) for name, run in runs.items()}))
+
+
+def _search(source: StrainSource, span: tuple[float, float], config: SignalConfig) -> tuple[Glitches, NoiseSpectra]:
+    parts = [piece() for piece in search_pieces(source, intervals.intersect(span, source.segments), config)]
+    glitches = concatenate_glitches([part.glitches for part in parts], config.sample_rate)
+    return glitches, concatenate_spectra([part.spectra for part in parts])
+
+
+def _measure_around(
+    source: StrainSource, time: float, known: np.ndarray, config: SignalConfig
+) -> tuple[Glitches, NoiseSpectra]:
     """What a search finds nearby; and last, whatever lies at the time itself, without those and the `known` ones."""
-    span = intervals.intersect([time - NEARBY, time + NEARBY], source.segments)
-    parts = [piece().glitches for piece in search_pieces(source, span, config)]
-    peaks = np.concatenate([known, *(part["gps_time"] for part in parts)])
+    searched, spectra = _search(source, (time - NEARBY, time + NEARBY), config)
+    peaks = np.concatenate([known, searched["gps_time"]])
     triggers = with_neighbours(np.sort(np.r_[time, peaks[np.abs(peaks - time) > _ON_TARGET]]))
     at_time = _measure_at(source, time, triggers[triggers[:, 0] == time, 1:], config)
-    return concatenate_glitches([*parts, at_time], config.sample_rate)
+    return concatenate_glitches([searched, at_time], config.sample_rate), spectra
 
 
 def _measure_at(source: StrainSource, time: float, neighbours: np.ndarray, config: SignalConfig) -> Glitches:
@@ -117,7 +145,8 @@ def _choose(
     meant: pd.DataFrame, known: pd.DataFrame, measured: Glitches, detector: str, time: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The line of the nearest glitch that the time may mean, and a listing of all that are near."""
-    rows, last = np.arange(len(measured)), len(measured) - 1
+    rows = np.arange(len(measured))
+    last = len(measured) - 1
     fresh = listed(measured, rows, detector=detector, run=MEASURED, of_strain=True)
     table = pd.concat([meant, known, fresh], ignore_index=True)
     first = originals(table)

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.config.sections import SignalConfig
 from glitchclust.observe.matching import TOLERANCE, match_glitches
 from glitchclust.runs.run import Run
 from glitchclust.runs.store import load
-from glitchclust.waveform.measure import Glitches
+from glitchclust.waveform.measure import Glitches, concatenate_glitches
 
 Given = Run | str | Path | Iterable[Run | str | Path]
 Runs = dict[str, Run]  # by the name that the user knows each by, in the order given
@@ -19,7 +20,8 @@ COLUMNS = ["snr", "peak_frequency", "duration", "detector", "run", "row"]  # whi
 MEASURED = ""  # in place of a run's name, for a glitch that none holds
 
 _SAME_PEAK = 0.005  # seconds by which two measurements of one sharp peak may differ
-_SAME_IN_STRAIN, _SAME_IN_SNIPPETS = 0.3, 0.02  # the share by which two measurements of its SNR may
+_SAME_IN_STRAIN = 0.3  # the share by which two measurements of its SNR may
+_SAME_IN_SNIPPETS = 0.02
 
 
 def as_list(given: Given) -> list[Run | str | Path]:
@@ -55,6 +57,9 @@ def list_rows(runs: Runs, rows: dict[str, np.ndarray]) -> pd.DataFrame:
         )
         for name, own in rows.items()
     ]
+    if not tables:
+        none = concatenate_glitches([], SignalConfig().sample_rate)
+        return listed(none, np.zeros(0, int), cluster="", detector="", run=MEASURED, of_strain=True)
     return pd.concat(tables, ignore_index=True)
 
 
@@ -67,7 +72,9 @@ def originals(table: pd.DataFrame) -> np.ndarray:
     """For each line (n,), the first line that holds the same glitch. The rows of one run are all distinct."""
     time, duration, snr, of_strain = (table[name].to_numpy() for name in ("gps_time", "duration", "snr", "of_strain"))
     run, row, detector = (table[name].tolist() for name in ("run", "row", "detector"))
-    reach, order, first = _SAME_PEAK + duration / 2, np.argsort(time), np.arange(len(table))
+    reach = _SAME_PEAK + duration / 2
+    order = np.argsort(time)
+    first = np.arange(len(table))
     lows, highs = (np.searchsorted(time[order], time + way * reach) for way in (-1, 1))
     for line in np.flatnonzero(highs - lows > 1):
         for other in np.sort(order[lows[line] : highs[line]]):

@@ -1,8 +1,6 @@
 """The whitened data around one glitch, from strain or from a snippet."""
 
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +9,7 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import describe_span
 from glitchclust.base.in_memory import InMemory
 from glitchclust.base.records import WINDOW_SECONDS, Series
-from glitchclust.config.parsing import make_config
+from glitchclust.chirps.known import LONGEST
 from glitchclust.config.sections import SignalConfig
 from glitchclust.inputs.snippets import open_snippets
 from glitchclust.inputs.strain.opening import open_strain
@@ -27,30 +25,22 @@ from glitchclust.signal.strain import PADDING
 _REACH = max(DURATIONS) / 2 + 2  # seconds on each side of a window's middle; the peak is within 1, and tiles are long
 
 
-def given_strain(strain: Any, channel: str | None, detector: str, runs: list[Run], time: float) -> StrainSource:
-    """In the channel that is named; else in that of the first run that it has; else in its only one."""
-    inputs = make_config(strain=strain).strain
-    for usual in () if channel else dict.fromkeys(run.channel for run in runs if run.channel):
-        with suppress(GlitchclustError):
-            return _holding(open_strain(inputs, usual, detector, span=_span(time)), time)
-    return _holding(open_strain(inputs, channel, detector, span=_span(time)), time)
-
-
 def own_strain(run: Run, time: float) -> StrainSource:
     """That which the run was made from. Open data is sought only at times that the run analysed."""
     config = replace(run.config, channel=run.channel)
     if config.strain:
-        return _holding(open_strain(config.strain, run.channel, run.detector, span=_span(time)), time)
+        return holding(open_strain(config.strain, run.channel, run.detector, span=span_around(time)), time)
     if not intervals.contains(run.live + [-WINDOW_SECONDS, WINDOW_SECONDS], time):
         raise GlitchclustError("the run has no strain at that time")
-    return _holding(open_source(config, near=np.array([time])), time)
+    return holding(open_source(config, near=np.array([time])), time)
 
 
-def _span(time: float) -> tuple[float, float]:
-    return time - 2 * PADDING, time + 2 * PADDING
+def span_around(time: float) -> tuple[float, float]:
+    """Of GPS time, in which strain may be needed."""
+    return time - LONGEST - PADDING, time + LONGEST + PADDING
 
 
-def _holding(source: StrainSource, time: float) -> StrainSource:
+def holding(source: StrainSource, time: float) -> StrainSource:
     if not intervals.contains(source.segments, time):
         raise GlitchclustError(f"the strain ({describe_span(source.segments)}) does not cover GPS {time:.3f}")
     return source
@@ -64,15 +54,20 @@ def from_strain(source: StrainSource, centre: float, config: SignalConfig) -> Re
 
 def from_snippet(run: Run, row: int) -> Recording:
     """As much of the glitch's snippet as the scans need. Windows further out lie under those further in."""
-    config, given, number = run.config.signal, run.config.snippets, int(run.triggers["snippet"].iloc[row])
+    config = run.config.signal
+    given = run.config.snippets
+    number = int(run.triggers["snippet"].iloc[row])
     if (held := given.held if isinstance(given, InMemory) else given) is None:
         raise GlitchclustError("the snippets were given in memory, and are not saved with a run")
     source = open_snippets(held, run.config.snippet_rate)
     if number >= source.count or source.gps_times[number] != run.triggers["trigger_time"].iloc[row]:
         raise GlitchclustError(f"{given}: holds other snippets now")
     reference = next(snippet_pieces(source, np.arange(source.count) == number, config)).reference
-    times, samples, rate = source.gps_times[[number]], source.read(np.array([number])), source.sample_rate
-    centre, room = run.glitches["window_time"][row], max(source.length - WINDOW_SECONDS * rate, 0) // 2
+    times = source.gps_times[[number]]
+    samples = source.read(np.array([number]))
+    rate = source.sample_rate
+    centre = run.glitches["window_time"][row]
+    room = max(source.length - WINDOW_SECONDS * rate, 0) // 2
     series = Series(centre - _REACH, config.sample_rate, np.zeros(round(2 * _REACH * config.sample_rate), np.float32))
     for step in (-3, 3, -1.5, 1.5, 0):
         shift = int(np.clip(round((centre + step - times[0]) * rate), -room, room))

@@ -21,7 +21,15 @@ from glitchclust.showing.accidents import chance_near
 from glitchclust.showing.recording import from_snippet, from_strain, own_strain
 
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format-1"
-FILES = {"glitch.png", "glitch.txt", "similar.png", "similar.csv", "nearby.csv", ".glitchclust-files.json"}
+FILES = {
+    "glitch.png",
+    "glitch.json",
+    "glitch.txt",
+    "similar.png",
+    "similar.csv",
+    "nearby.csv",
+    ".glitchclust-files.json",
+}
 
 
 def other_strain(folder, glitches, **options):
@@ -177,3 +185,13 @@ def test_real_mergers_are_measured_and_never_judged(run):
     beside = glitchclust.show(run, 1187008882.4, strain=shared("data/strain/L-L1_GWOSC_4KHZ_R1-1187008867-32.hdf5"))
     assert beside.snr < 10 and "A long or faint signal" in str(beside)
     np.testing.assert_allclose(beside.nearby["gps_time"], [1187008881.382], atol=0.01, rtol=0)
+
+
+def test_a_standard_class_is_told_if_the_run_names_one(run):
+    names = ["", "Blip", *[""] * (len(GLITCHES) - 2)]
+    named = changed(run, assignments=run.assignments.assign(looks_like=names, looks_like_probability=0.8))
+    shown = glitchclust.show(named, T0 + 20.1, similar=0)
+    assert "looks like Blip, with probability 0.800" in str(shown)
+    assert shown.to_dict()["detectors"][0]["looks_like"] == "Blip"
+    older = changed(run, assignments=run.assignments.filter(regex="^(?!looks_like)"))
+    assert all("looks like" not in str(glitchclust.show(one, T0 + 10.3, similar=0)) for one in (named, older))
