@@ -133,15 +133,15 @@ class Shown:
 
     def _signal(self) -> list[str]:
         if not self.signal:
-            return [f"The signal is not shown here: {self.signal_problem}."] * bool(self.signal_problem)
+            return [f"No track is drawn: {self.signal_problem}."] * bool(self.signal_problem)
         seconds = self.signal.end_time - self.signal.start_time
         lines = [f"The signal has SNR {self.signal.snr:.1f} in these data, over {seconds:.3g} s."]
         own = self.gps_time, self.signal_share, self.signal_share_in_time
         for time, share, in_time in sorted([own, *map(tuple, self.nearby[["gps_time", *SHARES]].to_numpy())]):
-            if in_time >= _LEAST / 2:
+            if max(share, in_time) >= _LEAST / 2:
                 lines.append(
                     f"{share:.1%} of its SNR² lies under the glitch at GPS {time:.3f}, "
-                    f"and {in_time:.1%} within that glitch's times."
+                    f"and {in_time:.1%} in the time that its veto would take."
                 )
         return lines if len(lines) > 1 else [*lines, "No glitch lies over it."]
 

@@ -60,7 +60,9 @@ def track_chart(column: Column, candidate: Candidate, time: float, start: float,
     duration = max((end - start) * (1 + 2 * _ROOM), _SHORTEST)
     middle = (start + end) / 2
     times, frequencies = candidate.track
-    low, high = np.clip([frequencies.min() / _OCTAVE_ROOM, frequencies.max() * _OCTAVE_ROOM], *candidate.band).tolist()
+    low, high = np.clip(
+        [frequencies.min() / _OCTAVE_ROOM, frequencies.max() * _OCTAVE_ROOM], *candidate.window.band
+    ).tolist()
     q = float(np.clip(_Q * np.sqrt(duration), *_Q_RANGE))
     energy = qscan(candidate.data, middle, duration, (low, high), q)
     marks: list[Mark] = [

@@ -73,6 +73,7 @@ def test_a_long_signal_has_its_track_and_its_share_under_each_glitch():
     assert (shown.signal.start_time - T0, shown.signal.end_time - T0) == pytest.approx((30, 50), abs=0.5)
     blip, whistle = (shown.nearby.iloc[np.abs(shown.nearby["offset"] - offset).argmin()] for offset in (-15, -6))
     assert 0 < blip["signal_share_in_time"] < 0.02 and blip["offset"] == pytest.approx(-15, abs=0.01)
+    assert 0 < blip["signal_share"] < 0.01
     assert whistle["signal_share_in_time"] == pytest.approx(1 / 20, rel=0.25) and whistle["signal_share"] < 1e-3
     assert "of its SNR² lies under the glitch" in str(shown)
     assert PIL.Image.open(BytesIO(shown.pictures["detectors.png"])).height > 900
@@ -84,3 +85,11 @@ def test_a_long_signal_has_its_track_and_its_share_under_each_glitch():
 def test_a_signal_at_another_time_is_refused():
     with pytest.raises(GlitchclustError, match="is not at GPS"):
         glitchclust.show(merger_run(), T0 + 70, signal=coloured(merger(10.0)))
+
+
+def test_a_glitch_is_not_blamed_for_the_part_of_its_fit_that_is_the_signal():
+    strain = coloured(noise(4) + 25 * np.roll(merger(10.0), RATE // 8) + 50 * np.roll(glitch(70.0), -60 * RATE))
+    beside = glitchclust.show(time=T0 + 10, strain=strain, signal=coloured(np.roll(merger(10.0), RATE // 8)))
+    strain = coloured(noise(4) + 25 * merger(10.0) + 50 * np.roll(glitch(70.0), -60 * RATE))
+    under = glitchclust.show(time=T0 + 10, strain=strain, signal=coloured(merger(10.0)))
+    assert beside.signal_share < 0.15 and under.signal_share > 0.35
