@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import fft
-from scipy.sparse.linalg import LinearOperator, cg
 
 from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
@@ -92,6 +91,8 @@ class LongWindow:
         Merely fading strain out would spread its loud low frequencies over the band. Each step of the conjugate
         gradients lowers the whitened difference, so the result is never worse than no strain at all.
         """
+        from scipy.sparse.linalg import LinearOperator, cg
+
         count = len(strain.samples)
         times = strain.start + np.arange(count) / strain.sample_rate
         is_free = (strain.samples != 0) & ~intervals.contains(protected + [0, 0.5 / strain.sample_rate], times)

@@ -105,8 +105,7 @@ def _write(
     copies = copy_paths(source.files, folder / STRAIN)
     with progress_bar("subtracting", len(choice.rows)) as bar:
         removal = Removal(run, choice, source, bar.update)
-        for file, path in zip(source.files, copies, strict=True):
-            write_without(file, removal, path)
+        write_without(source.files, removal, copies, config.workers)
     comparison = residuals.Comparison(run, source, open_source(replace(config, strain=tuple(copies))))
     findings = removal.findings()
     table = screened.loc[findings.index, ["gps_time", "cluster", "snr"]].join(findings)

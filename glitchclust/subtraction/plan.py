@@ -12,7 +12,7 @@ from glitchclust.chirps.known import KnownSignals
 from glitchclust.signal.strain import PADDING
 from glitchclust.waveform.measure import Glitches
 
-_MARGIN = 0.5  # seconds of data beyond a glitch's span
+_MARGIN = 0.75  # seconds of data beyond a train
 _LONGEST_CORE = 32  # seconds
 _CONTEXT = 4  # seconds that a section shares with the next, on each side of its core
 _LONGEST_BATCH = 512.0
@@ -41,21 +41,21 @@ class Section:
     @property
     def times(self) -> np.ndarray:
         """At which its noise is wanted, the middle first."""
-        reach = max((self.end - self.start - WINDOW_SECONDS) / 2 - _MARGIN, 0)
+        reach = max((self.end - self.start - WINDOW_SECONDS) / 2, 0)
         return (self.start + self.end) / 2 + np.array([0, -reach, reach])
 
 
-def spans_of(glitches: Glitches) -> np.ndarray:
-    """The GPS times (n, 2) that hold each one's window and train."""
-    start = np.fmin(glitches["train_start"], glitches["window_time"] - WINDOW_SECONDS / 2)
-    end = np.fmax(glitches["train_end"], glitches["window_time"] + WINDOW_SECONDS / 2)
+def spans_of(glitches: Glitches, margin: float = 0.0) -> np.ndarray:
+    """The GPS times (n, 2) that hold each one's window, and its train with so many seconds more."""
+    start = np.fmin(glitches["train_start"] - margin, glitches["window_time"] - WINDOW_SECONDS / 2)
+    end = np.fmax(glitches["train_end"] + margin, glitches["window_time"] + WINDOW_SECONDS / 2)
     return np.column_stack([start, end])
 
 
 def plan_sections(glitches: Glitches, rows: np.ndarray) -> Iterator[Section]:
     """Sections, in order, that cover these rows, which are in the order of their windows."""
     times = glitches["window_time"][rows]
-    for start, end in intervals.coalesce(spans_of(glitches)[rows] + [-_MARGIN, _MARGIN]).tolist():
+    for start, end in intervals.coalesce(spans_of(glitches, _MARGIN)[rows]).tolist():
         cuts = np.linspace(start, end, int((end - start) // _LONGEST_CORE) + 2)[1:-1].tolist()
         for low, high in pairwise([-np.inf, *cuts, np.inf]):
             first, stop = np.searchsorted(times, [max(low, start), min(high, end)])

@@ -1,7 +1,7 @@
 """Copies of strain files, in their own format, with a signal taken out of one channel."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.parallel import parallel_map
 from glitchclust.base.records import Series
 from glitchclust.inputs.strain import gwf
 from glitchclust.inputs.strain.file import StrainFile
@@ -26,15 +27,29 @@ def copy_paths(files: Iterable[StrainFile], folder: Path) -> list[Path]:
     return [folder / str(number) / name if clash else folder / name for number, name in enumerate(names)]
 
 
-def write_without(file: StrainFile, signal: Signal, path: Path) -> None:
-    """Copy `file` to `path`, less the `signal`."""
+def write_without(files: Sequence[StrainFile], signal: Signal, paths: list[Path], workers: int | None) -> None:
+    """Copy each file to its path, less the `signal`."""
+    pairs = list(zip(files, paths, strict=True))
+    parallel_map(lambda pair: _prepare(*pair), pairs, workers, fork=False)
+    for file, path in pairs:
+        if isinstance(file, MemoryStrain):
+            _write_memory(file, signal, path)
+        elif isinstance(file, Hdf5File):
+            _write_hdf5(file, signal, path)
+        elif isinstance(file, gwf.FrameFile):
+            _write_gwf(file, signal, path)
+
+
+def _prepare(file: StrainFile, path: Path) -> None:
+    """An HDF5 file is copied whole, and then changed in place."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(file, MemoryStrain):
-        _write_memory(file, signal, path)
-    elif isinstance(file, Hdf5File):
-        _write_hdf5(file, signal, path)
-    elif isinstance(file, gwf.FrameFile):
-        _write_gwf(file, signal, path)
+    if not isinstance(file, Hdf5File):
+        return
+    with h5py.File(file.path) as original:
+        for dataset in (original[key] for key in file.datasets):
+            if dataset.file != original or dataset.is_virtual or dataset.external:  # a write would reach the input
+                raise GlitchclustError(f"{file.path}: its samples are stored in other files: give those with --strain")
+    shutil.copyfile(file.path, path)
 
 
 def _write_memory(file: MemoryStrain, signal: Signal, path: Path) -> None:
@@ -49,11 +64,6 @@ def _write_memory(file: MemoryStrain, signal: Signal, path: Path) -> None:
 
 
 def _write_hdf5(file: Hdf5File, signal: Signal, path: Path) -> None:
-    with h5py.File(file.path) as original:
-        for dataset in (original[key] for key in file.datasets):
-            if dataset.file != original or dataset.is_virtual or dataset.external:  # a write would reach the input
-                raise GlitchclustError(f"{file.path}: its samples are stored in other files: give those with --strain")
-    shutil.copyfile(file.path, path)
     with path.open("r+b") as stream, h5py.File(stream, "r+") as copy:
         for key, (start, end) in zip(file.datasets, file.frames.tolist(), strict=True):
             for part in signal(start, end):

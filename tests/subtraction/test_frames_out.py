@@ -18,7 +18,7 @@ def less(path, name, copy, amount, frame=0):
     """Copy a file, with so much taken from the second sample of a frame."""
     file = GwfSeries(path).open(name)
     part = Series(file.stored(frame).start + 1 / file.sample_rate, file.sample_rate, np.array([amount]))
-    write_without(file, lambda start, end: iter([part] * bool(start <= part.start < end)), copy)
+    write_without([file], lambda start, end: iter([part] * bool(start <= part.start < end)), [copy], 1)
 
 
 def values(path, name):

@@ -36,7 +36,7 @@ _OF_SEVERAL = 0.75
 _LEAST_SNR = 9.0
 _DOUBLING = 70.0  # of the penalty
 # and these are energies.
-_SOMETHING = 12.0  # that wavelets hold beyond their penalties and one pulse; with less, there is no chirp to lose
+_SOMETHING = 20.0  # that wavelets hold beyond their penalties and one pulse; with less, there is no chirp to lose
 _HOPELESS = 30.0  # by which a guess costs more than no chirp,
 _ROUGH = 0.01  # with this share of its own
 _PENALTY = 22.0

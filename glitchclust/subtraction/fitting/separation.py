@@ -1,6 +1,8 @@
 """Which transients are the glitches' own, and their fit. Times are in samples, and frequencies in cycles a sample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,8 +87,9 @@ def _findings(parts: Decomposition, chirps: list[Chirp], rate: int, targets: lis
         if target.chosen and transients.snr(bodies[number]) >= target.least_snr
     ]
     for number in chosen:
+        is_repeat = _repeat_test(bodies[number], families[number])
         for place in np.flatnonzero((owners == _NOBODY) & targets[number].spans(peaks)):
-            if _is_repeat(groups[place], bodies[number], families[number]):
+            if is_repeat(groups[place]):
                 owners[place] = number
     stays = ~np.isin(owners, chosen)
     kept = wavelets.together(_of(groups, stays))
@@ -172,11 +175,11 @@ def _own_transients(
     return [found[parted.ravel() == place] for place in range(len(pairs))], pairs[:, 1]
 
 
-def _is_repeat(transient: np.ndarray, body: np.ndarray, family: np.ndarray) -> bool:
+def _repeat_test(body: np.ndarray, family: np.ndarray) -> Callable[[np.ndarray], bool]:
     models = [model for model in (body, family) if len(model)]
     if all(map(transients.is_pulse, models)):
-        return any(transients.repeats_pulse(transient, model) for model in models)
-    return transients.is_made_of(transient, wavelets.together([transients.main_part(body), family]))
+        return lambda transient: any(transients.repeats_pulse(transient, model) for model in models)
+    return partial(transients.is_made_of, known=wavelets.together([transients.main_part(body), family]))
 
 
 def _take_fringe(left: np.ndarray, seeds: np.ndarray, kept: np.ndarray) -> np.ndarray:

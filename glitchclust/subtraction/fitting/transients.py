@@ -53,14 +53,14 @@ def peak(transient: np.ndarray) -> float:
 
 def spread(transient: np.ndarray) -> float:
     """In time, in samples."""
-    energy = wavelets.energy(transient)
-    lag = transient["time"] - np.average(transient["time"], weights=energy)
-    return float(np.sqrt(np.average(lag**2 + transient["width"] ** 2, weights=energy)))
+    shares = _shares(transient)
+    lag = transient["time"] - transient["time"] @ shares
+    return float(np.sqrt((lag**2 + transient["width"] ** 2) @ shares))
 
 
 def is_pulse(transient: np.ndarray) -> bool:
     """Whether it has few cycles. A pulse's repeats share its waveform; a longer glitch's, only its kind of wavelet."""
-    return spread(transient) * np.average(transient["frequency"], weights=wavelets.energy(transient)) < _PULSE_CYCLES
+    return spread(transient) * float(transient["frequency"] @ _shares(transient)) < _PULSE_CYCLES
 
 
 def repeats_pulse(transient: np.ndarray, pulse: np.ndarray) -> bool:
@@ -82,7 +82,12 @@ def is_made_of(transient: np.ndarray, known: np.ndarray) -> bool:
             shifted = known.copy()
             shifted["frequency"] *= ratio
             alike |= (wavelets.distance(transient, shifted, in_time=in_time) < _ALIKE).any(axis=1)
-    return bool(np.average(alike, weights=wavelets.energy(transient)) > _MOSTLY)
+    return bool(alike @ _shares(transient) > _MOSTLY)
+
+
+def _shares(transient: np.ndarray) -> np.ndarray:
+    energy = wavelets.energy(transient)
+    return energy / energy.sum()
 
 
 def _alone(transient: np.ndarray) -> np.ndarray:

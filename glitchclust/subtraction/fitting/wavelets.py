@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from scipy import fft
 
 from glitchclust.base.jit import kernel
-from glitchclust.signal.periodogram import power_of
 
 # A wavelet is sqrt(2) Re(amplitude g(t - time) exp(2 pi i frequency (t - time))), with g a Gaussian of unit norm and
 # standard deviation `width`. All is in samples, and |amplitude| is the SNR.
@@ -36,23 +36,30 @@ def penalties(wavelets: np.ndarray, rate: int) -> np.ndarray:
 def transform(samples: np.ndarray, width: int) -> np.ndarray:
     """The amplitudes (times, frequencies), but for their signs, of a fine grid of wavelets, each fitted alone."""
     length = 2 * REACH * width
-    frames = sliding_window_view(np.pad(samples.astype(np.float32), length // 2), length)[:-1:width]
-    taper = np.sqrt(2) * _envelope(np.arange(length) - length // 2, width)
-    return fft.rfft(frames * taper.astype(np.float32))
+    padded = np.zeros(len(samples) + length, np.float32)
+    padded[length // 2 : -length // 2] = samples
+    frames = as_strided(padded, (-(-len(samples) // width), length), (width * padded.itemsize, padded.itemsize))
+    return fft.rfft(frames * _taper(width), overwrite_x=True)
 
 
 def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top: float = 0.5) -> np.ndarray:
     """Those wavelets of `transform` that have an energy above `least`, and a frequency below `top`."""
-    found = []
+    edge = math.ceil(2 * REACH * _LEAST_CYCLES)
+    parts = []
     for width in widths:
-        length, edge = 2 * REACH * width, math.ceil(2 * REACH * _LEAST_CYCLES)
-        spectra = transform(samples, width)[:, edge : min(math.ceil(top * length), length // 2 + 1 - edge)]
-        frame, column = np.unravel_index(np.flatnonzero(power_of(spectra) > least), spectra.shape)
-        part = np.empty(len(frame), WAVELET)
-        part["time"], part["frequency"], part["width"] = frame * width, (column + edge) / length, width
-        part["amplitude"] = spectra[frame, column] * (-1) ** (column + edge)
-        found.append(part)
-    return together(found)
+        length = 2 * REACH * width
+        spectra = transform(samples, width)
+        places = np.flatnonzero(np.abs(spectra) > least**0.5)
+        frame, column = np.divmod(places, spectra.shape[1])
+        is_kept = (column >= edge) & (column < min(math.ceil(top * length), length // 2 + 1 - edge))
+        parts.append((frame[is_kept], column[is_kept], np.full(is_kept.sum(), width), spectra.ravel()[places[is_kept]]))
+    frame, column, width_of, amplitude = map(np.concatenate, zip(*parts, strict=True))
+    found = np.empty(len(frame), WAVELET)
+    found["time"] = frame * width_of
+    found["frequency"] = column / (2 * REACH * width_of)
+    found["width"] = width_of
+    found["amplitude"] = np.where(column % 2, -amplitude, amplitude)
+    return found
 
 
 def pursue(candidates: np.ndarray, least: np.ndarray) -> np.ndarray:
@@ -122,6 +129,11 @@ def least_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.concatenate([distance(block, second).min(axis=1, initial=np.inf) for block in blocks])
 
 
+@cache
+def _taper(width: int) -> np.ndarray:
+    return (np.sqrt(2) * _envelope(np.arange(-REACH * width, REACH * width), width)).astype(np.float32)
+
+
 def _envelope(lag: np.ndarray, width: float) -> np.ndarray:
     return np.exp(-0.5 * (lag / width) ** 2) / math.sqrt(width * math.sqrt(math.pi))
 
@@ -130,22 +142,25 @@ def _envelope(lag: np.ndarray, width: float) -> np.ndarray:
 def _add(wavelets: np.ndarray, start: int, total: np.ndarray) -> None:
     """From sample to sample, a wavelet changes by a factor that itself changes by a constant one."""
     for one in wavelets:
-        low, high = (
-            max(int(one.time - REACH * one.width), start),
-            min(int(one.time + REACH * one.width), start + len(total)),
-        )
-        lag, bend, turn = low - one.time, -0.5 / one.width**2, 2j * math.pi * one.frequency
+        low = max(int(one.time - REACH * one.width), start)
+        high = min(int(one.time + REACH * one.width), start + len(total))
+        lag = low - one.time
+        bend = -0.5 / one.width**2
+        turn = 2j * math.pi * one.frequency
         if low < high:
             value = one.amplitude * np.exp(bend * lag**2 + turn * lag) * math.sqrt(2 / (one.width * math.sqrt(math.pi)))
-            step, change = np.exp(bend * (2 * lag + 1) + turn), math.exp(2 * bend)
+            step = np.exp(bend * (2 * lag + 1) + turn)
+            change = math.exp(2 * bend)
             for sample in range(low - start, high - start):
                 total[sample] += value.real
-                value, step = value * step, step * change
+                value *= step
+                step *= change
 
 
 @kernel
 def _distances(first: np.ndarray, second: np.ndarray, time_weight: float) -> np.ndarray:
-    apart, octaves = np.empty((len(first), len(second))), np.empty(len(second))
+    apart = np.empty((len(first), len(second)))
+    octaves = np.empty(len(second))
     for column, other in enumerate(second):
         octaves[column] = math.log2(other.width)
     for row, one in enumerate(first):
@@ -162,15 +177,20 @@ def _pursue(
     time: np.ndarray, frequency: np.ndarray, width: np.ndarray, left: np.ndarray, least: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     """The rows from each of `starts` on share a width, and are sorted by time."""
-    taken, excess = np.zeros(len(left), np.complex128), left.real**2 + left.imag**2 - least
-    tops, stale = np.zeros(-(-len(left) // _BLOCK)), np.ones(-(-len(left) // _BLOCK), np.bool_)
+    taken = np.zeros(len(left), np.complex128)
+    excess = left.real**2 + left.imag**2 - least
+    tops = np.zeros(-(-len(left) // _BLOCK))
+    stale = np.ones(len(tops), np.bool_)
     while True:
-        best, most = -1, 0.0
+        best = -1
+        most = 0.0
         for block in range(len(tops)):
             if stale[block]:
-                tops[block], stale[block] = excess[block * _BLOCK : (block + 1) * _BLOCK].max(), False
+                tops[block] = excess[block * _BLOCK : (block + 1) * _BLOCK].max()
+                stale[block] = False
             if tops[block] > most:
-                best, most = block * _BLOCK, tops[block]
+                best = block * _BLOCK
+                most = tops[block]
         if best < 0:
             return taken
         while excess[best] < most:
@@ -179,20 +199,25 @@ def _pursue(
         taken[best] += amplitude
         unrelated = 2 * math.log(abs(amplitude) / _NEGLIGIBLE)  # squared distance
         for group in range(len(starts) - 1):
-            first, stop = starts[group], starts[group + 1]
-            mine, other = width[best] ** 2, width[first] ** 2
-            per_spread, reach = 1 / (mine + other), math.sqrt(unrelated * (mine + other))
+            first = starts[group]
+            stop = starts[group + 1]
+            mine = width[best] ** 2
+            other = width[first] ** 2
+            per_spread = 1 / (mine + other)
+            reach = math.sqrt(unrelated * (mine + other))
             size = math.sqrt(2 * width[first] * width[best] * per_spread)
             for row in range(first + np.searchsorted(time[first:stop], time[best] - reach), stop):
                 lag = time[row] - time[best]
                 if lag > reach:
                     break
                 for side in (1.0, -1.0):  # the wavelet, and its mirror image
-                    own, theirs = 2 * math.pi * side * frequency[best], 2 * math.pi * frequency[row]
+                    own = 2 * math.pi * side * frequency[best]
+                    theirs = 2 * math.pi * frequency[row]
                     apart = (lag * lag + (own - theirs) ** 2 * mine * other) * per_spread
                     if apart > unrelated:
                         break
                     turn = lag * (own * mine + theirs * other) * per_spread
                     overlap = size * math.exp(-apart / 2) * complex(math.cos(turn), math.sin(turn))
                     left[row] -= complex(amplitude.real, side * amplitude.imag) * overlap
-                    excess[row], stale[row // _BLOCK] = left[row].real ** 2 + left[row].imag ** 2 - least[row], True
+                    excess[row] = left[row].real ** 2 + left[row].imag ** 2 - least[row]
+                    stale[row // _BLOCK] = True
