@@ -33,7 +33,8 @@ LOUDNESS = {"faint": (10, 15), "middling": (25, 50), "loud": (100, 400)}
 
 def beneath(own: np.ndarray, glitch: np.ndarray) -> tuple[float, float]:
     """What a Wiener filter that knew the glitch's spectrogram would take of `own`, and leave of the glitch."""
-    shares, pair = [], np.array([own, glitch], np.float32)[:, np.abs(TIME) < 4]
+    shares = []
+    pair = np.array([own, glitch], np.float32)[:, np.abs(TIME) < 4]
     for width in 4, 16, 64, 256, 1024:
         window = np.exp(-0.5 * (np.arange(-4 * width, 4 * width, dtype=np.float32) / width) ** 2)
         frames = sliding_window_view(pair, len(window), axis=1)[:, ::width]
@@ -67,7 +68,8 @@ def measure(family: str, draw: Callable, seed: int, count: int, snr: float, fold
     asd = USUAL_NOISE.asd(fft.rfftfreq(len(strain), 1 / SAMPLE_RATE)) * np.sqrt(SAMPLE_RATE / 2)
     taken = fft.irfft(taken / asd).reshape(white.shape)[1:-1]
     # Each against the same noise with nothing else in it: a merger's SNR without the glitch, and the reverse.
-    both, left = white[1:-1], white[1:-1] - taken
+    both = white[1:-1]
+    left = white[1:-1] - taken
     cases["kept"] = np.vecdot(left, mergers) / np.vecdot(both - glitches, mergers) if snr else 1.0
     cases["left"] = np.abs(np.vecdot(left - snr * mergers, glitches) / np.vecdot(both - snr * mergers, glitches))
     own = np.abs(cases.time.to_numpy()[:, None] - table.gps_time.to_numpy()) < SECONDS / 2
@@ -76,7 +78,8 @@ def measure(family: str, draw: Callable, seed: int, count: int, snr: float, fold
 
 
 def shares(cases: pd.DataFrame) -> pd.Series:
-    kept, gone = cases.kept >= 0.85, cases.left <= 0.1
+    kept = cases.kept >= 0.85
+    gone = cases.left <= 0.1
     columns = {
         "keeps 85%": kept,
         "if not buried": kept[~cases.buried],

@@ -1,4 +1,4 @@
-"""Which rows a merger explains better than a glitch does, from what a run stores. docs/signals.md has the method."""
+"""Which rows a merger explains better than a glitch does, from what a run stores. docs/candidates.md has the method."""
 
 from functools import cache, partial
 
@@ -13,10 +13,10 @@ from glitchclust.base.rows import rows_by_label
 from glitchclust.chirps import mergers, pulses
 from glitchclust.runs.run import Run
 from glitchclust.signal.spectra import FREQUENCIES, NoiseSpectra
-from glitchclust.waveform.extent import central_ranges
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.measure import Glitches
 from glitchclust.waveform.remainders import remainder_spectra
+from glitchclust.waveform.spans import waveform_spans
 
 SPARED = "spared.csv"
 SPARED_COLUMNS = ["gps_time", "cluster", "snr", "chirp_snr", "pulse_snr", "start_time", "end_time"]
@@ -27,8 +27,7 @@ _LEAST_PULSE = 20.0  # and would give the best pulse this, were it sought in the
 _MARGIN = 2.0
 _SHARE = 0.6  # the least product of the chirp's share of the row's energy, and its ratio to the pulse's
 
-_LEFT_OUT = 0.02  # share of a waveform's energy before its span, and after
-_CLEARANCE = 0.1  # seconds around that span and a chirp's peak; a search's template may end elsewhere
+_CLEARANCE = 0.1  # seconds around a waveform and its chirp's peak; a search's template may end elsewhere
 _BATCH = 128
 _FREQUENCY = mergers.frequencies(WINDOW_SECONDS)
 
@@ -52,47 +51,40 @@ def screen_rows(run: Run, rows: np.ndarray) -> pd.DataFrame:
 
 def screen(glitches: Glitches, spectra: NoiseSpectra, workers: int | None = 1) -> pd.DataFrame:
     """For each glitch: `chirp_snr`, `pulse_snr`, `is_chirp`, and the `start_time` and `end_time` that a chirp needs."""
-    found = np.zeros((len(glitches), 4))
+    first, last = waveform_spans(glitches).T
+    found = np.zeros((len(glitches), 3))
     if len(glitches):
         _bank()  # once, and not in each worker
         batches = np.array_split(np.arange(len(glitches)), len(glitches) // _BATCH + 1)
         found = np.vstack(parallel_map(lambda rows: _compare(glitches.take(rows), spectra), batches, workers))
-    chirp, pulse, start, end = found.T
+    chirp, pulse, seconds = found.T
+    peak = glitches["window_time"] - WINDOW_SECONDS / 2 + seconds
     rival = np.maximum(pulse, _LEAST_PULSE)
     # What is no pulse, such as scattered light, is told by the share. A light merger has a small share too, as it
     # outlasts its template, but no pulse comes near it.
     is_chirp = (chirp > _LEAST_CHIRP) & (chirp > rival + _MARGIN) & (chirp**2 > _SHARE * rival * glitches["snr"] ** 2)
     snrs = {"chirp_snr": np.sqrt(chirp), "pulse_snr": np.sqrt(pulse)}
-    return pd.DataFrame({**snrs, "is_chirp": is_chirp, "start_time": start, "end_time": end})
+    span = {"start_time": np.minimum(first, peak) - _CLEARANCE, "end_time": np.maximum(last, peak) + _CLEARANCE}
+    return pd.DataFrame({**snrs, "is_chirp": is_chirp, **span})
 
 
 def _compare(glitches: Glitches, spectra: NoiseSpectra) -> np.ndarray:
-    """(n, 4): the energies of the best chirp and the best pulse, and the span of the waveform and that chirp's peak."""
-    waveforms = glitches.waveforms.unpack(np.arange(len(glitches)))
-    data = _data_spectra(glitches, waveforms)
+    """`_best`, in each one's own noise; or, if that was not kept, in the standard noise that suits its chirp."""
+    data = _data_spectra(glitches)
     around_peaks = _around(data, glitches["gps_time"] - glitches["window_time"])
-    if len(spectra):
-        found = np.empty((3, len(glitches)))
-        for stretch, rows in rows_by_label(spectra.nearest(glitches["gps_time"])).items():
-            found[:, rows] = _best(data[rows], around_peaks[rows], stored_gain(spectra.asd[stretch], _FREQUENCY))
-    else:
+    if not len(spectra):
         tries = np.array([_best(data, around_peaks, mergers.standard_gain(_FREQUENCY, one)) for one in mergers.WALLS])
-        found = tries[tries[:, 0].argmax(axis=0), :, np.arange(len(glitches))].T
-    chirp, pulse, peak = found
-    first, last = central_ranges(waveforms, _LEFT_OUT, np.inf).T / glitches.sample_rate
-    origin = glitches["window_time"] - WINDOW_SECONDS / 2
-    start = origin + np.minimum(first, peak) - _CLEARANCE
-    end = origin + np.maximum(last, peak) + _CLEARANCE
-    return np.column_stack([chirp, pulse, start, end])
+        return tries[tries[:, :, 0].argmax(axis=0), np.arange(len(glitches))]
+    found = np.empty((len(glitches), 3))
+    for stretch, rows in rows_by_label(spectra.nearest(glitches["gps_time"])).items():
+        gain = np.interp(_FREQUENCY, FREQUENCIES, 1 / spectra.asd[stretch].astype(float))
+        found[rows] = _best(data[rows], around_peaks[rows], gain)
+    return found
 
 
-def stored_gain(asd: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    """The whitening filter of a spectrum that a run kept."""
-    return np.interp(frequency, FREQUENCIES, 1 / asd.astype(float))
-
-
-def _data_spectra(glitches: Glitches, waveforms: np.ndarray) -> np.ndarray:
-    """Scaled so that the product with a template is an SNR. Older runs kept only the waveform, which is shrunk."""
+def _data_spectra(glitches: Glitches) -> np.ndarray:
+    """Their product with a template is an SNR. Older runs kept only the waveform; it is scaled to its SNR."""
+    waveforms = glitches.waveforms.unpack(np.arange(len(glitches)))
     has_data = glitches.remainders.any(axis=1)
     scale = np.where(has_data, 1, glitches["snr"] / np.maximum(np.linalg.norm(waveforms, axis=1), 1e-6))
     data = spectra_of(waveforms)[:, : len(_FREQUENCY)] * scale[:, None]
@@ -109,12 +101,12 @@ def _around(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def _best(data: np.ndarray, around_peaks: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """(3, n): the energy of the best chirp, that of the best pulse, and the seconds into the window of the chirp."""
+    """(n, 3): the energy of the best chirp, that of the best pulse, and the seconds into the window of the chirp."""
     bank = mergers.whitened_bank(_bank(), gain).conj()
     correlate = partial(fft.ifft, norm="forward", overwrite_x=True)
     snr = np.array([np.abs(correlate(bank * spectrum)).max(axis=0) for spectrum in data])
     pulse = pulses.best_pulses(around_peaks, gain[:: round(WINDOW_SECONDS / pulses.SECONDS)])[0]
-    return np.array([snr.max(axis=1) ** 2, pulse, snr.argmax(axis=1) / mergers.TOP])
+    return np.column_stack([snr.max(axis=1) ** 2, pulse, snr.argmax(axis=1) / mergers.TOP])
 
 
 @cache

@@ -70,7 +70,8 @@ def test_any_name_is_exported_and_read_back(run, tmp_path, names):
     summary = export(named, tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     for name, stem, count in zip(names, summary.file, (len(LOW), len(HIGH)), strict=True):
-        series, expected = TimeSeries.read(tmp_path / f"out/prototypes/{stem}.h5"), named.prototype(name)
+        series = TimeSeries.read(tmp_path / f"out/prototypes/{stem}.h5")
+        expected = named.prototype(name)
         assert (series.name, series.span, series.sample_rate) == (name, expected.span, expected.sample_rate)
         np.testing.assert_array_equal(series.value, expected.value)
         assert len(read_as_hveto(tmp_path / f"out/triggers/{stem}.lcf", T0, T0 + 50)) == count
@@ -120,7 +121,8 @@ def test_a_senseless_option_is_refused(run, tmp_path, options, cause):
 
 
 def test_a_veto_covers_the_whole_train(run, tmp_path):
-    values, row = run.glitches.values.copy(), run.members("low")[0]
+    values = run.glitches.values.copy()
+    row = run.members("low")[0]
     train = run.glitches["gps_time"][row] + np.array([-3, 4])
     values[row, [MEASURES.index("train_start"), MEASURES.index("train_end")]] = train
     export(changed(run, glitches=replace(run.glitches, values=values)), tmp_path, "low")

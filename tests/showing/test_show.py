@@ -51,7 +51,8 @@ def test_the_command_tells_the_family_and_writes_its_folder(run_dir, tmp_path):
 
 def test_the_scans_show_the_glitch_at_its_time_and_pitch_and_the_fit_leaves_noise(run):
     glitch = run.glitches.take(np.array([GLITCHES.index(HIGH[0])]))
-    centre, time = glitch["window_time"][0], glitch["gps_time"][0]
+    centre = glitch["window_time"][0]
+    time = glitch["gps_time"][0]
     recording = from_strain(own_strain(run, centre), centre, run.config.signal)
     charts = scans(recording, time, "Data")
     assert [chart.x.high - chart.x.low for chart in charts] == list(DURATIONS) == [0.5, 1, 2, 4]
@@ -134,7 +135,8 @@ def test_a_snippet_is_shown_while_its_file_lasts(samples, tmp_path, seconds):
     np.save(path := tmp_path / "snippets.npy", [samples[first : first + seconds * RATE] for first in firsts])
     run = two_family_run(snippets=path, snippet_rate=RATE)
     time = run.glitches["gps_time"][1]
-    shown, series = glitchclust.show(run, time, similar=0), from_snippet(run, 1).series
+    shown = glitchclust.show(run, time, similar=0)
+    series = from_snippet(run, 1).series
     assert shown.recorded and shown.notes == [] and "UTC" not in str(shown)
     assert series.start + np.abs(series.samples).argmax() / RATE == pytest.approx(time, abs=0.003)
     assert np.count_nonzero(series.samples) / RATE == pytest.approx(min(seconds, 8), abs=0.01)

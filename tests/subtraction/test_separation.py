@@ -93,7 +93,8 @@ def test_a_merger_stays_while_the_glitch_goes(glitch, frequency, mass, lag):
 
 @pytest.mark.parametrize(("mass", "snr"), [(50, 45), (50, 120), (110, 120)])
 def test_a_merger_louder_than_the_glitch_stays(mass, snr):
-    glitch, beside = 30 * arch(pitch=36), merger(mass, 0.5)
+    glitch = 30 * arch(pitch=36)
+    beside = merger(mass, 0.5)
     louder = replace(target(36), peak=4.5 * RATE)
     fit, finding = fitted(glitch + snr * beside + noise(), louder)
     assert abs((fit - glitch) @ beside) < 0.15 * snr and fit @ unit(glitch) > 25
@@ -140,7 +141,8 @@ def test_a_pulse_leaves_the_arch_that_it_lies_on():
 
 def test_a_long_train_goes_whole_and_a_merger_within_it_stays(tmp_path):
     """Only two arches have a trigger, and the train is longer than a section."""
-    places, beside = np.arange(40.0, 78.0, 2.0), merger(40, 0.3)
+    places = np.arange(40.0, 78.0, 2.0)
+    beside = merger(40, 0.3)
     white = np.random.default_rng(0).standard_normal(128 * RATE)
     around = [slice(round((at - 4) * RATE), round((at + 4) * RATE)) for at in places]
     for span in around:
@@ -160,7 +162,8 @@ def test_a_long_train_goes_whole_and_a_merger_within_it_stays(tmp_path):
 
 @pytest.mark.parametrize("duration", [0.5, 4])
 def test_a_qscan_has_the_energy_of_noise_and_of_a_tile(duration):
-    band, q = (20, 800), 11.3
+    band = (20, 800)
+    q = 11.3
     loud = Series(T0 - 4, RATE, 30 * pulse(200, 0.1, q / np.sqrt(2)))
     energy = qscan(loud, T0, duration, band, q)
     row, column = np.unravel_index(energy.argmax(), energy.shape)

@@ -52,7 +52,8 @@ def test_only_the_chosen_family_goes(run, samples, tmp_path):
 
 @pytest.mark.parametrize(("dtype", "unit"), [("f8", 1), ("f4", 1), ("i4", 1e25)])
 def test_frames_keep_their_type_and_other_channels(run, samples, tmp_path, dtype, unit):
-    original, witness = (samples * unit).astype(dtype), np.arange(SECONDS * 16, dtype="i2")
+    original = (samples * unit).astype(dtype)
+    witness = np.arange(SECONDS * 16, dtype="i2")
     for name, spans in {"a": [(0, 31), (31, 48)], "b": [(48, 90)], "c": [(90, SECONDS)]}.items():
         frames = [
             (a, b, {run.channel: original[a * RATE : b * RATE], "L1:AUX": witness[a * 16 : b * 16]}) for a, b in spans
@@ -141,7 +142,8 @@ def test_loud_real_glitches_vanish_under_gwpys_whitening(tmp_path, name, options
     assert loudest.residual_snr < 12
     assert np.isnan(loudest.other_snr), "no chirp is carved out of the glitch"
     before, after = (TimeSeries.read(one, **options) for one in (path, tmp_path / "strain" / name))
-    asd, span = before.asd(2, method="median"), loudest.gps_time + np.array([-1, 1])
+    asd = before.asd(2, method="median")
+    span = loudest.gps_time + np.array([-1, 1])
     peaks = [np.abs(one.whiten(asd=asd, highpass=15).crop(*span).value).max() for one in (before, after)]
     assert peaks[1] < 6 < peaks[0] / 5
 
@@ -164,7 +166,8 @@ def test_a_time_picks_one_glitch_and_a_protected_span_stays(run_dir, samples, tm
     words = [word for span in spans for word in ("--protect", *(T0 + np.array(span)))]
     words += ["--time", T0 + first + 0.2, "--time", T0 + second]
     command("subtract", run_dir, "--out", tmp_path, *words)
-    cleaned, table = read_gwosc(tmp_path / "strain"), pd.read_csv(tmp_path / "residuals.csv")
+    cleaned = read_gwosc(tmp_path / "strain")
+    table = pd.read_csv(tmp_path / "residuals.csv")
     for start, end in [*spans, (third - 3, SECONDS)]:
         untouched = slice(int(np.ceil(start * RATE)), int(end * RATE) + 1)
         assert cleaned[untouched].tobytes() == samples[untouched].tobytes()
