@@ -85,7 +85,7 @@ def best_trial(members: Members, triggers: Triggers, level: float) -> tuple[Tria
         if (p_value := shift_test(members, triggers, trial) / np.exp(_LOG_WEIGHTS[scale, position])) < least:
             best = trial
             least = p_value
-    return (best, least) if best else None
+    return (best, max(least, SMALLEST_P)) if best else None
 
 
 def _log_weights() -> np.ndarray:

@@ -122,7 +122,8 @@ def best_match(ratios: Ratios, among: np.ndarray, level: float, earlier: Sequenc
         scores[:, is_taken | ~_NEAR_HARMONIC.any(axis=0)] = -np.inf
     starts = np.flatnonzero(np.diff(ratios.bursts[rows], prepend=-1))
     best = None
-    for reach, row in zip(_REACHES, scores, strict=True):
+    order = np.argsort(-scores.max(axis=1))
+    for reach, row in zip(_REACHES[order], scores[order], strict=True):
         trial = int(np.argmax(row))
         if row[trial] + _OPTIMISM < -np.log(level):
             continue

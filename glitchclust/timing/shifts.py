@@ -17,13 +17,14 @@ def chance_of_total(laws: np.ndarray, total: int) -> float:
         kept = np.flatnonzero(law_of_sum > SMALLEST_P * 1e-7)
         law_of_sum = law_of_sum[kept[0] : kept[-1] + 1]
         fewest += kept[0]
-    return float(np.clip(law_of_sum[max(total - fewest, 0) :].sum(), SMALLEST_P, 1))
+    return min(float(law_of_sum[max(total - fewest, 0) :].sum()), 1.0)
 
 
 def shifted_chance(counts: np.ndarray, total: int) -> float:
     """The same, for parts whose counts (parts, shifts) at equally likely shifts are known."""
     parts = np.repeat(np.arange(len(counts)), counts.shape[1])
-    return chance_of_total(laws_of(parts, counts.ravel(), np.ones(counts.size)) / counts.shape[1], total)
+    laws = laws_of(parts, counts.ravel(), np.ones(counts.size)) / counts.shape[1]
+    return max(chance_of_total(laws, total), SMALLEST_P)
 
 
 def laws_of(parts: np.ndarray, counts: np.ndarray, chances: np.ndarray) -> np.ndarray:

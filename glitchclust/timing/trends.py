@@ -12,7 +12,6 @@ FEWEST_BINS = 12
 _BIN_SECONDS = np.array([60, 120, 300, 600, 1200, 1800, 3600])
 _WANTED_BINS = 200
 _POOLED_BINS = 48  # in about so many, a slow swing shows best
-_MOST_POOLED = 4
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _centred_ranks(pairs: np.ndarray, present: np.ndarray) -> np.ndarray:
 
 def _pooled(pairs: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ranks of the means of a few bins at a time, and which of those have any."""
-    starts = np.arange(0, present.shape[1], np.clip(present.any(axis=0).sum() // _POOLED_BINS, 1, _MOST_POOLED))
+    starts = np.arange(0, present.shape[1], max(present.any(axis=0).sum() // _POOLED_BINS, 1))
     counts = np.add.reduceat(present.astype(int), starts, axis=1)
     means = np.add.reduceat(pairs, starts, axis=2) / np.maximum(counts, 1)
     # Single precision keeps the rounding of the sums from ranking equal means.

@@ -16,6 +16,7 @@ HVETO = f"[DEFAULT]\n[auxiliary]\nchannels =\n  {SAFE}\n[safety]\nunsafe-channel
         LIGO_LIST,
         LIGO_LIST.replace("unsafe", "unsafeabove2kHz"),
         LIGO_LIST.replace("unsafe", "unknown"),
+        LIGO_LIST.replace("\n", "\r"),
         HVETO,
         f"channel,rate,safety\n{SAFE},2048,Safe\n{UNSAFE},16384,UNSAFE\n",
         "# from injections\r\nL1:OMC-DCPD_[A-C]  # all three\r\n",

@@ -103,7 +103,9 @@ def test_the_real_sets_give_their_known_answers():
     real = shared("data/auxiliary")
     day = witness(next(real.glob("hveto_day/*RAW*")), real / "hveto_day/*WINNER*")
     assert list(verdicts(day).values()) == ["witness"] * 8
-    seen = set(witness(real / "transmon/glitches.csv", real / "transmon/aux.csv").table.family)
+    transmon = witness(real / "transmon/glitches.csv", real / "transmon/aux.csv").table.set_index("family")
+    assert transmon.share["Scattered_Light"] > 10 * transmon.chance_share["Scattered_Light"]
+    seen = set(transmon.index)
     assert "Scattered_Light" in seen and not seen & {"Blip", "Tomte", "Koi_Fish"}
     related = witness(real / "ground/glitches.csv", trends=real / "ground/trends.hdf5").trends.query("related")
     assert "BLRMS_1_3" in related.channel[related.family == "None_of_the_Above"].iloc[0]

@@ -59,6 +59,7 @@ def _listed(entry: str | Path, unsaid_in_ini: bool | None) -> list[Listed]:
             raise GlitchclustError(f"a list of channels may have at most {_MAX_BYTES:,} bytes")
         data = path.read_bytes()
         text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        text = "\n".join(text.splitlines())
         is_ini = re.search(r"^\s*\[[^]\n]+\]\s*$", text, re.MULTILINE)
         listed = _parse_ini(text, unsaid_in_ini) if is_ini else _parse_lines(text)
         if not listed:
