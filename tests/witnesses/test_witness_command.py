@@ -107,8 +107,10 @@ def one_family():
 def test_an_earlier_witness_that_is_now_unsafe_loses_its_veto(folder, tmp_path, with_trends):
     ground = write_series(tmp_path / "slow.h5", {"L1:GROUND": (1 / 60, np.random.default_rng(0).random(400))})
     (tmp_path / "unsafe.txt").write_text("L1:A-[A-C]\n")
+    invoke("export", folder, "--out", folder / "earlier")
     invoke("witness", folder, "--unsafe", tmp_path / "unsafe.txt", *["--trends", ground] * with_trends)
     assert ("a", "L1:A-B", "echo") in pairs(folder) and ("b", "L1:C-D", "witness") in pairs(folder)
+    assert "L1:A-B" in (folder / "earlier/OUTDATED.txt").read_text()
     invoke("export", folder, "--out", tmp_path / "out")
     assert "L1:A-B" not in set(pd.read_csv(tmp_path / "out/witness_vetoes.csv").channel)
 
