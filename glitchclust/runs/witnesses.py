@@ -103,7 +103,13 @@ class Witnesses:
     motion: MotionSearch | None = None
 
     def __repr__(self) -> str:
-        return f"<Witnesses: {(self.table.verdict == WITNESS).sum()} for {len(self.members)} families>"
+        counts = {
+            "witnesses": self.aux and (self.table["verdict"] == WITNESS).sum(),
+            "related slow channels": self.slow and self.trends["related"].sum(),
+            "fringes": self.motion and len(self.fringe_matches),
+        }
+        found = "".join(f", {what}: {count}" for what, count in counts.items() if count is not None)
+        return f"<Witnesses of {len(self.members)} families{found}>"
 
     def _repr_html_(self) -> str:
         trends = self.trends

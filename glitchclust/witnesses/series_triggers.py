@@ -68,8 +68,9 @@ def joined(pieces: list[PieceTriggers]) -> PieceTriggers:
 
 def _is_noisy(changes: np.ndarray) -> bool:
     """From whether each sample differs from the last."""
-    counts = np.count_nonzero(changes[: len(changes) // _RUN * _RUN].reshape(-1, _RUN), axis=1)
-    noisy = np.count_nonzero(counts > _NOISY_CHANGES * _RUN)
+    run = int(np.clip(len(changes), 1, _RUN))
+    counts = np.count_nonzero(changes[: len(changes) // run * run].reshape(-1, run), axis=1)
+    noisy = np.count_nonzero(counts > _NOISY_CHANGES * run)
     return bool(noisy > np.count_nonzero(counts) / 2 and noisy > _NOISY_TIME * len(counts))
 
 

@@ -15,6 +15,9 @@ from glitchclust.witnesses.channel_log import ChannelLog
 
 STEPS = 4096  # equal parts of the live time
 
+_PASSING_STEPS = 4
+_HELD = 0.8  # of its steps, in which a channel of states equals a neighbour
+
 
 class Clock:
     """The live time, in bins and in steps."""
@@ -76,7 +79,9 @@ def read_slow_channels(trends: Any, wanted: Wanted, clock: Clock, channel_log: C
             channel_log.leave_out(name, "it is constant")
         else:
             channel_log.use(name, TREND, int(own.by_bin[1].sum()), float(bins.live[filled].sum()))
-            yield SlowChannel(name, own.unit, own.offset, by_bin, _between_samples(_means(own.by_step)))
+            yield SlowChannel(
+                name, own.unit, own.offset, by_bin, _without_transitions(_between_samples(_means(own.by_step)))
+            )
 
 
 def _means(totals: np.ndarray) -> np.ndarray:
@@ -92,3 +97,12 @@ def _between_samples(means: np.ndarray) -> np.ndarray:
     gaps = np.diff(filled, prepend=-np.inf, append=np.inf)[np.searchsorted(filled, steps)]
     is_bridged = gaps <= np.median(np.diff(filled)) * 1.5 + 1
     return np.where(is_bridged, np.interp(steps, filled, means[filled]), means).astype(np.float32)
+
+
+def _without_transitions(means: np.ndarray) -> np.ndarray:
+    """A channel of states is never between two, though the mean of a step is: it keeps the earlier state."""
+    repeats = means[1:] == means[:-1]
+    is_held = np.r_[True, repeats] | np.r_[repeats, False]
+    latest = np.maximum.accumulate(np.where(is_held, np.arange(len(means)), 0))
+    is_passing = (np.arange(len(means)) - latest <= _PASSING_STEPS) & np.isfinite(means) & np.isfinite(means[latest])
+    return np.where(is_passing, means[latest], means) if is_held[np.isfinite(means)].mean() > _HELD else means

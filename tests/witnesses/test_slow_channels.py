@@ -67,6 +67,12 @@ def test_a_dependence_of_any_shape_is_found_with_its_values(rng, comes, shape, e
     assert comes(drawn.edges[np.argmax(drawn.rates) + np.arange(2)].mean() - 79e6)
 
 
+def test_a_family_comes_at_one_state(rng):
+    state = pd.Series(100 * smooth(rng, len(CLOCK), 15).round() + 600, pd.Index(CLOCK, name="gps"), name="L1:GRD")
+    found = witness(family(rng, (state == 700).to_numpy() + 0.05), trends=state, segments=LIVE)
+    assert found.trends[["channel", "comes_at"]].to_numpy().tolist() == [["L1:GRD", "at 700"]]
+
+
 def test_one_busy_evening_does_not_follow_a_drift(rng):
     evening = family(rng, (np.abs(np.arange(len(CLOCK)) - 1200) < 80) * 1.0)
     drifts = pd.DataFrame({"gps": CLOCK, "L1:RAMP": CLOCK - START, "L1:WALK": rng.standard_normal(len(CLOCK)).cumsum()})

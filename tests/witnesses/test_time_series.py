@@ -101,6 +101,14 @@ def test_the_steps_of_counters_flags_and_probabilities_are_their_triggers(rng, t
         assert rows.loc[name, ["kind", "count", "covered_time"]].tolist() == ["steps", 40, seconds]
 
 
+def test_a_series_with_no_name_is_not_taken_for_the_strain(rng):
+    from gwpy.timeseries import TimeSeries
+
+    times = np.arange(10, 190, 12.0) + rng.uniform(-1, 1, 15)
+    found = witness(glitches_at(times), TimeSeries(with_pulses(rng, 32, 200, times), t0=START, sample_rate=32))
+    assert clear_verdicts(found) == {("all", "aux"): "witness"}
+
+
 def test_a_noisy_channel_is_off_while_it_is_flat(rng, tmp_path):
     times = np.arange(10, 1990, 20.0) + rng.uniform(-1, 1, 99)
     samples = with_pulses(rng, 32, 2000, times)

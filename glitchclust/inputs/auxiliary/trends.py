@@ -35,6 +35,7 @@ class Samples:
 
 def read_trends(given: Any, wanted: Wanted, complain: Complain) -> Iterator[tuple[str, Samples]]:
     """A file's channel at a time. What cannot be read is complained of."""
+    given = given.to_frame(given.name or "trends") if isinstance(given, pd.Series) else given
     for source, claimed in list_archive(given, complain).items():
         if overlaps(claimed, wanted.span):
             try:

@@ -70,7 +70,7 @@ def _named(given: Any, setting: str, name: object = None) -> Iterator[tuple[Chan
         for value in given:
             yield from _named(value, setting, name)
     elif hasattr(type(given), "t0") and hasattr(type(given), "dt"):
-        own = channel_of(str(given.channel or given.name or "strain"), Path())
+        own = channel_of(str(given.channel or given.name or setting), Path())
         keyed = channel_of(str(name or own.name), Path())
         # A dict's key names the channel, unless it is only the detector of one that has a name.
         yield own if keyed.name == own.detector else Channel(keyed.name, keyed.detector or own.detector), given
