@@ -7,6 +7,7 @@ The SNRs are those of matched filters for the true waveforms, under the true noi
 
 Two kinds of case are beyond a fit that knows no waveform, by a measure that uses the true shapes and not the product:
 a `buried` merger has over 15% of its energy beneath the glitch, and a `drowned` glitch over 10% beneath the noise.
+A faint glitch is `spared` with its row, and so not `chosen`, if the merger in its window is the louder.
 """
 
 import argparse
@@ -85,6 +86,7 @@ def shares(cases: pd.DataFrame) -> pd.Series:
         "if not buried": kept[~cases.buried],
         "loses 90%": gone,
         "if not drowned": gone[~cases.drowned],
+        "nor spared": gone[~cases.drowned & cases.chosen],
         "both": kept & gone,
         "half erased": cases.kept < 0.5,
         "lost unnoted": ~kept & ~cases.noted,

@@ -40,8 +40,9 @@ _SOMETHING = 20.0  # that wavelets hold beyond their penalties and one pulse; wi
 _HOPELESS = 30.0  # by which a guess costs more than no chirp,
 _ROUGH = 0.01  # with this share of its own
 _PENALTY = 22.0
-_PER_RIVAL = 4.0  # more for each wavelet that it crosses, and each further pulse
-_PER_SHARED = 0.4  # and for the energy that the wavelets have along it
+_PER_RIVAL = 2.5  # more for each wavelet that it crosses, and each further pulse
+_PER_SHARED = 0.4  # and for the energy that the wavelets have along it,
+_MOST_SHARED = 0.03  # up to this share of its own
 _DOUBT = 1 / 3  # share of its penalty that a chirp must pay to be mentioned
 _CROSSED = 0.15  # overlap
 
@@ -106,7 +107,7 @@ def _penalty(fit: Fit) -> float:
     snr = float(np.linalg.norm(fit.signal))
     overlaps = np.abs(wavelets.project(fit.rest.wavelets, fit.signal)) / snr
     rivals = np.count_nonzero(overlaps > _CROSSED) + len(fit.rest.pulses[1:])
-    shared = wavelets.energy(fit.rest.wavelets) @ overlaps**2
+    shared = min(wavelets.energy(fit.rest.wavelets) @ overlaps**2, _MOST_SHARED * snr**2)
     return (_PENALTY + _PER_RIVAL * rivals) * (1 + (snr / _DOUBLING) ** 2) + _PER_SHARED * shared
 
 
