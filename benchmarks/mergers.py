@@ -158,7 +158,7 @@ def real() -> pd.DataFrame:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=["challenge", "kinds", "real"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302, 303, 304, 305])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[401, 402, 403, 404, 405])
     args = parser.parse_args()
     if "challenge" in args.parts:
         with tempfile.TemporaryDirectory() as scratch:

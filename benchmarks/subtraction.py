@@ -7,7 +7,7 @@ The SNRs are those of matched filters for the true waveforms, under the true noi
 
 Two kinds of case are beyond a fit that knows no waveform, by a measure that uses the true shapes and not the product:
 a `buried` merger has over 15% of its energy beneath the glitch, and a `drowned` glitch over 10% beneath the noise.
-A faint glitch is `spared` with its row, and so not `chosen`, if the merger in its window is the louder.
+A faint glitch may be `spared` with its row, and so not `chosen`, if the merger in its window is the louder.
 """
 
 import argparse
@@ -106,7 +106,7 @@ def print_shares(cases: pd.DataFrame) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seed", type=int, default=404)
+    parser.add_argument("--seed", type=int, default=505)
     parser.add_argument("--cases", type=int, default=30, help="of each family")
     parser.add_argument("--snr", type=float, default=15, help="of the mergers; 0 leaves them out")
     parser.add_argument("--unseen", action="store_true", help="use families that guided no choice in the fit")

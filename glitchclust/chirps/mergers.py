@@ -11,6 +11,7 @@ WALLS = 36.0, 60.0  # Hz below which the noise rises steeply: as in LIGO, and as
 _HEAVIEST = 350  # solar masses
 _SHARES = np.array([0.6, 0.4])  # of the mass
 _LONGEST = 5 / 8  # of the stretch that a template is made for
+_BEYOND_STANDARD = 2.5  # the most by which a detector is more sensitive than the standard one, at any frequency
 _TOP_TAPER = 64  # Hz
 
 
@@ -53,6 +54,12 @@ def merger(mass: float, spin: float, seconds: int) -> np.ndarray:
     whitened = spectrum * standard_gain(frequency) * taper(frequency)
     peak = np.abs(fft.ifft(whitened)).argmax() / TOP
     return (spectrum * np.exp(2j * np.pi * frequency * peak) / np.linalg.norm(whitened)).astype(np.complex64)
+
+
+def merger_gain(gain: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """A whitening filter as mergers pass it. Strain that was whitened before has no wall left, but its mergers had."""
+    usual = np.median(gain[(frequency > 60) & (frequency < 300)])
+    return np.minimum(gain, _BEYOND_STANDARD * (usual or np.inf) * standard_gain(frequency))
 
 
 def whitened_bank(spectra: np.ndarray, gain: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def screen_rows(run: Run, rows: np.ndarray) -> pd.DataFrame:
 
 
 def screen(glitches: Glitches, spectra: NoiseSpectra, workers: int | None = 1) -> pd.DataFrame:
-    """For each glitch: `chirp_snr`, `pulse_snr`, `is_chirp`, and the `start_time` and `end_time` that a chirp needs."""
+    """Each glitch's `chirp_snr`, `pulse_snr`, `is_chirp` and `chirp_time`, and the span that would be spared."""
     first, last = waveform_spans(glitches).T
     found = np.zeros((len(glitches), 3))
     if len(glitches):
@@ -65,7 +65,7 @@ def screen(glitches: Glitches, spectra: NoiseSpectra, workers: int | None = 1) -
     is_chirp = (chirp > _LEAST_CHIRP) & (chirp > rival + _MARGIN) & (chirp**2 > _SHARE * rival * glitches["snr"] ** 2)
     snrs = {"chirp_snr": np.sqrt(chirp), "pulse_snr": np.sqrt(pulse)}
     span = {"start_time": np.minimum(first, peak) - _CLEARANCE, "end_time": np.maximum(last, peak) + _CLEARANCE}
-    return pd.DataFrame({**snrs, "is_chirp": is_chirp, **span})
+    return pd.DataFrame({**snrs, "is_chirp": is_chirp, "chirp_time": peak, **span})
 
 
 def _compare(glitches: Glitches, spectra: NoiseSpectra) -> np.ndarray:
@@ -102,7 +102,7 @@ def _around(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def _best(data: np.ndarray, around_peaks: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """(n, 3): the energy of the best chirp, that of the best pulse, and the seconds into the window of the chirp."""
-    bank = mergers.whitened_bank(_bank(), gain).conj()
+    bank = mergers.whitened_bank(_bank(), mergers.merger_gain(gain, _FREQUENCY)).conj()
     correlate = partial(fft.ifft, norm="forward", overwrite_x=True)
     snr = np.array([np.abs(correlate(bank * spectrum)).max(axis=0) for spectrum in data])
     pulse = pulses.best_pulses(around_peaks, gain[:: round(WINDOW_SECONDS / pulses.SECONDS)])[0]

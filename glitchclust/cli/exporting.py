@@ -108,9 +108,10 @@ def _show_spared(out: Path, outcome: str) -> None:
 
     path = out.expanduser() / SPARED
     if path.exists() and len(spared := pd.read_csv(path, converters={"cluster": str})):
-        click.echo(f"\n{outcome} these {len(spared)}, which a merger explains better than a glitch does ({SPARED}):")
+        click.echo(f"\nSpared, since a merger explains them better than a glitch does: {len(spared)}. {outcome} them.")
         _show(spared.drop(columns=["start_time", "end_time"]), "{:.1f}", gps_time="{:.3f}")
-        click.echo("That does not show them to be astrophysical. --include-chirps treats them as glitches.\n")
+        click.echo(f"They are listed in {SPARED}. That does not show them to be astrophysical.")
+        click.echo("--include-chirps treats them as glitches.\n")
 
 
 def _show(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -> None:

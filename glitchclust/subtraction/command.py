@@ -17,7 +17,7 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import staged
 from glitchclust.base.gpstime import to_gps
 from glitchclust.base.progress import progress_bar
-from glitchclust.chirps.known import open_signals
+from glitchclust.chirps.known import KnownSignals, open_signals
 from glitchclust.chirps.screen import SPARED, SPARED_COLUMNS, screen_rows
 from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import BatchConfig, Config
@@ -38,6 +38,7 @@ RESIDUALS = "residuals.csv"
 STRAIN = "strain"
 SCANS = "qscans"
 
+_APART = 0.2  # seconds
 _SIGNAL_COLUMNS = ["signal_snr_before", "signal_snr_after"]
 
 Time = float | str
@@ -82,10 +83,8 @@ def subtract(
             is_near = intervals.contains(spans_of(run.glitches)[asked], run.times)
             screened = screen_rows(run, np.union1d(asked, np.flatnonzero(is_near)))
             chirps = screened.index[screened["is_chirp"]].to_numpy()
-            is_tried = ~np.isin(asked, chirps) | include_chirps
-            if signals:
-                is_tried |= residuals.nearest_signals(run, asked, signals) >= 0
-            choice = Choice(asked[is_tried], chirps, include_chirps, protected, signals)
+            tried = asked if include_chirps else asked[_may_hold_a_glitch(run, screened.loc[asked], signals)]
+            choice = Choice(tried, chirps, include_chirps, protected, signals)
             table = _write(run, choice, screened, source, config, scratch)
             spared = screened.loc[np.setdiff1d(np.intersect1d(asked, chirps), table.index), SPARED_COLUMNS]
             write_csv(spared, scratch / SPARED)
@@ -96,6 +95,14 @@ def subtract(
     if signals and len(table) and table[_SIGNAL_COLUMNS[0]].isna().all():
         log.warning("the signal is in the window of none of these glitches, so it played no part")
     return table.reset_index(drop=True)
+
+
+def _may_hold_a_glitch(run: Run, screened: pd.DataFrame, signals: KnownSignals | None) -> np.ndarray:
+    """A chirp's row may too: at a trigger that lies apart from the chirp, or beneath a signal that is known."""
+    rows = screened.index.to_numpy()
+    is_apart = (run.assignments["trigger_time"].to_numpy()[rows] - screened["chirp_time"]).abs() > _APART
+    is_known = residuals.nearest_signals(run, rows, signals) >= 0 if signals else False
+    return (~screened["is_chirp"] | is_apart | is_known).to_numpy()
 
 
 def _write(

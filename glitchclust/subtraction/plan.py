@@ -24,7 +24,7 @@ class Choice:
 
     rows: np.ndarray  # in the order of their windows
     chirps: np.ndarray  # the rows, chosen or not, that a merger explains better than a glitch does
-    include_chirps: bool  # if not, a chosen one stays, unless a known signal leaves a glitch there
+    include_chirps: bool  # if not, a chosen one stays, unless a glitch remains once its signal is fitted
     protected: np.ndarray  # (n, 2) GPS times
     signals: KnownSignals | None
 

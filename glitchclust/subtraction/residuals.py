@@ -102,8 +102,8 @@ def notes(table: pd.DataFrame, run: Run, choice: Choice, screened: pd.DataFrame)
     is_like_chirp = screened["chirp_snr"] > np.maximum(_NEARLY * screened["pulse_snr"], _MOSTLY * screened["snr"])
     has_signal = table["signal_snr_before"].notna()
     flags = {
-        "a chirp explains it better than a glitch does": screened["is_chirp"] & ~has_signal,
-        "a chirp may have gone with it": (table["doubt"] | is_like_chirp) & ~screened["is_chirp"],
+        "a chirp explains it better than a glitch does": screened["is_chirp"] & choice.include_chirps & ~has_signal,
+        "a chirp may have gone with it": table["doubt"] | (is_like_chirp & ~screened["is_chirp"]),
         "the known signal was fitted and left": has_signal,
         "something else in the window": table["other_snr"].notna(),
         "a chirp was fitted and left": table["chirp"],

@@ -18,7 +18,7 @@ from glitchclust.waveform.likelihood import fit, spectra_of
 REACH = 3.0  # seconds beyond a train at which the strain is as it was
 
 _HANDOVER = 1.0  # seconds over which one section's fit fades into the next's
-_BENEATH = 10.0  # SNR that a spared row must have without its known signal, to be a glitch after all,
+_BENEATH = 8.0  # SNR that a spared row must have without its signal, to be a glitch after all,
 _BENEATH_SHARE = 0.4  # and share of its SNR: no waveform is exact
 
 
@@ -62,7 +62,13 @@ class Fitter:
         findings = separate(
             data.samples - signals, self._rate, window.gain, [self._target(row, data.start) for row in rows]
         )
-        shapes = [wavelets.waveform(finding.wavelets, len(data.samples)) for finding in findings]
+        shapes = [
+            wavelets.waveform(finding.wavelets, len(data.samples))
+            * (
+                not self._least_snr(row) or finding.chirp or signals.any()
+            )  # a spared row's signal must be accounted for
+            for row, finding in zip(rows, findings, strict=True)
+        ]
         total = sum(shapes, np.zeros(len(data.samples)))
         share = total * taper_within(data, np.array([section.core]) + [-_HANDOVER / 2, _HANDOVER / 2], _HANDOVER)
         strain = window.in_strain(share, self._reach)
@@ -75,7 +81,7 @@ class Fitter:
         gone = taken + total - share  # with what the neighbouring sections take
         for row, finding, shape in zip(rows, findings, shapes, strict=True):
             is_own = row in section.rows and window.valid[0] <= self._times[row] <= window.valid[1]
-            if not is_own or (self._least_snr(row) and not len(finding.wavelets)):
+            if not is_own or (self._least_snr(row) and not shape.any()):
                 continue
             span = slice(*np.rint((self._spans[row] - data.start) * self._rate).clip(0).astype(int))
             first = round((self._times[row] - data.start) * self._rate) - self._run.glitches.waveforms.samples // 2

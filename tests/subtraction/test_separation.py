@@ -173,3 +173,10 @@ def test_a_qscan_has_the_energy_of_noise_and_of_a_tile(duration):
     assert 0.7 < qscan(replace(loud, samples=noise()), T0, duration, band, q).mean() < 1.5
     ax = draw(qscan_chart(loud, T0, duration, band), new_axes(4, 3))
     assert (ax.get_xlim(), ax.get_ylim(), ax.get_yscale()) == ((-duration / 2, duration / 2), band, "log")
+
+
+def test_strain_that_was_whitened_before_still_has_its_mergers_found_and_its_arches_removed():
+    samples = 60 * arch(pitch=26) + 20 * merger(60, 0.4) + noise()
+    (finding,) = separate(samples, RATE, np.ones_like, [target(26)])
+    fit = wavelets.waveform(finding.wavelets, len(samples))
+    assert finding.chirp and finding.other_snr == pytest.approx(20, abs=4) and fit @ arch(pitch=26) > 55

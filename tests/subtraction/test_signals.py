@@ -13,6 +13,7 @@ from strain_files import T0
 from glitchclust import GlitchclustError, subtract
 from glitchclust.chirps import pulses
 from glitchclust.chirps.mergers import frequencies, standard_gain
+from glitchclust.chirps.screen import screen
 
 
 def shares_taken(folder):
@@ -82,3 +83,15 @@ def test_protecting_the_edge_of_a_loud_real_glitch_still_quietens_it(tmp_path, l
     again = two_family_run(strain=tmp_path / "strain", triggers=[peak], signal={})
     assert row.residual_snr == pytest.approx(again.glitches["snr"][0], rel=0.15)
     assert row.residual_snr < most and "partly protected" in row.note
+
+
+def test_a_faint_glitch_goes_from_a_row_that_is_mostly_a_merger_but_an_inspiral_does_not(tmp_path):
+    beside = np.roll(glitch(70.0), round(-60.22 * RATE))
+    white = 30 * merger(10.0) + 15 * beside + 25 * merger(30.0) + np.random.default_rng(1).standard_normal(len(beside))
+    run = two_family_run(strain=(strain := coloured(white)), triggers=T0 + np.array([9.78, 29.7]))
+    assert screen(run.glitches, run.observation.spectra).is_chirp.all()
+    table = subtract(run, tmp_path, list(run.prototypes))
+    with h5py.File(tmp_path / "strain/strain.h5") as file:
+        taken = whitened(strain.value - file["L1:STRAIN"][()])
+    np.testing.assert_allclose(np.array([merger(10.0), beside, merger(30.0)]) @ taken, [0, 15, 0], atol=3)
+    assert len(table) == len(pd.read_csv(tmp_path / "spared.csv")) == 1

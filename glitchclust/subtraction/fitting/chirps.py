@@ -24,7 +24,7 @@ _SPINS = 0.0, -0.25, 0.25, -0.55, 0.55
 _USUAL_SPIN = 0.25
 _NEIGHBOURS = 5  # of _MASSES, by which a fit may move
 _SHIFT = 0.03  # seconds by which it may
-_APART = 0.1  # seconds between two chirps' ends
+_NEAR = 0.1  # seconds; no two chirps end nearer to each other
 _RINGDOWN = 0.25  # seconds
 
 # These are SNRs,
@@ -40,11 +40,8 @@ _SOMETHING = 20.0  # that wavelets hold beyond their penalties and one pulse; wi
 _HOPELESS = 30.0  # by which a guess costs more than no chirp,
 _ROUGH = 0.01  # with this share of its own
 _PENALTY = 22.0
-_PER_RIVAL = 2.5  # more for each wavelet that it crosses, and each further pulse
-_PER_SHARED = 0.4  # and for the energy that the wavelets have along it,
-_MOST_SHARED = 0.03  # up to this share of its own
+_PER_RIVAL = 3.0  # more for each wavelet near its end, and each pulse but the first
 _DOUBT = 1 / 3  # share of its penalty that a chirp must pay to be mentioned
-_CROSSED = 0.15  # overlap
 
 
 class Chirp(NamedTuple):
@@ -84,10 +81,10 @@ def find_chirps(samples: np.ndarray, found: np.ndarray, rate: int, gain: Gain, g
 
 def _in_stretch(samples: np.ndarray, gain: Gain, taken: np.ndarray) -> Iterator[tuple[Fit, bool]]:
     """The best chirp, and whether it pays; if so, the next, and so on. None ends near the seconds `taken`."""
-    bank = mergers.whitened_bank(_spinless(), gain(_FREQUENCY))
+    bank = _whitened(_spinless(), gain)
     while True:
         without = joint_fit.guessed(samples, np.zeros(len(samples)), _RATE, gain)
-        allowed = (_ENDS >= _FIRST_END) & (_ENDS <= _LAST_END) & (np.abs(_ENDS - taken[:, None]) > _APART).all(axis=0)
+        allowed = (_ENDS >= _FIRST_END) & (_ENDS <= _LAST_END) & (np.abs(_ENDS - taken[:, None]) > _NEAR).all(axis=0)
         fits = (_fit(samples, guess, without.cost, gain) for guess in _guesses(without.rest, bank, allowed))
         loud = [fit for fit in fits if fit and np.linalg.norm(fit.signal) > _LEAST_SNR]
         if not loud:
@@ -104,11 +101,9 @@ def _in_stretch(samples: np.ndarray, gain: Gain, taken: np.ndarray) -> Iterator[
 
 def _penalty(fit: Fit) -> float:
     """A chirp can be carved out of any glitch that is loud and intricate enough."""
-    snr = float(np.linalg.norm(fit.signal))
-    overlaps = np.abs(wavelets.project(fit.rest.wavelets, fit.signal)) / snr
-    rivals = np.count_nonzero(overlaps > _CROSSED) + len(fit.rest.pulses[1:])
-    shared = min(wavelets.energy(fit.rest.wavelets) @ overlaps**2, _MOST_SHARED * snr**2)
-    return (_PENALTY + _PER_RIVAL * rivals) * (1 + (snr / _DOUBLING) ** 2) + _PER_SHARED * shared
+    is_near = np.abs(fit.rest.wavelets["time"] / _RATE - fit.delay) < _NEAR
+    rivals = np.count_nonzero(is_near) + len(fit.rest.pulses[1:])
+    return float((_PENALTY + _PER_RIVAL * rivals) * (1 + fit.signal @ fit.signal / _DOUBLING**2))
 
 
 def _guesses(parts: Decomposition, bank: np.ndarray, allowed: np.ndarray) -> Iterator[_Guess]:
@@ -160,8 +155,12 @@ def _fit(samples: np.ndarray, guess: _Guess, to_beat: float, gain: Gain) -> Fit 
     near = np.array([mergers.merger(mass, spin, _SECONDS) for mass in masses for spin in _SPINS])
     penalties = np.resize(np.array(_SPINS) / _USUAL_SPIN, len(near)) ** 2
     delays = guess.end + np.array([-_SHIFT, _SHIFT])
-    templates = joint_fit.Templates(mergers.whitened_bank(near, gain(_FREQUENCY)), penalties, delays)
+    templates = joint_fit.Templates(_whitened(near, gain), penalties, delays)
     return joint_fit.settled(samples, fit, templates, _RATE, gain)
+
+
+def _whitened(spectra: np.ndarray, gain: Gain) -> np.ndarray:
+    return mergers.whitened_bank(spectra, mergers.merger_gain(gain(_FREQUENCY), _FREQUENCY))
 
 
 @cache
