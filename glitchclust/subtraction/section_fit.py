@@ -124,6 +124,7 @@ class Fitter:
             family=self._families[self._run.cluster[row]] if self._is_chosen[row] else wavelets.together([]),
             chosen=bool(self._is_chosen[row]),
             is_chirp=bool(self._is_chirp[row]) and self._choice.include_chirps,
+            was_screened=bool(glitches.remainders[row].any()),
             least_snr=self._least_snr(row),
         )
 

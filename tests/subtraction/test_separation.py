@@ -18,7 +18,6 @@ from glitchclust.report.recorded import qscan, qscan_chart
 from glitchclust.subtraction.command import subtract
 from glitchclust.subtraction.fitting import wavelets
 from glitchclust.subtraction.fitting.chirps import find_chirps
-from glitchclust.subtraction.fitting.decomposition import decompose
 from glitchclust.subtraction.fitting.separation import NOTABLE, Target, separate
 from glitchclust.waveform.measure import MEASURES
 
@@ -123,7 +122,7 @@ def test_no_chirp_is_carved_out_of_a_loud_burst():
     for seed in range(2):
         burst = sum(pulse(*drawn) for drawn in np.random.default_rng(seed).uniform([25, -0.4], [150, 0.4], (60, 2)))
         samples = 500 * unit(burst) + noise(seed)
-        chirps = find_chirps(samples, decompose(samples, RATE).wavelets, RATE, gain, np.zeros(0))
+        chirps = find_chirps(samples, RATE, gain, np.zeros(0))
         assert not any(chirp.stays for chirp in chirps)
 
 

@@ -36,7 +36,7 @@ _OF_SEVERAL = 0.75
 _LEAST_SNR = 9.0
 _DOUBLING = 70.0  # of the penalty
 # and these are energies.
-_SOMETHING = 20.0  # that wavelets hold beyond their penalties and one pulse; with less, there is no chirp to lose
+_SOMETHING = 20.0  # that wavelets hold beyond their penalties and one pulse, which noise hardly ever gives
 _HOPELESS = 30.0  # by which a guess costs more than no chirp,
 _ROUGH = 0.01  # with this share of its own
 _PENALTY = 22.0
@@ -56,13 +56,16 @@ class _Guess(NamedTuple):
     end: float  # seconds
 
 
-def find_chirps(samples: np.ndarray, found: np.ndarray, rate: int, gain: Gain, going: np.ndarray) -> list[Chirp]:
-    """In whitened samples, of which these wavelets were `found`. None ends near the samples `going` (n,)."""
+def is_one_pulse(samples: np.ndarray, found: np.ndarray, rate: int, gain: Gain) -> bool:
+    """Whether whitened samples, of which these wavelets were `found`, hold nothing else in the band of chirps."""
     found = found[found["frequency"] * rate < mergers.TOP]
     beside = samples - sum(pulse.samples for pulse in fit_pulses(samples, found, rate, gain, 1))
     excess = np.abs(wavelets.project(found, beside)) ** 2 - wavelets.penalties(found, rate)
-    if excess.clip(0).sum() < _SOMETHING:
-        return []
+    return bool(excess.clip(0).sum() < _SOMETHING)
+
+
+def find_chirps(samples: np.ndarray, rate: int, gain: Gain, going: np.ndarray) -> list[Chirp]:
+    """In whitened samples. None ends near the samples `going` (n,)."""
     chirps: list[Chirp] = []
     left = samples.copy()
     step = round((_LAST_END - _FIRST_END) * rate)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glitchclust.subtraction.fitting import transients, wavelets
-from glitchclust.subtraction.fitting.chirps import Chirp, find_chirps
+from glitchclust.subtraction.fitting.chirps import Chirp, find_chirps, is_one_pulse
 from glitchclust.subtraction.fitting.decomposition import Decomposition, Gain, decompose
 
 NOTABLE = 7.0  # SNR that noise alone hardly ever gives a transient
@@ -39,6 +39,7 @@ class Target:
     family: np.ndarray  # the wavelets of its prototype, which peaks at 0
     chosen: bool  # if not, it is only kept from going with another
     is_chirp: bool = False  # a merger explains it best; if it is chosen all the same, that chirp is not sought
+    was_screened: bool = True  # on its data; if not, a faint chirp may pass for a pulse
     least_snr: float = 0.0  # with less, it stays though it is chosen
 
     def spans(self, times: Any) -> Any:
@@ -67,7 +68,8 @@ def separate(samples: np.ndarray, rate: int, gain: Gain, targets: list[Target]) 
     """What belongs to each target in whitened samples. Nothing belongs to two, and no chirp to any."""
     parts = decompose(samples, rate)
     going = np.array([time for one in targets if one.chosen and one.is_chirp for time in (one.trigger, one.peak)])
-    chirps = find_chirps(samples, parts.wavelets, rate, gain, going)
+    is_plain = all(target.was_screened for target in targets) and is_one_pulse(samples, parts.wavelets, rate, gain)
+    chirps = [] if is_plain else find_chirps(samples, rate, gain, going)
     if staying := [chirp.samples for chirp in chirps if chirp.stays]:
         parts = decompose(samples - sum(staying), rate)
     return _findings(parts, chirps, rate, targets)
