@@ -18,7 +18,7 @@ from unseen import UNSEEN
 
 import glitchclust
 from glitchclust import Run
-from glitchclust.families.doubt import CLEAR
+from glitchclust.families.standing import CLEAR
 from glitchclust.scoring import scores
 
 SEEDS = 301, 302, 303

@@ -14,26 +14,19 @@ from threadpoolctl import threadpool_limits
 from glitchclust import pipeline
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import NOISE
-from glitchclust.base.rows import thin
 from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import Config
-from glitchclust.families.space import unit_prior
-from glitchclust.grouping.borders import View
 from glitchclust.grouping.claims import Examples
-from glitchclust.grouping.cutting import cells
 from glitchclust.grouping.discover import classify, discover, no_references
 from glitchclust.grouping.known import learn_families
 from glitchclust.grouping.labels import known_label
 from glitchclust.grouping.teaching import MAX_CLASSES, UNTAUGHT, teach
-from glitchclust.mixture.points import Points
+from glitchclust.grouping.vectors import distinct, learn_vector_space
 from glitchclust.runs.editing import label
 from glitchclust.runs.run import Run
 
 MAX_FEATURES = 100
 NO_LABEL = -1
-_MOST_AXES = 14  # in more, all points are far from each other, and each would stand as a family
-_SCALE_ROWS = 3000
-_SCALE_CELL = 60
 _SETTINGS = {field.name for field in fields(Config)}
 
 
@@ -152,30 +145,34 @@ class FeatureClusterer(_Clusterer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """`y` (n,) holds whole numbers or names, and -1 for a vector that has no label."""
-        config, array = make_config(**self._settings()), self._checked(X, reset=True)
-        config, (examples, classes) = replace(config, model=replace(config.model, noise_mass=0.0)), _examples(array, y)
-        self._centre, self._scale = np.median(array, axis=0), _local_spread(array)
-        scaled = (array - self._centre) / self._scale
-        self._axes = _leading_axes(scaled)
-        data, self._likelihood = self._points(array), unit_prior(np.zeros(self._axes.shape[1]))
-        view = View(data.coordinates, scaled[:, : 0 if scaled.shape[1] <= _MOST_AXES else None])
+        config = make_config(**self._settings())
+        config = replace(config, model=replace(config.model, noise_mass=0.0))
+        array = self._checked(X, reset=True)
+        examples, classes = _examples(array, y)
+        rng = np.random.default_rng(config.seed)
+        vectors, row = distinct(array, rng)
         with threadpool_limits(1):
-            found = discover(data, self._likelihood, no_references(data), config)
-            parts = np.unique(found.family, return_inverse=True)[1]
-            taught = teach(data, self._likelihood, view, parts, examples)
+            self._space = learn_vector_space(vectors, rng)
+            likelihood = self._space.scales.likelihood
+            seated = self._space.embed(vectors)
+            found = discover(seated, likelihood, no_references(seated), config)
+            parts = np.unique(found.family, return_inverse=True)[1][row]
+            taught = teach(seated.take(row), likelihood, parts, examples)
             untaught = taught.label == UNTAUGHT
             others, family = np.unique(parts[untaught], return_inverse=True)
             numbers = taught.label.copy()
             numbers[untaught] = len(classes) + family
-            self._known, self._sizes = learn_families(data, numbers), np.bincount(numbers)
+            self._known = learn_families(seated.take(row), likelihood, numbers)
+            self._sizes = np.bincount(numbers)
         self._labels = _all_labels(classes, [f"F{number + 1}" for number in range(len(others))])
         self.labels_ = self._labels[numbers]
-        self.probabilities_ = np.where(untaught, found.probability, taught.probability)
+        self.probabilities_ = np.where(untaught, found.probability[row], taught.probability)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         self._require_fitted()
-        family, _ = classify(self._points(self._checked(X, reset=False)), self._likelihood, self._known, self._sizes, 0)
+        points = self._space.embed(self._checked(X, reset=False))
+        family, _ = classify(points, self._space.scales.likelihood, self._known, self._sizes, 0)
         return self._labels[np.maximum(known_label(family), -1)]
 
     def _checked(self, features: ArrayLike, reset: bool) -> np.ndarray:
@@ -188,10 +185,6 @@ class FeatureClusterer(_Clusterer):
         if not np.isfinite(array).all():
             raise GlitchclustError(f"row {np.isfinite(array).all(axis=1).argmin()} of the features has a NaN or inf")
         return array
-
-    def _points(self, array: np.ndarray) -> Points:
-        coordinates = (array - self._centre) / self._scale @ self._axes
-        return Points(coordinates, np.ones(len(array)), np.full((len(array), 1), -np.inf))
 
 
 def _examples(given: Any, y: ArrayLike | None) -> tuple[Examples, np.ndarray]:
@@ -214,20 +207,3 @@ def _all_labels(classes: np.ndarray, others: list[str]) -> np.ndarray:
     if classes.dtype != object:
         return np.r_[classes, classes.max(initial=-1) + 1 + np.arange(len(others)), NO_LABEL]
     return np.array([*classes, *(name + "'" * (name in set(classes)) for name in others), NO_LABEL], object)
-
-
-def _leading_axes(scaled: np.ndarray) -> np.ndarray:
-    """(d, at most _MOST_AXES): the features themselves if they are few, or else their principal axes."""
-    if scaled.shape[1] <= _MOST_AXES:
-        return np.eye(scaled.shape[1])
-    centred = scaled - scaled.mean(axis=0)
-    return np.linalg.eigh(centred.T @ centred)[1][:, -_MOST_AXES:]
-
-
-def _local_spread(array: np.ndarray) -> np.ndarray:
-    """How much each feature (d,) varies within small cells of the data: the unit that the prior expects."""
-    some = array[thin(np.arange(len(array)), _SCALE_ROWS)]
-    overall = np.where(np.ptp(array, axis=0) > 0, array.std(axis=0), 1)
-    labels = cells((some - some.mean(axis=0)) / overall, max(len(some) // _SCALE_CELL, round(np.sqrt(len(some) / 2))))
-    variances = [some[labels == cell].var(axis=0) for cell in range(labels.max() + 1)]
-    return np.maximum(np.sqrt(np.average(variances, axis=0, weights=np.bincount(labels))), overall / 100)

@@ -10,12 +10,13 @@ from glitchclust.base.csv_out import write_csv
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import staged
 from glitchclust.base.gpstime import describe_span
-from glitchclust.exports.command import as_run, unchanging
 from glitchclust.inputs.tables.labels import read_labels
 from glitchclust.observe.matching import TOLERANCE, match_glitches
 from glitchclust.runs.outdated import basis
 from glitchclust.runs.run import Run
+from glitchclust.runs.store import as_run, unchanging
 from glitchclust.scoring import confusion_table, label_scores, scores
+from glitchclust.simulate.standard import STANDARD
 
 __all__ = ["Evaluation", "evaluate", "scores"]
 
@@ -74,7 +75,7 @@ def _compare(run: Run, labels: Any, column: str | None, tolerance: float | None,
             f"{source}: none of its {len(given)} labels ({describe_span(given.label_time)}) is within {seconds:g} s "
             f"of one of the run's {len(run.assignments)} glitches ({describe_span(run.assignments.gps_time)})"
         )
-    own = run.assignments.iloc[glitches][["gps_time", "cluster", "probability", "snr"]]
+    own = run.assignments.iloc[glitches].filter(["gps_time", "cluster", "probability", "snr", "looks_like"])
     pairs = own.reset_index(drop=True).join(given.iloc[rows].reset_index(drop=True))
     if (distinct := pairs.label.nunique()) > MAX_LABELS:
         raise GlitchclustError(f"{source}: {column!r} holds {distinct:,} different labels; the limit is {MAX_LABELS:,}")
@@ -86,8 +87,25 @@ def _compare(run: Run, labels: Any, column: str | None, tolerance: float | None,
         "rows_unmatched": len(given) - len(pairs),
         "rows_left_out": read.attrs["left_out"] + len(read) - len(given),
     }
-    overall, disagreements = scores(pairs.label, pairs.cluster, pairs.probability), _odd(pairs, confusion, confidence)
+    overall = scores(pairs.label, pairs.cluster, pairs.probability)
+    disagreements = _odd(pairs, confusion, confidence)
+    if "looks_like" in pairs:
+        agrees = _agreement_by_name(pairs.label, pairs.looks_like)
+        overall["names_wrong"] = 1 - float(agrees.mean())
+        by_label["named"] = by_label["label"].map(agrees.groupby(pairs.label).mean())
     return Evaluation(column, overall, counts, by_label, _diagonal(confusion, by_label), disagreements)
+
+
+def _agreement_by_name(label: pd.Series, looks_like: pd.Series) -> pd.Series:
+    """1 where a glitch looks like its label, however that is spelt, and 0 where not. NaN if it is no standard class."""
+    folded = label.map(_folded)
+    agrees = (looks_like.map(_folded) == folded).astype(float)
+    return agrees.where(folded.isin([*map(_folded, STANDARD), ""]))
+
+
+def _folded(name: str) -> str:
+    letters = "".join(filter(str.isalnum, name.casefold()))
+    return "" if letters == "noneoftheabove" else letters
 
 
 def _odd(pairs: pd.DataFrame, confusion: pd.DataFrame, confidence: float) -> pd.DataFrame:

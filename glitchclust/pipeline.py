@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -16,13 +15,13 @@ from glitchclust.base.folders import check_target, staged
 from glitchclust.base.in_memory import InMemory
 from glitchclust.base.parallel import parallel_map
 from glitchclust.base.progress import progress_bar
-from glitchclust.base.records import NOISE, WINDOW_SECONDS
+from glitchclust.base.records import NOISE
 from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
 from glitchclust.families.lesson import read_examples
-from glitchclust.families.space import Space
+from glitchclust.families.naming import resemblance
 from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report.writing import report_jobs
 from glitchclust.runs.assembly import assemble
@@ -46,12 +45,17 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
     config, earlier = _prepare(config, overwrite, options)
     examples = _examples(config)
     with threadpool_limits(1):
-        space, catalog = _inheritance(config, earlier)
+        catalog = _inheritance(config, earlier)
         observed = observe(config)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
         with progress_bar("sampling", config.sampler.chains * config.sampler.sweeps) as bar:
             clustering, points = cluster_glitches(
-                observed.glitches, observed.episode, space, catalog, config, bar.update
+                observed.glitches,
+                observed.episode,
+                catalog,
+                earlier.space.templates if earlier else None,
+                config,
+                bar.update,
             )
         return _finish(assemble(observed, clustering, points), earlier, examples, overwrite)
 
@@ -62,11 +66,15 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
     examples = _examples(config)
     if earlier is None:
         raise GlitchclustError("classifying needs a catalogue: give --catalog RUN_DIR")
-    space, catalog = _inheritance(config, earlier)
+    catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
         observed = observe(config)
         clustering, points = classify_glitches(
-            observed.glitches, observed.episode, space, catalog, len(earlier.members(NOISE))
+            observed.glitches, observed.episode, earlier.space, catalog, len(earlier.members(NOISE))
+        )
+        # The catalogue's spectra are steadier than those of a few seconds, and its classes are simulated already.
+        clustering = replace(
+            clustering, resemblance=resemblance(observed, clustering.cluster, earlier.observation.spectra)
         )
         return _finish(assemble(observed, clustering, points), earlier, examples, overwrite)
 
@@ -99,16 +107,15 @@ def _examples(config: Config) -> pd.DataFrame | None:
     return read_examples(config.examples, detector_of(config)) if config.examples else None
 
 
-def _inheritance(config: Config, earlier: Run | None) -> tuple[Space, Catalog]:
-    rate = config.signal.sample_rate
+def _inheritance(config: Config, earlier: Run | None) -> Catalog:
     if earlier is None:
-        return Space(config.model.likelihood, np.zeros((0, WINDOW_SECONDS * rate), np.float32)), empty_catalog(rate)
+        return empty_catalog(config.signal.sample_rate)
     for section, name in _SHARED_WITH_CATALOG:
         then, now = (getattr(getattr(one, section), name) for one in (earlier.config, config))
         if then != now:
             where = config.catalog or "the catalogue"
             raise GlitchclustError(f"{where}: was made with {section}.{name} = {then}, but this run has {now}")
-    return earlier.space, earlier.catalog()
+    return earlier.catalog()
 
 
 def _finish(result: Run, earlier: Run | None, examples: pd.DataFrame | None, overwrite: bool) -> Run:

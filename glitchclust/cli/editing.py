@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @click.option("--drop", metavar="NAME", multiple=True, help="Forget a family; its members become `unknown`.")
 @click.option("--examples", metavar="FILE", multiple=True, help="Times and labels, which name and divide the families.")
 @click.option("--withdraw", metavar="TIME|LABEL", multiple=True, help="Take back one example, or all with a label.")
+@click.option("--accept", is_flag=True, help="Name the unnamed families by the standard classes that they look like.")
 @click.option("--list", "listed", is_flag=True, help="List the examples so far.")
 def label(
     run_dir: Path,
@@ -28,6 +29,7 @@ def label(
     drop: tuple[str, ...],
     examples: tuple[str, ...],
     withdraw: tuple[str, ...],
+    accept: bool,
     listed: bool,
 ) -> None:
     """Rename, drop or teach a run's families.
@@ -36,16 +38,20 @@ def label(
     """
     from glitchclust.families.lesson import count_changes
 
-    if not (changes or drop or examples or withdraw):
+    if not (changes or drop or examples or withdraw or accept):
         if not listed:
-            raise click.UsageError("give OLD=NEW, such as F1=blip, or one of --examples, --withdraw, --drop and --list")
+            raise click.UsageError(
+                "give OLD=NEW, such as F1=blip, or one of --accept, --examples, --withdraw, --drop and --list"
+            )
         _list_examples(glitchclust.load(run_dir))
         return
     with locked(run_dir):
         before = glitchclust.load(run_dir)
         known = {*before.prototypes, *before.assignments.get("subfamily", ())} - {""}
         names = dict(_renaming(change, known) for change in changes)
-        result = glitchclust.label(before, names, drop=drop, examples=examples or None, withdraw=withdraw)
+        result = glitchclust.label(
+            before, names, drop=drop, examples=examples or None, withdraw=withdraw, accept=accept
+        )
         glitchclust.save(result, run_dir, overwrite=True)
     counts = count_changes(before.lesson, result.lesson)
     if examples or any(counts.values()):

@@ -1,5 +1,6 @@
 """Commands that hand a run to other tools, or compare it with their results."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +99,8 @@ def evaluate(run_dir: Path, labels: Path, out: Path | None, **options: Any) -> N
         "Misplaced: {misplaced:.3f}, ARI: {ari:.3f}, AMI: {ami:.3f}, calibration error: {calibration_error:.3f}."
     )
     click.echo(lines.format(column=result.column, **result.counts, **result.scores))
+    if not math.isnan(wrong := result.scores.get("names_wrong", math.nan)):
+        click.echo(f"Of the labels that are standard classes, looks_like gives another name, or none, to {wrong:.3f}.")
     click.echo(f"Confident disagreements: {len(result.disagreements)}. The tables and the plot are in {out}.")
 
 

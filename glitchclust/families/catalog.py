@@ -7,9 +7,9 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from glitchclust.base.rows import thin
+from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.families.lineage import Lineage
-from glitchclust.families.parts import is_one_off, parts_table
+from glitchclust.families.parts import NO_PART, is_one_off, parts_table
 from glitchclust.families.recent import Recent, nothing_recent
 from glitchclust.grouping.known import REFERENCES
 from glitchclust.waveform.measure import Glitches, concatenate_glitches
@@ -17,10 +17,13 @@ from glitchclust.waveform.prototypes import Prototype
 
 LAPSE = 7  # runs without a member, after which an unnamed one-off is forgotten
 _ANCHORS = 40  # the first references of a merged family's part, which stay so that it cannot drift into another
+_STRAYS = 150
 _EXAMPLES = 100  # of one part, that are kept
 
 # How firmly a reference is held: until newer members replace it; for good, as it marks a taught border; as an example.
 PASSING, FIXED, EXAMPLE = range(3)
+STRAY = -1  # in place of a hold, for a member that is to be no reference
+NOT_ADOPTED = -1
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Catalog:
     retired: np.ndarray  # names that were once in use
     chain: np.ndarray  # the identities of the runs so far, oldest first
     recent: Recent
+    strays: Glitches  # the latest members that were unlike their families, in which a rare family may be gathering
 
     @property
     def names(self) -> list[str]:
@@ -64,28 +68,42 @@ class Catalog:
         return (f"F{number}" for number in count(1) if f"f{number}" not in used)
 
     def updated(
-        self, glitches: Glitches, hold: np.ndarray, prototypes: dict[str, Prototype], lineage: Lineage, recent: Recent
+        self,
+        glitches: Glitches,
+        hold: np.ndarray,
+        adoptions: np.ndarray,
+        prototypes: dict[str, Prototype],
+        lineage: Lineage,
+        recent: Recent,
     ) -> "Catalog":
-        """With a run's families. `hold` (glitches,) is how firmly each is to be held."""
+        """With a run's families. `hold` (glitches,) is how firmly each is to be held.
+
+        `adoptions` are as in `Clustering`.
+        """
+        adopted = np.flatnonzero(adoptions != NOT_ADOPTED)
+        strays = glitches.take(thin(np.flatnonzero(hold == STRAY), _STRAYS // 2))
+        waiting = self.strays.take(np.flatnonzero(adoptions == NOT_ADOPTED)[: _STRAYS - len(strays)])
         parts, samples, holds = lineage.parts, [], [np.zeros(0, int)]
-        members = pd.Series(lineage.part).groupby(lineage.part).indices
+        members = rows_by_label(np.where(hold == STRAY, NO_PART, lineage.part))
         older_ids = self.parts["id"].to_numpy()[self.part]
         for part, merged in zip(parts["id"], parts["family"].duplicated(keep=False), strict=True):
             today, older = members.get(part, np.zeros(0, int)), np.flatnonzero(older_ids == part)
             chosen, kept = _renewed(hold[today], self.hold[older], merged)
             today, older = today[chosen], older[kept]
-            samples += [glitches.take(today), self.references.take(older)]
-            held = np.r_[hold[today], self.hold[older]]
+            newcomers = adopted[lineage.part[adoptions[adopted]] == part]
+            samples += [glitches.take(today), self.strays.take(newcomers), self.references.take(older)]
+            held = np.r_[hold[today], np.full(len(newcomers), PASSING), self.hold[older]]
             holds.append(np.maximum(held, FIXED) if FIXED in held else held)
         return replace(
             self,
             prototypes=prototypes,
             parts=parts,
             references=concatenate_glitches(samples, glitches.sample_rate),
-            part=np.repeat(np.arange(len(samples)) // 2, [len(sample) for sample in samples]).astype(int),
+            part=np.repeat(np.arange(len(samples)) // 3, [len(sample) for sample in samples]).astype(int),
             hold=np.concatenate(holds),
             chain=np.r_[self.chain, lineage.identity],
             recent=recent.latest(),
+            strays=concatenate_glitches([strays, waiting], glitches.sample_rate),
         )._lapsed()
 
     def renamed(self, names: dict[str, str]) -> "Catalog":
@@ -141,4 +159,4 @@ def _renewed(today: np.ndarray, older: np.ndarray, merged: bool) -> tuple[np.nda
 
 def empty_catalog(sample_rate: int) -> Catalog:
     references, none = concatenate_glitches([], sample_rate), np.zeros(0, np.int64)
-    return Catalog({}, parts_table(), references, none, none, np.zeros(0, object), none, nothing_recent())
+    return Catalog({}, parts_table(), references, none, none, np.zeros(0, object), none, nothing_recent(), references)

@@ -1,56 +1,101 @@
 """Sort measured glitches into named families, by sampling or against a catalogue."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
 from glitchclust.base.records import NOISE, UNKNOWN
+from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
-from glitchclust.families.catalog import Catalog
-from glitchclust.families.faint import with_faint_ends
+from glitchclust.families.catalog import NOT_ADOPTED, Catalog
 from glitchclust.families.outcome import Clustering, Sampling
-from glitchclust.families.space import Space
+from glitchclust.families.repeats import repeating_tables
+from glitchclust.families.space import Space, learn_space
 from glitchclust.grouping.discover import Discovery, References, classify, discover
-from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known, largest_first
-from glitchclust.grouping.standing import standings
-from glitchclust.grouping.tree import grow_tree
-from glitchclust.mixture.points import Points
-from glitchclust.waveform.measure import Glitches
+from glitchclust.grouping.draws import Offshoot
+from glitchclust.grouping.graph import Graph
+from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known, known_label, largest_first
+from glitchclust.grouping.oddness import strays
+from glitchclust.grouping.tree import Tree, grow_tree
+from glitchclust.mixture.points import Points, concatenate_points
+from glitchclust.mixture.scales import MOST_POINTS
+from glitchclust.waveform.measure import Glitches, concatenate_glitches
 
 
 def cluster_glitches(
     glitches: Glitches,
     episode: np.ndarray,
-    space: Space,
     catalog: Catalog,
+    templates: np.ndarray | None,
     config: Config,
     progress: Callable[[int], object] | None = None,
 ) -> tuple[Clustering, Points]:
-    """Families of the catalogue keep their names, and new ones are numbered from the largest down."""
-    space, older = space.extended(glitches), len(catalog.names)
-    points = space.embed(glitches, config.workers)
+    """Families of the catalogue keep their names, and new ones are numbered from the largest down.
+
+    `templates` are the landmarks of the catalogue's space, if there is one.
+    """
+    everyone = _with_strays(glitches, episode, catalog)
+    teachers = concatenate_glitches([everyone, _some_references(catalog)], glitches.sample_rate)
+    space = learn_space(config.model.likelihood, teachers, config.seed, templates)
     if not len(glitches):
         return classify_glitches(glitches, episode, space, catalog, 0)
+    points = space.embed(glitches, config.workers)
     leaders, leader_of = leaders_of(glitches, episode)
-    leading = points.take(leaders)
-    found = discover(leading, space.likelihood, references_of(space, catalog), config, progress)
-    probability = found.probability * _certainty(leading, found.family, config.model.valley)
-    family = with_faint_ends(glitches.take(leaders), leading, found.family, space, config)[leader_of]
-    by_size = np.argsort(-np.bincount(family[family >= NEW]), kind="stable")
-    fresh = dict(zip(by_size.tolist(), catalog.fresh_names(), strict=False))
-    names = [*catalog.names, *(fresh[number] for number in range(len(fresh)))]
-    sampling = _sampling(found, leaders)
-    return _clustering(points, space, catalog, names, as_known(family, older), probability[leader_of], sampling), points
+    seated = concatenate_points(points.take(leaders), space.embed(catalog.strays))
+
+    def propose(rows: np.ndarray, graph: Graph, family: np.ndarray) -> list[Offshoot]:
+        prototypes = list(catalog.prototypes.values())
+        return repeating_tables(everyone.take(rows), graph, family, prototypes)
+
+    references = references_of(space, catalog)
+    found = discover(seated, space.likelihood, references, config, propose, progress)
+    family = found.family[leader_of]
+    new, sizes = np.unique(family[family >= NEW], return_counts=True)
+    rank = np.argsort(np.argsort(-sizes, kind="stable"))
+    family[family >= NEW] = rank[np.searchsorted(new, family[family >= NEW])]
+    names = [*catalog.names, *islice(catalog.fresh_names(), len(new))]
+    component = np.full(len(seated), -1)
+    # The first draw has the lowest level, and so the finest families.
+    finest = np.array([found.posterior.labels[0, 0], found.posterior.summaries[0, 0]])
+    component[found.sampled] = np.unique(finest, axis=1, return_inverse=True)[1]
+    label = as_known(family, len(catalog.names))
+    leaf, tree = _tree(points, label, component[leader_of])
+    clustering = Clustering(
+        cluster=_named(label, names),
+        probability=found.probability[leader_of],
+        component=leaf,
+        tree=tree,
+        space=space,
+        inherited=catalog,
+        sampling=_sampling(found, leaders),
+        is_stray=strays(points.coordinates, family, references.points.coordinates, known_label(references.family)),
+        adoptions=_adoptions(found.family, leaders),
+    )
+    return clustering, points
 
 
 def classify_glitches(
     glitches: Glitches, episode: np.ndarray, space: Space, catalog: Catalog, noise_count: int
 ) -> tuple[Clustering, Points]:
     """Each glitch goes to a family of the catalogue, to noise, or to `unknown`."""
-    points, (leaders, leader_of) = space.embed(glitches), leaders_of(glitches, episode)
-    known = references_of(space, catalog).learnt()
+    points = space.embed(glitches)
+    leaders, leader_of = leaders_of(glitches, episode)
+    known = references_of(space, catalog).learnt(space.likelihood)
     label, probability = classify(points.take(leaders), space.likelihood, known, catalog.sizes, noise_count)
-    return _clustering(points, space, catalog, catalog.names, label[leader_of], probability[leader_of], None), points
+    leaf, tree = _tree(points, label[leader_of], np.full(len(points), -1))
+    clustering = Clustering(
+        cluster=_named(label[leader_of], catalog.names),
+        probability=probability[leader_of],
+        component=leaf,
+        tree=tree,
+        space=space,
+        inherited=catalog,
+        sampling=None,
+        is_stray=np.zeros(len(glitches), bool),
+        adoptions=np.full(len(catalog.strays), NOT_ADOPTED),
+    )
+    return clustering, points
 
 
 def references_of(space: Space, catalog: Catalog) -> References:
@@ -67,38 +112,45 @@ def leaders_of(glitches: Glitches, episode: np.ndarray) -> tuple[np.ndarray, np.
     return leaders, np.argsort(episode[leaders])[episode]
 
 
-def _certainty(points: Points, label: np.ndarray, level: float) -> np.ndarray:
-    """The probability (n,) that each point is in no part of a family that is wrongly merged or split."""
-    families, certainty = largest_first(label), np.ones(len(points))
-    for number, (name, standing) in enumerate(zip(families, standings(points, list(families.values())), strict=True)):
-        if name >= NEW:  # a known family stands as it was handed on
-            is_lesser = standing.neighbour is not None and standing.neighbour < number
-            certainty[standing.halves[0]], certainty[standing.halves[1]] = standing.certainty(level, is_lesser)
-    return certainty
+def _with_strays(glitches: Glitches, episode: np.ndarray, catalog: Catalog) -> Glitches:
+    """The glitches that are seated: one of each episode, and then those that earlier runs were unsure of."""
+    leaders = glitches.take(leaders_of(glitches, episode)[0])
+    return concatenate_glitches([leaders, catalog.strays], glitches.sample_rate) if len(catalog.strays) else leaders
 
 
-def _clustering(
-    points: Points,
-    space: Space,
-    catalog: Catalog,
-    names: list[str],
-    label: np.ndarray,
-    probability: np.ndarray,
-    sampling: Sampling | None,
-) -> Clustering:
+def _some_references(catalog: Catalog) -> Glitches:
+    """As many of each family, so that the space serves those that are absent too."""
+    each = MOST_POINTS // max(len(catalog.names), 1) + 1
+    rows = [thin(rows, each) for rows in rows_by_label(catalog.family).values()]
+    return catalog.references.take(np.concatenate([np.zeros(0, int), *rows]))
+
+
+def _named(label: np.ndarray, names: list[str]) -> np.ndarray:
     """`label` counts all the named families as known."""
-    leaf, tree = grow_tree(points, [rows for name, rows in largest_first(label).items() if name != NEW])
-    cluster = np.array([UNKNOWN, NOISE, *names], object)[-label]
-    return Clustering(cluster, probability, leaf, tree, space, catalog, sampling)
+    return np.array([UNKNOWN, NOISE, *names], object)[-label]
+
+
+def _tree(points: Points, label: np.ndarray, component: np.ndarray) -> tuple[np.ndarray, Tree]:
+    families = [rows for name, rows in largest_first(label).items() if name != NEW]
+    return grow_tree(points, families, component)
+
+
+def _adoptions(family: np.ndarray, leaders: np.ndarray) -> np.ndarray:
+    """For each of the catalogue's strays, a glitch of the new family that it joined. Their labels end `family`."""
+    founders = {
+        label: leaders[rows[0]] for label, rows in rows_by_label(family[: len(leaders)]).items() if label >= NEW
+    }
+    return np.array([founders.get(label, NOT_ADOPTED) for label in family[len(leaders) :].tolist()], int)
 
 
 def _sampling(found: Discovery, leaders: np.ndarray) -> Sampling:
     posterior = found.posterior
-    counts = np.array([len(set(draw.tolist()) - {NO_SIGNAL}) for chain in posterior.summaries for draw in chain])
+    own = found.sampled < len(leaders)
+    families = posterior.summaries[..., own]
     return Sampling(
         **vars(posterior.convergence),
-        family_counts=counts,
-        rows=leaders[found.sampled],
-        components=posterior.labels.astype(np.int32),
-        families=posterior.summaries.astype(np.int32),
+        family_counts=np.array([len(set(draw.tolist()) - {NO_SIGNAL}) for chain in families for draw in chain]),
+        rows=leaders[found.sampled[own]],
+        components=posterior.labels[..., own].astype(np.int32),
+        families=families.astype(np.int32),
     )

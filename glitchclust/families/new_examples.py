@@ -59,8 +59,10 @@ def new_examples(table: pd.DataFrame, clustering: Clustering, lesson: Lesson) ->
 
     name_now = earlier["label"].where(repeats, cluster)
     renames = _renames(table["label"][repeats | unchanged], name_now[repeats | unchanged])
-    # The rows that were left as they were say that the rest of their family is right.
-    alone = corrected & (cluster.isin(cluster[unchanged]) | (table["label"] == UNKNOWN))
+    # A correction says nothing against the members that were left as they were.
+    left = np.delete(clustering.cluster, table["row"][corrected])
+    alone = corrected & (cluster.isin(left) | (table["label"] == UNKNOWN))
+    alone |= earlier["alone"].eq(True) & (table["label"] != UNKNOWN)  # under a better name, it still speaks for one
     table = table.assign(
         label=name_now.where(repeats, renamed(table["label"], renames)), given_label=table["label"], alone=alone
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glitchclust.families.catalog import Catalog
+from glitchclust.families.naming import Resemblance
 from glitchclust.families.space import Space
 from glitchclust.grouping.tree import Tree
 from glitchclust.mixture.posterior import Convergence
@@ -31,3 +32,6 @@ class Clustering:
     space: Space
     inherited: Catalog  # the families that were known before this run
     sampling: Sampling | None  # None when nothing was sampled
+    is_stray: np.ndarray  # (glitches,) whether it is too unlike its known family to serve as a reference
+    adoptions: np.ndarray  # for each of the inherited strays, a glitch of the new family that it joined, or NOT_ADOPTED
+    resemblance: Resemblance | None = None  # None until the run is assembled

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from glitchclust.base.neighbours import nearest
 from glitchclust.families.catalog import Catalog
 from glitchclust.families.parts import COLUMNS, identity_of, redated
 from glitchclust.families.space import Space
@@ -54,11 +55,9 @@ def following(
     space: Space, glitches: Glitches, before: np.ndarray, after: np.ndarray, catalog: Catalog, names: np.ndarray
 ) -> np.ndarray:
     """The references' `names` once the glitches' have changed: in a family that was cut, each follows its nearest."""
-    from scipy.spatial import KDTree  # slow to import, and most runs do without
-
     names, moves = names.copy(), pd.DataFrame({"before": before, "after": after}).drop_duplicates()
     for name in set(moves["before"][moves["before"].duplicated()]) & set(names):
         members, rows = np.flatnonzero(before == name), np.flatnonzero(names == name)
-        near = KDTree(space.embed(glitches.take(members)).coordinates)
-        names[rows] = after[members[near.query(space.embed(catalog.references.take(rows)).coordinates)[1]]]
+        references = space.embed(catalog.references.take(rows)).coordinates
+        names[rows] = after[members[nearest(references, space.embed(glitches.take(members)).coordinates, 1)[0][:, 0]]]
     return names

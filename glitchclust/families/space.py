@@ -1,115 +1,142 @@
-"""The space in which glitches are clustered, each glitch's noise in it, and the prior on a component (F1, F2)."""
+"""The space in which glitches are clustered, taught and compared, learnt from a run's own glitches (F1, F2)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from glitchclust.base.records import CONVINCING
-from glitchclust.mixture.likelihoods import KnownVariance, Likelihood, NormalInverseWishart
+from glitchclust.base.rows import thin
+from glitchclust.mixture.likelihoods import KnownVariance, Likelihood
 from glitchclust.mixture.points import Points
+from glitchclust.mixture.scales import MOST_POINTS, Scales, learn_scales
 from glitchclust.waveform.descriptors import NAMES
 from glitchclust.waveform.landmarks import find_landmarks, landmark_features
 from glitchclust.waveform.measure import Glitches
 
-# Each descriptor for a plain wavelet, and its unit: how much it varies among like glitches of typical SNR.
-_PLAIN_AND_UNIT = {
-    "log_frequency": (5.0, 0.1),
-    "log_bandwidth": (-2.0, 0.17),
-    "log_duration": (-2.3, 0.25),  # as the time-bandwidth product
-    "frequency_skew": (0.0, 0.07),
-    "time_skew": (0.0, 0.06),
-    "frequency_peakiness": (-0.93, 0.2),
-    "time_peakiness": (-0.93, 0.11),
-    "chirp": (0.0, 0.17),
-    "arch": (0.0, 0.14),
-    "phase_cos": (0.0, 0.085),
-    "phase_sin": (0.0, 1.0),  # time_skew says much the same, and a real family varies widely in it
-    "echo": (0.0, 0.12),
-    "log_extent": (-2.65, 0.3),
-    "log_snr": (3.0, 0.8),  # the scatter of a power law
+# How much each descriptor varies among like glitches. This is only a prior, worth a few dozen of a run's own.
+_UNITS = {
+    "log_frequency": 0.1,
+    "log_bandwidth": 0.17,
+    "log_duration": 0.25,  # as the time-bandwidth product
+    "log_snr": 0.8,
+    "frequency_skew": 0.07,
+    "time_skew": 0.06,
+    "frequency_peakiness": 0.2,
+    "time_peakiness": 0.11,
+    "chirp": 0.17,
+    "arch": 0.14,
+    "phase_cos": 0.085,
+    "phase_sin": 1.0,
+    "echo": 0.12,
+    "log_extent": 0.3,
 }
-_WARP = 0.25  # a detector's steep low-frequency noise squeezes families together there, so that end is stretched
-_TYPICAL_SNR = 13.0
+SEEN_BY_EYE = 4  # the first features: what a Q-scan shows at a glance, and the field's classes are drawn by
+_MAP_UNIT = 0.054
+_MAP_AXES = 20
+_MAP_ITERATIONS = 4
+_HALF_NOISE_SNR = 17.0  # at which noise adds as much variance as a family has of its own
 _FAINTEST_SNR = 7.0
-_VARIETY = 0.6  # the variance that remains among loud glitches, against that which noise adds at the typical SNR
-_INTRICATE_VARIETY = 6.5  # how much more the most intricate shapes vary than plain ones
-_INTRICATE = 3.0  # the excess log time-bandwidth product at which they get there
-_PITCH_NOISE = 0.5  # of the bandwidth, at the typical SNR: a narrow ring's frequency is known well
-_RIPPLE = 0.015  # added to that bandwidth: denoising draws a frequency towards those of the tiles
-_LOUDNESS_NOISE = 0.42  # in log SNR; families' ranges of loudness have no sharper edge than this
+_LOUDNESS_AS_SEEN = 3.0
 _DOUBT = 10.0
-_MEAN_STRENGTH = 0.02
-_PRIOR_MEMBERS = 2.7
 _TEMPLATE_TOLERANCE = 0.03  # by which each coordinate of a repeating waveform may vary, at unit norm
+_BLOCK = 8192
 
-_PITCH, _BANDWIDTH, _AREA, _LOUDNESS = map(NAMES.index, ("log_frequency", "log_bandwidth", "log_duration", "log_snr"))
+_ORDER = [NAMES.index(name) for name in _UNITS]
+_LOUDNESS = NAMES.index("log_snr")
 
 
 @dataclass(frozen=True)
 class Space:
-    """`families` sees the descriptors; `templates` sees the aligned waveform in a basis of landmarks."""
+    """`families` sees the descriptors and the map; `templates` sees the aligned waveform in a basis of landmarks."""
 
     kind: str
     templates: np.ndarray  # (count, samples) the landmarks; `families` has none
+    map_axes: np.ndarray  # (map size, axes) the principal axes of the maps
+    scales: Scales  # of the descriptors, and then of the maps' coordinates
 
-    def extended(self, glitches: Glitches) -> "Space":
-        """This space with any further landmarks that these glitches call for."""
-        if self.kind != "templates":
-            return self
-        real = glitches.take(np.flatnonzero(glitches["log_evidence"] > 0))
-        return Space(self.kind, find_landmarks(real, self.templates))
-
-    @property
+    @cached_property
     def likelihood(self) -> Likelihood:
         if self.kind == "templates":
             d = max(len(self.templates), 1)
             return KnownVariance(np.zeros(d), np.full(d, 1 / d))
-        return unit_prior(np.zeros(len(NAMES)))
+        return self.scales.likelihood
+
+    def features(self, glitches: Glitches) -> np.ndarray:
+        """(n, features), in rough units. The glitches may be of any sample rate."""
+        return _features(glitches, self.map_axes)
 
     def embed(self, glitches: Glitches, workers: int | None = 1) -> Points:
         """The glitches as points, with their density under the noise atom."""
         if self.kind == "templates":
             coordinates = landmark_features(glitches, self.templates, workers)
             weights = 1 / (np.maximum(glitches["snr"], _FAINTEST_SNR) ** -2 + _TEMPLATE_TOLERANCE**2)
-            variances = np.ones_like(coordinates) / weights[:, None]
+            plain = coordinates / _TEMPLATE_TOLERANCE
         else:
-            coordinates, (weights, variances) = standardise(glitches.descriptors), _own_noise(glitches.descriptors)
+            features = self.features(glitches)
+            coordinates, weights = self.scales.placed(features, noise_variances(glitches.descriptors))
+            plain = features[:, : len(_UNITS)].copy()
         # The features of pure noise have a distribution too, which a family must not take credit for.
-        evidence, likelihood = glitches["log_evidence"], self.likelihood
-        of_noise = likelihood.condition(coordinates, weights, (evidence < 0)[None]).log_density(coordinates, weights)
-        of_any = np.logaddexp(likelihood.log_prior_predictive(coordinates, weights), of_noise[:, 0])
+        evidence = glitches["log_evidence"]
+        false = self.likelihood.condition(coordinates, weights, (evidence < 0)[None])
+        of_noise = false.log_density(coordinates, weights)[:, 0]
+        of_any = np.logaddexp(self.likelihood.log_prior_predictive(coordinates, weights), of_noise)
         log_noise = of_any - evidence + _DOUBT * np.maximum(CONVINCING - evidence, 0)
-        return Points(coordinates, weights, log_noise[:, None], variances)
+        return Points(coordinates, weights, log_noise[:, None], plain)
 
 
-def unit_prior(mean: np.ndarray) -> NormalInverseWishart:
-    """A weak belief that a component has unit variance along each axis."""
-    d = len(mean)
-    return NormalInverseWishart(mean, _MEAN_STRENGTH, d + 1 + _PRIOR_MEMBERS, _PRIOR_MEMBERS * np.eye(d))
+def learn_space(kind: str, glitches: Glitches, seed: int, templates: np.ndarray | None = None) -> Space:
+    """The space of these glitches. That of `templates` begins with any that are given."""
+    if templates is None:
+        templates = np.zeros((0, glitches.waveforms.samples), np.float32)
+    evidence = glitches["log_evidence"]
+    if kind == "templates":
+        templates = find_landmarks(glitches.take(np.flatnonzero(evidence > 0)), templates)
+    # In order of loudness, so that the order of the input does not matter.
+    real = np.argsort(-evidence, kind="stable")[: np.sum(evidence > CONVINCING)]
+    some = glitches.take(thin(real, MOST_POINTS))
+    rng = np.random.default_rng(seed)
+    axes = _principal_axes(_unit_maps(some.maps), rng)
+    return Space(kind, templates, axes, learn_scales(_features(some, axes), noise_variances(some.descriptors), rng))
 
 
-def standardise(descriptors: np.ndarray) -> np.ndarray:
-    """Descriptors as departures from a plain wavelet, in their units."""
-    plain, unit = np.array([_PLAIN_AND_UNIT[name] for name in NAMES]).T
-    coordinates = descriptors - plain
-    coordinates[:, _AREA] = _excess_area(descriptors)
-    coordinates[:, _PITCH] = -np.expm1(-_WARP * coordinates[:, _PITCH]) / _WARP
-    return coordinates / unit
+def plain_features(descriptors: np.ndarray, as_seen: bool = False) -> np.ndarray:
+    """The descriptors (n, d) in their rough units, with those that are SEEN_BY_EYE first.
+
+    Most glitches crowd just above a trigger generator's threshold. So `as_seen` by those who draw classes, loudness is
+    the excess over that, and counts for more.
+    """
+    features = descriptors[:, _ORDER]
+    features[:, 2] += features[:, 0] + features[:, 1]
+    # A detector's steep noise squeezes families together at low frequencies, so that end is stretched.
+    features[:, 0] = -4 * np.expm1((5 - features[:, 0]) / 4)
+    if as_seen:
+        features[:, 3] = _LOUDNESS_AS_SEEN * np.log(np.logaddexp(np.exp(features[:, 3]) - _FAINTEST_SNR, 1))
+    return features / list(_UNITS.values())
 
 
-def _own_noise(descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each glitch's precision (n,), and the variance (n, d) of each of its coordinates (F1)."""
-    snr = np.maximum(np.exp(descriptors[:, _LOUDNESS]), _FAINTEST_SNR)
-    intricacy = np.tanh(np.maximum(_excess_area(descriptors), 0) / _INTRICATE)
-    variance = (_VARIETY + (_TYPICAL_SNR / snr) ** 2) / (_VARIETY + 1) * (1 + _INTRICATE_VARIETY * intricacy)
-    variances = np.repeat(variance[:, None], len(NAMES), axis=1)
-    plain, unit = _PLAIN_AND_UNIT["log_frequency"]
-    width = (np.exp(descriptors[:, _BANDWIDTH]) + _RIPPLE) * np.exp(-_WARP * (descriptors[:, _PITCH] - plain)) / unit
-    variances[:, _PITCH] *= np.minimum(_PITCH_NOISE * width, 1) ** 2
-    variances[:, _LOUDNESS] = (_LOUDNESS_NOISE / _PLAIN_AND_UNIT["log_snr"][1]) ** 2
-    return 1 / variance, variances
+def noise_variances(descriptors: np.ndarray) -> np.ndarray:
+    """(F1): in proportion to the variance (n,) that each glitch's features would have, were all families as broad."""
+    return 1 + (_HALF_NOISE_SNR / np.maximum(np.exp(descriptors[:, _LOUDNESS]), _FAINTEST_SNR)) ** 2
 
 
-def _excess_area(descriptors: np.ndarray) -> np.ndarray:
-    """The log of the time-bandwidth product, less that of a plain wavelet."""
-    return descriptors[:, [_PITCH, _BANDWIDTH, _AREA]].sum(axis=1) - _PLAIN_AND_UNIT["log_duration"][0]
+def _features(glitches: Glitches, map_axes: np.ndarray) -> np.ndarray:
+    shared = min(len(map_axes), glitches.maps.shape[1])
+    blocks = np.array_split(glitches.maps, len(glitches) // _BLOCK + 1)
+    along = np.concatenate([_unit_maps(maps)[:, :shared] @ map_axes[:shared] for maps in blocks])
+    return np.c_[plain_features(glitches.descriptors), along / _MAP_UNIT]
+
+
+def _unit_maps(maps: np.ndarray) -> np.ndarray:
+    values = maps.astype(np.float32)
+    return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1)
+
+
+def _principal_axes(maps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """By subspace iteration, which takes a tenth of the time of a full decomposition."""
+    centred = maps - maps.sum(axis=0) / max(len(maps), 1)
+    axes = rng.standard_normal((maps.shape[1], _MAP_AXES + 10), np.float32)
+    for _ in range(_MAP_ITERATIONS):
+        axes = np.linalg.qr(centred.T @ (centred @ axes) + 1e-6 * axes)[0]
+    along = centred @ axes
+    return axes @ np.linalg.eigh(along.T @ along)[1][:, : -_MAP_AXES - 1 : -1]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glitchclust.base.neighbours import nearest_others
 from glitchclust.base.rows import rows_by_label, thin
 
 _RIVAL = 0.4  # of the weight of a family's commonest machine label, from which another is no mere error
@@ -33,7 +34,7 @@ class Examples:
         return Examples(self.rows[chosen], self.label[chosen], self.confidence[chosen])
 
 
-def find_claims(view: np.ndarray, family: np.ndarray, examples: Examples, shape: tuple[int, int]) -> np.ndarray:
+def find_claims(coordinates: np.ndarray, family: np.ndarray, examples: Examples, shape: tuple[int, int]) -> np.ndarray:
     """The weight (families, classes) of the examples that claim each family. `family` (examples,) is that of each.
 
     A machine's errors are strewn over a family, so a rare label of its counts only where its holders lie together.
@@ -43,7 +44,9 @@ def find_claims(view: np.ndarray, family: np.ndarray, examples: Examples, shape:
         if number >= 0:
             some = examples.take(own)
             weight = np.bincount(some.label, some.weight, shape[1])
-            credible = (weight >= max(_RIVAL * weight.max(), 0.5)) | _coherent(view[some.rows], some.label, shape[1])
+            credible = (weight >= max(_RIVAL * weight.max(), 0.5)) | _coherent(
+                coordinates[some.rows], some.label, shape[1]
+            )
             claims[number] = np.where(credible, weight, np.bincount(some.label, some.typed, shape[1]))
     return claims
 
@@ -67,14 +70,12 @@ def rehoused(family: np.ndarray, examples: Examples, claims: np.ndarray, odds: n
     return family
 
 
-def _coherent(view: np.ndarray, label: np.ndarray, classes: int) -> np.ndarray:
+def _coherent(coordinates: np.ndarray, label: np.ndarray, classes: int) -> np.ndarray:
     """Whether the holders of each label (classes,) are each other's neighbours more often than by chance."""
-    from scipy.spatial import KDTree  # slow to import, and most runs do without
-
     if len(label) <= _NEIGHBOURS:
         return np.zeros(classes, bool)
     some = thin(np.arange(len(label)), _MOST_LABELLED)
-    near = KDTree(view[some]).query(view[some], np.arange(2, _NEIGHBOURS + 2))[1]
+    near = nearest_others(coordinates[some], _NEIGHBOURS)[0]
     label, count = label[some], np.bincount(label[some], minlength=classes)
     # Neighbours are mostly mutual, so each pair is counted twice.
     pairs = np.bincount(label, (label[near] == label[:, None]).sum(axis=1), classes) / 2

@@ -1,4 +1,4 @@
-"""From points to families: sample the mixture, group each draw's components, and take the consensus."""
+"""From points to families: sample the mixture, join each draw's components, and take the consensus."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,12 +7,17 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
+from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
-from glitchclust.grouping.families import families_of
+from glitchclust.grouping.cutting import FEWEST, valley_within
+from glitchclust.grouping.draws import Offshoot, chance_of_parting, doubts, level_at, quantiles, support, with_offshoots
+from glitchclust.grouping.graph import Graph, graph_of
+from glitchclust.grouping.joining import FREE, join, roots
 from glitchclust.grouping.known import Known, learn_families
 from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known, as_new, is_known, known_label
+from glitchclust.grouping.oddness import chance_of_belonging, drifted
 from glitchclust.mixture.chains import sample
-from glitchclust.mixture.estimate import contingency, minimise_vi
+from glitchclust.mixture.estimate import minimise_vi
 from glitchclust.mixture.likelihoods import Likelihood
 from glitchclust.mixture.points import Points, concatenate_points
 from glitchclust.mixture.posterior import Posterior
@@ -20,6 +25,10 @@ from glitchclust.mixture.posterior import Posterior
 _BLOCK = 8192
 _EM_STEPS = 5
 _ABSENT = 0.5  # members that a known family counts as having when it has none
+_LINKED_REFERENCES = 2000  # that take part in the graph
+
+# Given the seated rows, a graph that begins with them, and its points' families: further groups that may be families.
+Proposer = Callable[[np.ndarray, Graph, np.ndarray], list[Offshoot]]
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,19 @@ class References:
     family: np.ndarray  # (n,) index from 0; negative for a point that is to be ignored
     part: np.ndarray  # (n,) parts of one family are learnt apart
 
-    def learnt(self) -> Known:
-        return learn_families(self.points, self.family, self.part)
+    def learnt(self, likelihood: Likelihood) -> Known:
+        return learn_families(self.points, likelihood, self.family, self.part)
 
     def extended(self, points: Points, family: np.ndarray) -> "References":
         parts = np.r_[self.part, np.zeros(len(points), int)]
         return References(concatenate_points(self.points, points), np.r_[self.family, family], parts)
+
+    def thinned(self, most: int) -> "References":
+        """About so many at most. Small families keep all theirs."""
+        groups = [rows for family, rows in rows_by_label(self.family).items() if family >= 0]
+        each = max(most // max(len(groups), 1), FEWEST)
+        rows = np.concatenate([np.zeros(0, int), *(thin(rows, each) for rows in groups)])
+        return References(self.points.take(rows), self.family[rows], self.part[rows])
 
 
 def no_references(like: Points) -> References:
@@ -45,7 +61,7 @@ def no_references(like: Points) -> References:
 @dataclass(frozen=True)
 class Discovery:
     family: np.ndarray  # (n,) see grouping.labels
-    probability: np.ndarray  # (n,) of that family, if the families are right
+    probability: np.ndarray  # (n,) of that family
     posterior: Posterior
     sampled: np.ndarray  # the rows that the posterior is about
 
@@ -55,77 +71,141 @@ def discover(
     likelihood: Likelihood,
     references: References,
     config: Config,
+    propose: Proposer | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Discovery:
     """Find the families. The points' only atom is noise; the known families are added here."""
-    order, most = np.random.default_rng(config.seed).permutation(len(points)), config.sampler.max_glitches
-    sampled, rest, known = np.sort(order[:most]), np.sort(order[most:]), references.learnt()
-    seated, older = points.take(sampled), known.families
+    order = np.random.default_rng(config.seed).permutation(len(points))
+    sampled, rest = (np.sort(rows) for rows in np.split(order, [config.sampler.max_glitches]))
+    seated = points.take(sampled)
+    known = references.learnt(likelihood)
+    older = known.families
+    earlier = known_label(references.family)
+    linked = references.thinned(_LINKED_REFERENCES)
+    graph = graph_of(np.r_[seated.coordinates, linked.points.coordinates], np.r_[seated.weights, linked.points.weights])
+    known_density = known.log_density(seated)
     posterior = sample(
-        replace(seated, atom_log_density=np.c_[seated.atom_log_density, known.log_density(seated)]),
+        replace(seated, atom_log_density=np.c_[seated.atom_log_density, known_density]),
         likelihood,
         config.model,
         config.sampler,
         config.seed,
         config.workers,
-        partial(families_of, seated, known, config.model.valley),
+        partial(_joined, graph, known_label(linked.family), config.model.valley),
         progress,
     )
-    draws = posterior.summaries.reshape(-1, len(seated))
-    consensus = minimise_vi(draws)
+    consensus = _consensus(posterior.summaries)
+    offshoots = cuts_within(seated, _coarsened(posterior.summaries, consensus), config.model.valley)
+    offshoots += drifted(seated.coordinates, consensus, linked.points.coordinates, known_label(linked.family))
+    if propose:
+        divided = with_offshoots(consensus[None, None], offshoots)[0, 0]
+        offshoots += propose(sampled, graph, np.r_[divided, known_label(linked.family)])
+    if offshoots:
+        posterior = replace(posterior, summaries=with_offshoots(posterior.summaries, offshoots))
+        consensus = _consensus(posterior.summaries)
 
-    # From here on the new families are known too.
-    references = references.extended(seated, np.where(consensus >= 0, consensus + older, -1))
-    known, labels = references.learnt(), as_known(consensus, older)
-    sizes = np.bincount(known_label(labels[is_known(labels)]), minlength=known.families).astype(float)
-    if len(familiar := np.flatnonzero(is_known(consensus))):
-        # A person may have drawn their borders where no valley runs, so their densities decide among them.
-        chances = _shared_out(known.log_density(seated.take(familiar))[:, :older])
-        labels[familiar], sizes[:older] = known_label(chances.argmax(axis=1)), chances.sum(axis=0)
-    sizes, noise_count = np.maximum(sizes, _ABSENT), int(np.sum(labels == NO_SIGNAL))
-    scores = _log_odds(seated, likelihood, known, sizes, noise_count)
-    scores[:, -NEW] = -np.inf
-    # Chains that differ only in the known family have been overruled.
-    steady = [np.maximum(each, known_label(0)) for each in (consensus, *draws)]
-    agreement = np.mean([_majority(draw, steady[0]) == steady[0] for draw in steady[1:]], axis=0)
+    family = np.empty(len(points), int)
+    probability = np.empty(len(points))
+    for offshoot in offshoots:
+        if offshoot.label is not None and offshoot.probability > 0.5:
+            known_density[offshoot.rows] = np.where(np.arange(older) == known_label(offshoot.label), 0, -np.inf)
+    draws, family[sampled], probability[sampled] = _settled(posterior.summaries, consensus, known_density)
+    if len(rest):
+        # From here on the new families are known too.
+        extended = references.extended(seated, np.where(consensus >= NEW, consensus + older, -1))
+        family[sampled] = as_known(family[sampled], older)
+        family[rest], probability[rest] = _extrapolated(
+            points.take(rest), likelihood, extended, family[sampled], config
+        )
+        family = as_new(family, older)
+    probability *= chance_of_belonging(points.coordinates, family, references.points.coordinates, earlier)
+    return Discovery(family, probability, replace(posterior, summaries=draws), sampled)
 
-    family, probability = np.empty(len(points), int), np.empty(len(points))
-    family[sampled] = labels
-    probability[sampled] = softmax(scores, axis=1)[np.arange(len(labels)), -labels] * agreement
-    family[rest], probability[rest] = classify(points.take(rest), likelihood, known, sizes, noise_count)
-    # A family may be too rare for the sample, so whatever fits none is clustered again.
-    if len(strays := np.flatnonzero(family == NEW)):
-        again = discover(points.take(strays), likelihood, references, config)
-        family[strays], probability[strays] = as_known(again.family, known.families), again.probability
-    return Discovery(as_new(family, older), probability, posterior, sampled)
+
+def cuts_within(points: Points, family: np.ndarray, valley: float) -> list[Offshoot]:
+    """The far sides of the valleys within each new family, and within each side in turn."""
+    offshoots = []
+    waiting = [(rows, 1.0) for label, rows in rows_by_label(family).items() if label >= NEW]
+    while waiting:
+        rows, standing = waiting.pop()
+        if len(rows) < FEWEST:
+            continue
+        found = valley_within(points.plain[rows], points.coordinates[rows])
+        probability = min(float(chance_of_parting(found.depth, valley)), standing)
+        if probability > 0.05:
+            smaller, larger = sorted((rows[side == found.beyond(points.plain[rows])] for side in (0, 1)), key=len)
+            offshoots.append(Offshoot(smaller, probability))
+            waiting += [(smaller, probability), (larger, probability)] * (probability > 0.5)
+    return offshoots
 
 
 def classify(
     points: Points, likelihood: Likelihood, known: Known, sizes: np.ndarray, noise_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest label (n,) and its probability (n,), with no sampling. NEW stands for any new family."""
-    label, probability = np.empty(len(points), int), np.empty(len(points))
+    label = np.empty(len(points), int)
+    probability = np.empty(len(points))
     for first in range(0, len(points), _BLOCK):
         rows = slice(first, first + _BLOCK)
         chances = shares(points.take(rows), likelihood, known, sizes, noise_count)
-        label[rows], probability[rows] = -chances.argmax(axis=1), chances.max(axis=1)
+        label[rows] = -chances.argmax(axis=1)
+        probability[rows] = chances.max(axis=1)
     return label, probability
 
 
 def shares(points: Points, likelihood: Likelihood, known: Known, sizes: np.ndarray, noise_count: int) -> np.ndarray:
     """(G7): the probabilities (n, 2 + families) of a new family, noise, and each known one. Column k is label -k."""
-    return softmax(_log_odds(points, likelihood, known, sizes, noise_count), axis=1)
-
-
-def _log_odds(points: Points, likelihood: Likelihood, known: Known, sizes: np.ndarray, noise_count: int) -> np.ndarray:
     # A new family may be related to a known one, or like nothing yet seen.
     anything = likelihood.log_prior_predictive(points.coordinates, points.weights)
     new = np.logaddexp(anything, known.log_outskirts(points)) - np.log(2)
     log_weights = np.log(np.r_[1 + np.sum(sizes == 1), 1 + noise_count, sizes])
-    return np.c_[new, points.atom_log_density, known.log_density(points)] + log_weights
+    return softmax(np.c_[new, points.atom_log_density, known.log_density(points)] + log_weights, axis=1)
 
 
-def _shared_out(log_density: np.ndarray) -> np.ndarray:
+def _joined(graph: Graph, references: np.ndarray, valley: float, components: np.ndarray) -> np.ndarray:
+    """The families (draws, n) of a chain's draws of components. The references, by label, end the graph's points."""
+    families = np.full(components.shape, NO_SIGNAL)
+    for family, draw, quantile in zip(families, components, quantiles(len(components)), strict=True):
+        groups = rows_by_label(np.r_[draw, references])
+        groups.pop(NO_SIGNAL, None)
+        labels = np.array(list(groups), int)
+        steps = join(graph, list(groups.values()), float(level_at(quantile, valley)), np.minimum(labels, FREE))
+        for rows, label in zip(groups.values(), labels[roots(len(labels), steps)], strict=True):
+            family[rows[rows < len(draw)]] = label
+    return families
+
+
+def _consensus(draws: np.ndarray) -> np.ndarray:
+    return minimise_vi(draws.reshape(-1, draws.shape[-1]))
+
+
+def _coarsened(draws: np.ndarray, consensus: np.ndarray) -> np.ndarray:
+    """With each new family joined to any that it may belong with, so that a valley between them is sought too."""
+    count = consensus.max(initial=-1) + 1
+    partners = doubts(np.concatenate(draws), consensus, count)[1]
+    groups = np.arange(count)
+    for family in np.flatnonzero(partners >= 0):
+        groups[groups == groups[family]] = groups[partners[family]]
+    return np.where(consensus >= NEW, np.r_[groups, 0][consensus.clip(-1)], consensus)
+
+
+def _settled(draws: np.ndarray, consensus: np.ndarray, known_density: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The draws, labels and probabilities, once the known families' densities have decided among them.
+
+    A person may have drawn their borders where no valley runs.
+    """
+    labels = consensus.copy()
+    certainty = np.ones(len(labels))
+    familiar = np.flatnonzero(is_known(consensus))
+    if len(familiar):
+        chances = _with_fitted_shares(known_density[familiar])
+        labels[familiar] = known_label(chances.argmax(axis=1))
+        certainty[familiar] = chances.max(axis=1)
+        draws = np.where(is_known(draws) & is_known(labels), labels, draws)
+    return draws, labels, certainty * support(draws.reshape(-1, len(labels)), labels)
+
+
+def _with_fitted_shares(log_density: np.ndarray) -> np.ndarray:
     """The probabilities (n, families) of points with these log densities, once EM has fitted the families' sizes."""
     chances = softmax(log_density, axis=1)
     for _ in range(_EM_STEPS):
@@ -133,6 +213,17 @@ def _shared_out(log_density: np.ndarray) -> np.ndarray:
     return chances
 
 
-def _majority(groups: np.ndarray, family: np.ndarray) -> np.ndarray:
-    """For each point, the family that most of its group belongs to."""
-    return np.unique(family)[contingency(groups, family).argmax(axis=1)][np.unique(groups, return_inverse=True)[1]]
+def _extrapolated(
+    points: Points, likelihood: Likelihood, references: References, seated: np.ndarray, config: Config
+) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and probabilities of the points beyond the sample, whose labels count every family as known."""
+    known = references.learnt(likelihood)
+    sizes = np.maximum(np.bincount(known_label(seated[is_known(seated)]), minlength=known.families), _ABSENT)
+    family, probability = classify(points, likelihood, known, sizes, int(np.sum(seated == NO_SIGNAL)))
+    # A family may be too rare for the sample, so whatever fits none is clustered again.
+    strays = np.flatnonzero(family == NEW)
+    if len(strays):
+        again = discover(points.take(strays), likelihood, references, config)
+        family[strays] = as_known(again.family, known.families)
+        probability[strays] = again.probability
+    return family, probability

@@ -1,70 +1,82 @@
-"""Join neighbouring groups that no valley parts, and move the borders of the others to their valleys (G4)."""
+"""Join neighbouring groups of points, across the shallowest valley first (G3)."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from glitchclust.grouping import constants
-from glitchclust.grouping.valleys import between
-from glitchclust.mixture.points import Points, mean_row
+from glitchclust.grouping.graph import DEEPEST, Graph
 
 FREE = 0  # the owner of a group that belongs to no known family
 
 
-class Neighbourhood:
-    """Groups of points and how far apart they are, kept up as they join."""
+class Step(NamedTuple):
+    """The group `joined` becomes part of the group `kept`."""
 
-    def __init__(self, points: Points, groups: list[np.ndarray]) -> None:
-        self._points, self.groups = points, dict(enumerate(groups))
-        self._centres, self._widths = np.zeros((2, len(groups), points.coordinates.shape[1]))
-        self.distances = np.full((len(groups), len(groups)), np.inf)
-        self._present = np.zeros(len(groups), bool)
-        for number in self.groups:
-            self._place(number)
-
-    def join(self, kept: int, joined: int) -> None:
-        self.groups[kept] = np.concatenate([self.groups[kept], self.groups.pop(joined)])
-        self._present[[kept, joined]] = False
-        self.distances[joined] = self.distances[:, joined] = np.inf
-        self._place(kept)
-
-    def nearest(self, number: int) -> np.ndarray:
-        """The groups (at most NEIGHBOURS,) that this one is tested against."""
-        return np.argsort(self.distances[number], kind="stable")[: min(constants.NEIGHBOURS, len(self.groups) - 1)]
-
-    def are_neighbours(self, first: int, second: int) -> bool:
-        nearer = (self.distances[[first, second]] < self.distances[first, second]).sum(axis=1)
-        return nearer.min() < constants.NEIGHBOURS
-
-    def _place(self, number: int) -> None:
-        own = self._points.at(self.groups[number])
-        self._centres[number] = centre = mean_row(own)
-        self._widths[number] = width = mean_row((own - centre) ** 2) / 2 + self._points.noise(self.groups[number])
-        distances = ((self._centres - centre) ** 2 / (self._widths + width)).sum(axis=1)
-        self.distances[number] = self.distances[:, number] = np.where(self._present, distances, np.inf)
-        self._present[number] = True
+    kept: int
+    joined: int
+    depth: float
 
 
-def joined(points: Points, groups: list[np.ndarray], owners: list[int], level: float) -> list[tuple[np.ndarray, int]]:
-    """The groups that remain, with their owners. The nearest are tried first; those of two owners never join."""
-    near, owners, apart = Neighbourhood(points, groups), list(owners), set()
-    untried, gained = near.distances.copy(), dict.fromkeys([FREE, *owners], 0)
-    while untried.size and np.isfinite(untried.flat[place := int(untried.argmin())]):
-        a, b = divmod(place, len(untried))
-        untried[a, b] = untried[b, a] = np.inf
-        if len({owners[a], owners[b], FREE}) > 2 or not near.are_neighbours(a, b):
-            continue
-        owner, newcomers = owners[a] or owners[b], sum(len(near.groups[k]) for k in (a, b) if owners[k] == FREE)
-        # Beside a known family that is otherwise absent, a group is likely that family, drifted with the detector.
-        needed = level * constants.CLEAR if owner and gained[owner] < newcomers else level
-        if between(points, near.groups[a], near.groups[b], needed).depth > needed:
-            apart.add((a, b))
-            continue
-        near.join(a, b)
-        gained[owner] += newcomers
-        owners[a], apart = owner, {pair for pair in apart if a not in pair and b not in pair}
-        untried[[a, b]], untried[:, [a, b]] = near.distances[[a, b]], near.distances[:, [a, b]]
-    for a, b in sorted(apart, key=lambda pair: (near.distances[pair], pair)):
-        valley = between(points, near.groups[a], near.groups[b], level)
-        sides = valley.sides(points, np.concatenate([near.groups[a], near.groups[b]]))
-        if valley.depth > level and min(map(len, sides)):
-            near.groups[a], near.groups[b] = sides
-    return [(rows, owners[number]) for number, rows in near.groups.items()]
+def join(graph: Graph, groups: list[np.ndarray], level: float, owners: np.ndarray | None = None) -> list[Step]:
+    """The steps that cross no valley deeper than `level`. Groups of two `owners` never join; an owned one is kept."""
+    groups = list(groups)
+    owners = np.full(len(groups), FREE) if owners is None else owners
+    links = _links(graph, groups)
+    depths = np.where(np.tri(len(groups), k=-1, dtype=bool), DEEPEST, np.inf)
+    present = np.ones(len(groups), bool)
+
+    def measure(first: int, second: int) -> None:
+        place = max(first, second), min(first, second)
+        if owners[first] != FREE and owners[second] != FREE:
+            depths[place] = np.inf
+        elif links[first, second]:
+            depths[place] = graph.depth(groups[first], groups[second])
+
+    depths[np.ix_(owners != FREE, owners != FREE)] = np.inf
+    for first, second in np.argwhere(np.tril(links, -1)).tolist():
+        measure(first, second)
+    steps = []
+    while depths.size and depths.min() <= min(level, DEEPEST):
+        joined, kept = _shallowest(graph, groups, depths)
+        depth = float(depths[joined, kept])
+        if owners[joined] != FREE:
+            joined, kept = kept, joined
+        steps.append(Step(kept, joined, depth))
+        groups[kept] = np.concatenate([groups[kept], groups[joined]])
+        links[kept] += links[joined]
+        links[:, kept] = links[kept]
+        present[joined] = False
+        depths[joined] = depths[:, joined] = np.inf
+        for other in np.flatnonzero(present & ((links[kept] > 0) | (owners != FREE))).tolist():
+            if other != kept:
+                measure(kept, other)
+    return steps
+
+
+def roots(count: int, steps: list[Step]) -> np.ndarray:
+    """The group (count,) that each has become part of after these steps."""
+    groups = np.arange(count)
+    for step in steps:
+        groups[groups == step.joined] = step.kept
+    return groups
+
+
+def _links(graph: Graph, groups: list[np.ndarray]) -> np.ndarray:
+    """The number (groups, groups) of links between each two."""
+    size = len(groups) + 1
+    label = np.full(len(graph), len(groups))
+    for number, rows in enumerate(groups):
+        label[rows] = number
+    counts = np.bincount((label[:, None] * size + label[graph.neighbours]).ravel(), minlength=size**2).reshape(
+        size, size
+    )
+    return (counts + counts.T)[:-1, :-1]
+
+
+def _shallowest(graph: Graph, groups: list[np.ndarray], depths: np.ndarray) -> tuple[int, int]:
+    """Of the pairs that no link joins, the one whose means are nearest."""
+    pairs = np.argwhere(depths == depths.min())
+    if len(pairs) > 1:
+        means = np.array([graph.coordinates[rows].mean(axis=0) for rows in groups])
+        pairs = pairs[[np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1).argmin()]]
+    return int(pairs[0, 0]), int(pairs[0, 1])

@@ -5,23 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glitchclust.base.rows import rows_by_label, thin
-from glitchclust.grouping.cutting import cells
-from glitchclust.mixture.likelihoods import Components
+from glitchclust.mixture.likelihoods import Components, Likelihood
 from glitchclust.mixture.points import Points
 
 REFERENCES = 400  # members that are enough to define a family's density
-_CELL = 80  # members for each Gaussian of a family's density
-_PRIOR_MEMBERS = 4.0  # imagined in each cell, scattered by noise alone
-_TAILS = 40.0  # degrees of freedom: fewer would take in new families, and more would lose the strays of known ones
-_OUTSKIRTS = 2.5  # how many times as wide as a cell the region is in which a related family would lie
+
+_CELL = 140  # members for each component of a family's density
+_LLOYD_STEPS = 8
+_OUTSKIRTS = 2.0  # how many times as wide as a cell the region is in which a related family would lie
 
 
 @dataclass(frozen=True)
 class Known:
-    """Each family's density is a small mixture, whose components are called cells here."""
+    """Each family's density is a small mixture of the model's own components, which are called cells here."""
 
-    members: Points
-    rows: list[np.ndarray]  # the members of each cell
     owners: np.ndarray  # (cells,) the family of each, from 0, in order
     shares: np.ndarray  # (cells,) within the family
     cells: Components
@@ -52,32 +49,37 @@ class Known:
         return top + np.log(np.add.reduceat(np.exp(by_cell - top[:, self.owners]), firsts, axis=1))
 
 
-def learn_families(members: Points, family: np.ndarray, part: np.ndarray | None = None) -> Known:
+def learn_families(
+    members: Points, likelihood: Likelihood, family: np.ndarray, part: np.ndarray | None = None
+) -> Known:
     """The families 0..max(family), from members (n,) of each; negative labels are ignored.
 
     A family's `part`s (n,) are learnt apart and count equally, so that a rare one is not lost in a common one.
     """
     part = np.zeros(len(family), int) if part is None else part
-    rows, owners, shares = [], [], []
+    cell = np.full(len(family), -1)
+    owners: list[int] = []
+    shares: list[float] = []
     for owner, own in rows_by_label(family).items():
         parts = rows_by_label(part[own]).values() if owner >= 0 else ()
         for one in parts:
             some = thin(own[one], REFERENCES)
-            for cell in rows_by_label(cells(members.scaled(some), -(-len(some) // _CELL))).values():
-                rows.append(some[cell])
-                owners.append(owner)
-                shares.append(len(cell) / len(some) / len(parts))
-    return Known(members, rows, np.array(owners, int), np.array(shares), _fitted(members, rows))
+            labels = cells(members.coordinates[some], -(-len(some) // _CELL))
+            cell[some] = len(owners) + labels
+            shares += (np.bincount(labels) / len(some) / len(parts)).tolist()
+            owners += [owner] * (labels.max() + 1)
+    used = cell >= 0
+    fitted = likelihood.fit(members.coordinates[used], members.weights[used], cell[used])
+    return Known(np.array(owners, int), np.array(shares), fitted)
 
 
-def _fitted(members: Points, rows: list[np.ndarray]) -> Components:
-    count, d = len(rows), members.coordinates.shape[1]
-    means, scales, strengths = np.zeros((count, d)), np.zeros((count, d, d)), np.zeros((count, 1))
-    for cell, own in enumerate(rows):
-        coordinates, weights = members.coordinates[own], members.weights[own]
-        strengths[cell] = weights.sum()
-        means[cell] = weights @ coordinates / strengths[cell]
-        residuals, noise = coordinates - means[cell], weights @ members.variances[own] / len(own)
-        scatter = (residuals.T * weights) @ residuals + _PRIOR_MEMBERS * np.diag(noise)
-        scales[cell] = scatter / (len(own) - 1 + _PRIOR_MEMBERS)
-    return Components(np.array([len(own) for own in rows]), means, scales, 1 / strengths, np.full(count, _TAILS))
+def cells(coordinates: np.ndarray, count: int) -> np.ndarray:
+    """Labels (n,) from 0 of at most `count` compact cells, by Lloyd's steps. The same points give the same cells."""
+    centres = thin(coordinates, count)
+    for _ in range(_LLOYD_STEPS if count > 1 else 1):
+        labels = np.unique(
+            (np.vecdot(centres, centres) - 2 * coordinates @ centres.T).argmin(axis=1), return_inverse=True
+        )[1]
+        members = labels == np.arange(labels.max() + 1)[:, None]
+        centres = members @ coordinates / members.sum(axis=1, keepdims=True)
+    return labels

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.grouping.borders import View, bent, mixture_chances
+from glitchclust.grouping.borders import bent, mixture_chances
 from glitchclust.grouping.claims import Examples, find_claims, rehoused
 from glitchclust.grouping.discover import shares
 from glitchclust.grouping.known import learn_families
@@ -27,21 +27,27 @@ class Taught:
     bordering: np.ndarray  # (classes,) whether it shares a family, so that only the examples say where it ends
 
 
-def teach(points: Points, likelihood: Likelihood, view: View, family: np.ndarray, examples: Examples) -> Taught:
-    """`family` (n,) counts from 0 with no gap, and is negative for points in none."""
+def teach(
+    points: Points, likelihood: Likelihood, family: np.ndarray, examples: Examples, seen: np.ndarray | None = None
+) -> Taught:
+    """`family` (n,) counts from 0 with no gap, and is negative for points in none.
+
+    Classes are as likely to differ in a few features that are `seen` (n, any) at a glance as in all the coordinates.
+    """
     shape = int(family.max(initial=-1)) + 1, int(examples.label.max(initial=-1)) + 1
     label, probability, bordering = np.full(len(family), UNTAUGHT), np.zeros(len(family)), np.zeros(shape[1], bool)
     if min(shape):
-        family, whole = family.copy(), view.whole
+        family = family.copy()
+        views = [points.coordinates * np.sqrt(np.median(points.weights))] + ([] if seen is None else [seen])
         odds = _odds(points, likelihood, family, examples)
-        claims = find_claims(whole, family[examples.rows], examples, shape)
+        claims = find_claims(points.coordinates, family[examples.rows], examples, shape)
         family[examples.rows] = rehoused(family[examples.rows], examples, claims, odds[examples.rows])
-        claims = find_claims(whole, family[examples.rows], examples, shape)
+        claims = find_claims(points.coordinates, family[examples.rows], examples, shape)
         bordering = (claims[(claims > 0).sum(axis=1) > 1] > 0).any(axis=0)
         if len(pool := np.flatnonzero(np.r_[claims.any(axis=1), False][family])):
             inside = examples.take(np.isin(examples.rows, pool))
             inside = Examples(np.searchsorted(pool, inside.rows), inside.label, inside.confidence)
-            chances = _chances(view.take(pool), family[pool], inside, claims, bordering, odds[pool, :-1])
+            chances = _chances([view[pool] for view in views], family[pool], inside, claims, bordering, odds[pool, :-1])
             label[pool], probability[pool] = chances.argmax(axis=1), chances.max(axis=1)
     typed = examples.take(examples.typed)
     label[typed.rows], probability[typed.rows] = typed.label, 1
@@ -53,12 +59,19 @@ def _odds(points: Points, likelihood: Likelihood, family: np.ndarray, examples: 
     others = family.copy()
     others[examples.rows[np.bincount(examples.label)[examples.label] == 1]] = -1
     others = np.where(np.isin(family, others), others, family)
-    chances = shares(points, likelihood, learn_families(points, others), np.bincount(family[family >= 0]), 0)
+    chances = shares(
+        points, likelihood, learn_families(points, likelihood, others), np.bincount(family[family >= 0]), 0
+    )
     return np.c_[chances[:, 2:], chances[:, 0]] + 1e-300
 
 
 def _chances(
-    view: View, family: np.ndarray, examples: Examples, claims: np.ndarray, bordering: np.ndarray, odds: np.ndarray
+    views: list[np.ndarray],
+    family: np.ndarray,
+    examples: Examples,
+    claims: np.ndarray,
+    bordering: np.ndarray,
+    odds: np.ndarray,
 ) -> np.ndarray:
     """Of each class (n, classes), for the members of families that are claimed."""
     odds, claimed = odds / odds.sum(axis=1, keepdims=True), claims > 0
@@ -68,9 +81,10 @@ def _chances(
     if bordering.any():
         prior = np.column_stack([(odds[:, own] ** _BLUR).max(axis=1, initial=0) for own in claimed.T])
         credible = examples.take(claimed[family[examples.rows], examples.label])
-        fitted, targets = mixture_chances(view, family, credible, claims, prior), np.eye(len(bordering))[examples.label]
+        fitted = np.mean([mixture_chances(view, family, credible, claims, prior) for view in views], axis=0)
+        targets = np.eye(len(bordering))[examples.label]
         targets[~examples.typed] = _judged(fitted[heard.rows], heard)  # or the border would bend to the errors too
-        drawn = bent(fitted, view, examples, targets)
+        drawn = bent(fitted, np.hstack(views), examples, targets)
         doubt = _IGNORANCE / (_IGNORANCE + claims.sum(axis=0)[bordering].mean())
         evenly = claimed[family] / claimed[family].sum(axis=1, keepdims=True)
         drawn = (1 - doubt) * drawn / np.maximum(drawn.sum(axis=1, keepdims=True), 1e-9) + doubt * evenly

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.grouping import constants
-from glitchclust.grouping.joining import Neighbourhood
-from glitchclust.grouping.standing import MOST_FAMILIES, finer, samples
-from glitchclust.grouping.valleys import between
+from glitchclust.base.neighbours import nearest
+from glitchclust.base.rows import rows_by_label, thin
+from glitchclust.grouping.cutting import FEWEST
+from glitchclust.grouping.graph import graph_of
+from glitchclust.grouping.joining import Step, join, roots
+from glitchclust.grouping.known import cells
 from glitchclust.mixture.points import Points
 
-_GENERATIONS = 3  # a family has at most 2**this components
-
-Step = tuple[int, int, float]
+_MOST_FAMILIES = 200  # the largest; the others have no leaf
+_MOST_POINTS = 2000  # that measure the valleys
+_SMALLEST_LEAF = 5
+_SIZEABLE = 0.1  # of a family, for a half of it
 
 
 @dataclass(frozen=True)
@@ -38,46 +41,58 @@ class Tree:
         first, last = (self.whole, len(self.depth)) if valley > level else (0, self.whole)
         return first + int(np.sum(np.maximum.accumulate(self.depth[first:last]) <= valley))
 
+    def halves(self, leaf: np.ndarray) -> np.ndarray:
+        """Which points (n,) of these leaves lie in the smaller half, at the last join of two sizeable groups."""
+        sizes = np.bincount(leaf[leaf >= 0], minlength=1 + np.r_[-1, self.kept, self.joined].max())
+        last = None
+        for step, (kept, joined) in enumerate(zip(self.kept.tolist(), self.joined.tolist(), strict=True)):
+            if min(sizes[kept], sizes[joined]) >= max(_SIZEABLE * len(leaf), 1):
+                last = step, kept if sizes[kept] < sizes[joined] else joined
+            sizes[kept] += sizes[joined]
+        if last is None:
+            return np.zeros(len(leaf), bool)
+        return np.r_[self.cut(len(sizes), last[0]), -1][leaf] == last[1]
 
-def grow_tree(points: Points, families: list[np.ndarray]) -> tuple[np.ndarray, Tree]:
-    """Each point's leaf (n,), or -1 if it has none, and the tree. `families` are rows, the largest first."""
-    leaves: list[np.ndarray] = []
 
-    def divide(rows: np.ndarray, some: np.ndarray, generation: int) -> list[tuple[float, Step]]:
-        """The steps that put this group together, each with the deepest valley up to it."""
-        valley = finer(points, some) if generation < _GENERATIONS else None
-        halves = valley.sides(points, some) if valley else (some, some[:0])
-        if not valley or not min(map(len, halves)) or (generation and valley.depth < constants.DOUBTFUL / 2):
-            leaves.append(rows)
-            return []
-        firsts, steps = [], []
-        for half, some_of_it in zip(valley.sides(points, rows), halves, strict=True):
-            firsts.append(len(leaves))
-            steps += divide(half, some_of_it, generation + 1)
-        return [*steps, (max([valley.depth, *(deepest for deepest, _ in steps)]), (firsts[0], firsts[1], valley.depth))]
+def grow_tree(points: Points, families: list[np.ndarray], component: np.ndarray) -> tuple[np.ndarray, Tree]:
+    """Each point's leaf (n,), or -1 if it has none, and the tree. `families` are rows, the largest first.
 
-    roots, inner, evidence = [], [], samples(families)[:MOST_FAMILIES]
-    for rows, some in zip(families, evidence, strict=False):
-        roots.append(len(leaves))
-        inner += divide(rows, some, 0)
+    The leaves are the halves of each `component` (n,) within each family. It is negative for a point of none.
+    """
+    coordinates = points.coordinates
+    families = families[:_MOST_FAMILIES]
+    leaf = np.full(len(coordinates), -1)
+    firsts = [0]
+    for rows in families:
+        leaf[rows] = firsts[-1] + _leaves(coordinates[rows], component[rows])
+        firsts.append(leaf[rows].max() + 1)
+    share = min(_MOST_POINTS / max(int(np.sum(leaf >= 0)), 1), 1)
+    samples = [thin(rows, max(int(share * len(rows)), FEWEST)) for one, rows in rows_by_label(leaf).items() if one >= 0]
+    chosen = np.concatenate([np.zeros(0, int), *samples])
+    graph = graph_of(coordinates[chosen], points.weights[chosen])
+    groups = list(rows_by_label(leaf[chosen]).values())
+    inner: list[tuple[float, Step]] = []
+    tops = []
+    for first, stop in zip(firsts, firsts[1:], strict=False):
+        own = join(graph, groups[first:stop], np.inf)
+        deepest = np.maximum.accumulate([step.depth for step in own]).tolist()
+        inner += zip(deepest, (Step(first + kept, first + joined, depth) for kept, joined, depth in own), strict=True)
+        tops.append(first + roots(stop - first, own)[0])
     steps = [step for _, step in sorted(inner, key=lambda entry: entry[0])]
-    steps += [(roots[a], roots[b], depth) for a, b, depth in _shallowest_first(points, evidence)]
-    leaf = np.full(len(points), -1)
-    for number, rows in enumerate(leaves):
-        leaf[rows] = number
+    wholes = [np.concatenate(groups[first:stop]) for first, stop in zip(firsts, firsts[1:], strict=False)]
+    steps += [Step(tops[kept], tops[joined], depth) for kept, joined, depth in join(graph, wholes, np.inf)]
     kept, joined, depth = np.reshape(steps, (-1, 3)).T
     return leaf, Tree(kept.astype(int), joined.astype(int), depth, len(inner))
 
 
-def _shallowest_first(points: Points, groups: list[np.ndarray]) -> list[Step]:
-    near, steps = Neighbourhood(points, groups), []
-    depths: dict[tuple[int, int], float] = {}
-    changed = list(near.groups)
-    while len(near.groups) > 1:
-        for pair in {(min(a, b), max(a, b)) for a in changed for b in near.nearest(a).tolist()}:
-            depths[pair] = between(points, near.groups[pair[0]], near.groups[pair[1]], constants.CLEAR).depth
-        depth, (a, b) = min((depth, pair) for pair, depth in depths.items())
-        steps.append((a, b, depth))
-        near.join(a, b)
-        depths, changed = {pair: depth for pair, depth in depths.items() if a not in pair and b not in pair}, [a]
-    return steps
+def _leaves(coordinates: np.ndarray, component: np.ndarray) -> np.ndarray:
+    """Labels (n,) from 0 within one family. Strays, and points of no component, go to the nearest leaf."""
+    groups = [rows for label, rows in rows_by_label(component).items() if label >= 0 and len(rows) >= _SMALLEST_LEAF]
+    leaves = []
+    for rows in groups or [np.arange(len(component))]:
+        halves = cells(coordinates[rows], 1 + (len(rows) >= FEWEST))
+        leaves += [rows[own] for own in rows_by_label(halves).values()]
+    labels = nearest(coordinates, np.array([coordinates[rows].mean(axis=0) for rows in leaves]), 1)[0][:, 0]
+    for number, rows in enumerate(leaves):
+        labels[rows] = number
+    return labels

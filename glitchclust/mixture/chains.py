@@ -7,7 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
+from glitchclust.base.neighbours import nearest_others
 from glitchclust.base.parallel import parallel_map
+from glitchclust.base.rows import thin
 from glitchclust.config.sections import ModelConfig, SamplerConfig
 from glitchclust.mixture.diagnostics import effective_size, rhat
 from glitchclust.mixture.estimate import adjusted_rand_index
@@ -20,6 +22,8 @@ from glitchclust.mixture.tables import SLAB, encode
 from glitchclust.partitions import PitmanYor
 
 AGREEMENT = 0.97  # adjusted Rand index at which two chains tell the same story
+_DRAWS = 11  # of each chain
+_NEIGHBOURS = 10
 
 
 @dataclass(frozen=True)
@@ -41,22 +45,27 @@ def sample(
     summarise: Callable[[np.ndarray], np.ndarray] | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Posterior:
-    """Sample the posterior, doubling the sweeps within `max_sweeps` while the chains disagree. Each gives one draw.
+    """Sample the posterior, doubling the sweeps within `max_sweeps` while the chains disagree.
 
-    `summarise` turns a draw's labels (n,) into the clusters that the user sees, on which agreement is judged.
+    `summarise` turns a chain's draws of labels (draws, n) into the clusters that the user sees, on whose last
+    agreement is judged.
     `progress` is called with the sweeps that a chain has just made.
     """
     summary = summarise or np.asarray
     if model.prior == "bic":
         return select_by_bic(data, likelihood, seed, summary)
-    encoded = encode(data, likelihood)
+    encoded = encode(data, likelihood, nearest_others(data.coordinates, _NEIGHBOURS)[0])
 
     def extended(sweeps: int, chain: _Chain) -> tuple[_Chain, np.ndarray]:
         state, trace = chain.state or start(encoded, model, chain.rng), list(chain.trace)
-        for _ in range(len(trace), sweeps):
+        drawn = thin(np.arange(sweeps - 1, sweeps // 2 - 1, -1), _DRAWS)
+        draws = []
+        for number in range(len(trace), sweeps):
             state = sweep(state, encoded, model)
             trace.append(_observe(state))
-        return _Chain(chain.rng, state, trace), np.array([state.labels, summary(state.labels)])
+            if number in drawn:
+                draws.append(state.labels)
+        return _Chain(chain.rng, state, trace), np.array([draws, summary(np.array(draws))])
 
     def report(chain: _Chain) -> None:
         if progress:
@@ -66,9 +75,9 @@ def sample(
     while True:
         found = parallel_map(partial(extended, sweeps), chains, workers, report)
         chains, (labels, summaries) = [chain for chain, _ in found], np.stack([draw for _, draw in found], axis=1)
-        agreement = min(adjusted_rand_index(*pair) for pair in combinations(summaries, 2))
+        agreement = min(adjusted_rand_index(*pair) for pair in combinations(summaries[:, -1], 2))
         if agreement >= AGREEMENT or 2 * sweeps > config.max_sweeps:
-            return Posterior(labels[:, None], summaries[:, None], _convergence(chains, agreement))
+            return Posterior(labels, summaries, _convergence(chains, agreement))
         sweeps *= 2
 
 
@@ -87,7 +96,7 @@ def _observe(state: State) -> dict[str, float]:
 def _convergence(chains: list[_Chain], agreement: float) -> Convergence:
     sweeps, converged = len(chains[0].trace), agreement >= AGREEMENT
     traces = {name: np.array([[row[name] for row in c.trace] for c in chains], float) for name in chains[0].trace[0]}
-    verdict = "agree" if converged else "still disagree"
+    verdict = "agree" if converged else "differ"
     outcome = f"The {len(chains)} chains {verdict} after {sweeps} sweeps (adjusted Rand index {agreement:.3f})."
     return Convergence(
         traces=traces,
@@ -96,5 +105,5 @@ def _convergence(chains: list[_Chain], agreement: float) -> Convergence:
         ess={name: effective_size(trace[:, sweeps // 2 :]) for name, trace in traces.items()},
         agreement=agreement,
         converged=converged,
-        outcome=outcome if converged else f"{outcome} Some clusters are uncertain; sampler.max_sweeps allows more.",
+        outcome=outcome if converged else f"{outcome} Each family's standing says whether it is in doubt.",
     )

@@ -40,7 +40,7 @@ def select_by_bic(
         converged=True,
         outcome=f"Nothing was sampled: BIC chose a finite mixture, whose number of components is {len(used)}.",
     )
-    return Posterior(labels[None, None], summarise(labels)[None, None], convergence)
+    return Posterior(labels[None, None], summarise(labels[None])[None], convergence)
 
 
 def _search(data: Points, likelihood: Likelihood, rng: np.random.Generator) -> _Fit:

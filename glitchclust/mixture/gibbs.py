@@ -8,6 +8,7 @@ import numpy as np
 from glitchclust.base.jit import inner, kernel
 from glitchclust.mixture.tables import NOWHERE, SLAB, Encoded, Tables, appraise, clear, commit
 
+_ANYWHERE = 0.05  # the chance that a point chooses among all the tables
 _NEGLIGIBLE = -37.0  # a weight this far (in log) below the largest is lost to rounding in their sum
 
 
@@ -21,23 +22,40 @@ class Rules(NamedTuple):
 
 @kernel
 def reseat(encoded: Encoded, tables: Tables, rules: Rules, rng: np.random.Generator) -> None:
-    """Draw each point's table given all the others, by (M7)."""
+    """Draw each point's table given all the others, by (M7).
+
+    Mostly a point chooses only among the atoms' tables and those of its neighbours, and stays if its own is not one of
+    them. Those tables do not depend on its seat, so the posterior is the same.
+    """
     seats, heads = tables.seats, tables.heads
     n, dishes = encoded.dish_log_density.shape
     count, span = occupancy(heads, n)
     log_weights, log_sizes = np.empty(n + dishes), np.empty(n + 1)
     for size in range(1, n + 1):
         log_sizes[size] = math.log(size - rules.discount)
+    offered = np.empty(n, np.int64)  # to which point each table was last offered by a neighbour
+    for t in range(n):
+        offered[t] = NOWHERE
     for i in range(n):
         home = seats[i]
         alone = heads[home].members == 1
+        anywhere = rng.random() < _ANYWHERE
+        for column in range(encoded.neighbours.shape[1]):
+            offered[seats[encoded.neighbours[i, column]]] = i
+        if not (anywhere or alone or offered[home] == i or heads[home].dish != SLAB):
+            continue
         for dish in range(dishes):
             log_weights[dish] = rules.log_opening[count - alone] + rules.log_masses[dish]
             log_weights[dish] += encoded.dish_log_density[i, dish]
-        appraise(encoded, tables, i, 0, span, home)
         for t in range(span):
             others = heads[t].members - (t == home)
-            log_weights[dishes + t] = log_sizes[others] + heads[t].predictive if others else -np.inf
+            if others and heads[t].dish != SLAB:
+                log_weights[dishes + t] = log_sizes[others] + encoded.dish_log_density[i, heads[t].dish]
+            elif others and (anywhere or offered[t] == i):
+                appraise(encoded, tables, i, t, t + 1, home)
+                log_weights[dishes + t] = log_sizes[others] + heads[t].predictive
+            else:
+                log_weights[dishes + t] = -np.inf
         choice = _choose(log_weights, dishes + span, rng.random())
         target = choice - dishes
         if target == home:
@@ -46,12 +64,14 @@ def reseat(encoded: Encoded, tables: Tables, rules: Rules, rng: np.random.Genera
             heads[home].members = 0
             count -= 1
         else:
+            appraise(encoded, tables, i, home, home + 1, home)
             commit(encoded, tables, i, home)
         if target < 0:
             target = free_table(heads)
             clear(encoded, tables, target, choice)
-            appraise(encoded, tables, i, target, target + 1, NOWHERE)
-            count, span = count + 1, max(span, target + 1)
+            count += 1
+            span = max(span, target + 1)
+        appraise(encoded, tables, i, target, target + 1, NOWHERE)
         commit(encoded, tables, i, target)
         seats[i] = target
 

@@ -1,12 +1,11 @@
 """The two conjugate likelihoods and their posterior predictives."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
-
-from glitchclust.base.jit import kernel
 
 _BLOCK = 4096  # points at a time, so that the temporaries stay in cache
 
@@ -27,19 +26,28 @@ class Components:
     def log_density(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Log density (n, K) of points (n, d) with weights (n,)."""
         d = self.mean.shape[1]
-        whiteners = np.linalg.inv(np.linalg.cholesky(self.scale))
-        log_dets = np.linalg.slogdet(self.scale)[1]
         result = np.empty((len(points), len(self.size)))
         for start in range(0, len(points), _BLOCK):
             block = slice(start, start + _BLOCK)
-            columns, own_variance = np.ascontiguousarray(points[block].T), 1 / weights[block]
-            for k, whitener in enumerate(whiteners):
-                white = whitener @ (columns - self.mean[k, :, None])
-                variance = own_variance + self.mean_variance[k, :, None]
-                distance = np.einsum("an,an,an->n", white, white, 1 / variance)
-                log_det = log_dets[k] + np.log(variance).sum(axis=0) * (d / len(variance))
-                result[block, k] = _log_student(distance, self.dof[k], d) - log_det / 2
+            for k, whitener in enumerate(self._whiteners):
+                white = (points[block] - self.mean[k]) @ whitener
+                variance = 1 / weights[block, None] + self.mean_variance[k]
+                log_det = self._log_dets[k] + np.log(variance).sum(axis=1) * (d / variance.shape[1])
+                result[block, k] = _log_student(np.vecdot(white, white / variance), self.dof[k], d) - log_det / 2
         return result
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """Squared (n, K), from each mean, in units of its scale."""
+        white = (points - self.mean[:, None]) @ self._whiteners
+        return np.vecdot(white, white).T
+
+    @cached_property
+    def _whiteners(self) -> np.ndarray:
+        return np.linalg.inv(np.linalg.cholesky(self.scale)).mT
+
+    @cached_property
+    def _log_dets(self) -> np.ndarray:
+        return -2 * np.log(np.linalg.diagonal(self._whiteners)).sum(axis=1)
 
 
 def _log_student(distance: np.ndarray, dof: float, d: int) -> np.ndarray:
@@ -55,6 +63,9 @@ class Likelihood(ABC):
     """A Gaussian component with a conjugate prior: the slab of the base measure."""
 
     mean: np.ndarray  # (d,)
+    log_gain: float = field(
+        default=0.0, kw_only=True
+    )  # by which the prior on the mean is raised, as if cut to a region
 
     @property
     @abstractmethod
@@ -78,7 +89,8 @@ class Likelihood(ABC):
 
     def log_prior_predictive(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Log density (n,) of each point as the first member of a component."""
-        return self.condition(points[:0], weights[:0], np.empty((1, 0))).log_density(points, weights)[:, 0]
+        empty = self.condition(points[:0], weights[:0], np.empty((1, 0)))
+        return empty.log_density(points, weights)[:, 0] + self.log_gain
 
 
 @dataclass(frozen=True)
@@ -98,24 +110,12 @@ class NormalInverseWishart(Likelihood):
         strength = self.mean_strength + pulls.sum(axis=1, keepdims=True)
         shift = pulls @ centred / strength
         scatter = self.scale + self.mean_strength * shift[:, :, None] * shift[:, None, :]
-        _add_scatter(centred, pulls, shift, scatter)
+        for own, pull, mean in zip(scatter, pulls, shift, strict=True):
+            members = np.flatnonzero(pull)
+            residuals = centred[members] - mean
+            own += (residuals.T * pull[members]) @ residuals
         dof = size + (self.dof - len(self.mean) + 1.0)
         return Components(size, self.mean + shift, scatter / dof[:, None, None], 1 / strength, dof)
-
-
-@kernel
-def _add_scatter(points: np.ndarray, pulls: np.ndarray, means: np.ndarray, scatter: np.ndarray) -> None:
-    """Add to each matrix (K, d, d) the scatter of the points (n, d) about its mean, weighted by its pulls (K, n)."""
-    residual = np.empty(points.shape[1])
-    for k in range(len(pulls)):
-        for i in range(len(points)):
-            if pulls[k, i]:
-                for a in range(len(residual)):
-                    residual[a] = points[i, a] - means[k, a]
-                for a in range(len(residual)):
-                    pull = pulls[k, i] * residual[a]
-                    for b in range(len(residual)):
-                        scatter[k, a, b] += pull * residual[b]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ class Points:
     coordinates: np.ndarray  # (n, d)
     weights: np.ndarray  # (n,) known precisions
     atom_log_density: np.ndarray  # (n, atoms) log density under each atom: noise first, then the catalogue
-    variances: np.ndarray = field(default_factory=lambda: np.zeros(0))  # (n, d) of its own noise; else 1 / weight
+    # (n, any) the features along which no family bends, in their units; by default the coordinates
+    plain: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
         if not len(self.coordinates) == len(self.weights) == len(self.atom_log_density):
@@ -25,31 +26,14 @@ class Points:
             raise GlitchclustError("the weights of the points must be positive and finite")
         if not (self.atom_log_density < np.inf).all():
             raise GlitchclustError("log densities under the atoms must be finite or -inf")
-        if self.variances.ndim == 1:
-            object.__setattr__(self, "variances", np.ones_like(self.coordinates) / self.weights[:, None])
+        if self.plain.ndim == 1:
+            object.__setattr__(self, "plain", self.coordinates)
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def at(self, rows: np.ndarray) -> np.ndarray:
-        """The coordinates (rows, d) of some points."""
-        return self.coordinates.take(rows, axis=0)
-
-    def noise(self, rows: np.ndarray) -> np.ndarray:
-        """The mean variance (d,) of some points' own noise."""
-        return mean_row(self.variances.take(rows, axis=0))
-
-    def scaled(self, rows: np.ndarray) -> np.ndarray:
-        """The coordinates (rows, d) of some points, in units of their mean noise."""
-        return self.at(rows) / np.sqrt(self.noise(rows))
-
     def take(self, rows: np.ndarray | slice) -> "Points":
         return Points(*(array[rows] for array in vars(self).values()))
-
-
-def mean_row(values: np.ndarray) -> np.ndarray:
-    """The mean (d,) of values (n, d). For short rows a product is several times as fast as `mean`."""
-    return np.dot(np.ones(len(values)), values) / len(values)
 
 
 def concatenate_points(*parts: Points) -> Points:

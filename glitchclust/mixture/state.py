@@ -49,17 +49,24 @@ class State:
 def start(encoded: Encoded, model: ModelConfig, rng: np.random.Generator) -> State:
     """Far too many tables, as the cells of random centres: small groups start apart, and merging is easy."""
     n, dishes = encoded.dish_log_density.shape
-    seats, distances = np.zeros(n, np.int64), np.full(n, np.inf)
-    for table in range(int(np.sqrt(n) * rng.uniform(1, 3))):
-        # Centres are drawn by their squared distance from the earlier ones, as in k-means++.
-        centre = np.argmax(distances * encoded.weights / rng.exponential(size=n)) if table else rng.integers(n)
-        offsets = encoded.points - encoded.points[centre]
-        distance = np.einsum("na,na->n", offsets, offsets)
-        seats[distance < distances] = table
-        distances = np.minimum(distances, distance)
-    used, seats = np.unique(seats, return_inverse=True)
+    seats = random_cells(encoded.points, encoded.weights, int(np.sqrt(n) * rng.uniform(1, 3)), rng)
     masses = draw_masses(np.zeros(dishes), model, rng)
-    return State(seats, np.full(len(used), SLAB), first_prior(model), masses, int(rng.integers(2**63)))
+    return State(seats, np.full(seats.max() + 1, SLAB), first_prior(model), masses, int(rng.integers(2**63)))
+
+
+def random_cells(points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Labels (n,) from 0 of the nearest of so many centres, which are drawn as in k-means++."""
+    labels = np.zeros(len(points), np.int64)
+    distances = np.full(len(points), np.inf)
+    squares = np.vecdot(points, points)
+    for cell in range(count):
+        centre = (
+            np.argmax(distances * weights / rng.exponential(size=len(points))) if cell else rng.integers(len(points))
+        )
+        distance = squares + squares[centre] - 2 * (points @ points[centre])
+        labels[distance < distances] = cell
+        distances = np.minimum(distances, distance)
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def sweep(state: State, encoded: Encoded, model: ModelConfig) -> State:

@@ -47,6 +47,8 @@ class Encoded(NamedTuple):
     dish_log_density: np.ndarray  # (n, 1 + atoms) of the point alone at a table
     constants: np.ndarray  # (n,) the point's own term of the log predictive
     prior_row: np.ndarray  # (width,) the row of an empty table
+    log_gain: float  # of each table, as in `Likelihood`
+    neighbours: np.ndarray  # (n, any) the points near each, which guide the moves
     wishart: bool  # the rest serves only the Normal-inverse-Wishart likelihood
     products: np.ndarray = np.empty((0, 0))  # (n, width) such that products[i] @ row = w y' inv(M) y
     log_gammas: np.ndarray = np.empty(0)  # (n + 1,) the predictive's ratio of gamma functions, by table size
@@ -64,7 +66,7 @@ class Tables(NamedTuple):
     work: np.ndarray  # (d + 1,)
 
 
-def encode(data: Points, likelihood: Likelihood) -> Encoded:
+def encode(data: Points, likelihood: Likelihood, neighbours: np.ndarray) -> Encoded:
     """Work out once all that does not depend on the partition."""
     n, d = data.coordinates.shape
     points = np.ascontiguousarray(data.coordinates - likelihood.mean, dtype=float)
@@ -73,23 +75,31 @@ def encode(data: Points, likelihood: Likelihood) -> Encoded:
     common = points, weights, np.ascontiguousarray(np.column_stack([alone, data.atom_log_density]))
     if isinstance(likelihood, KnownVariance):
         row = np.concatenate([np.zeros(d), likelihood.prior_variance])
-        return Encoded(*common, d / 2 * np.log(weights / (2 * np.pi)), row, wishart=False)
+        return Encoded(
+            *common, d / 2 * np.log(weights / (2 * np.pi)), row, likelihood.log_gain, neighbours, wishart=False
+        )
     assert isinstance(likelihood, NormalInverseWishart)
     first, second = np.tril_indices(d + 1)
     padding = (0, -len(first) % _LANES)
     inverse = np.pad(np.linalg.inv(likelihood.scale), (0, 1))
     inverse[d, d] = 1 / likelihood.mean_strength
     extended = np.column_stack([points, np.ones(n)])
-    products = extended[:, first] * extended[:, second] * np.where(first == second, 1, 2) * weights[:, None]
-    if (products @ inverse[first, second] > _FARTHEST**2).any():
+    products = np.zeros((n, len(first) + padding[1]))
+    for a in range(d + 1):
+        own = products[:, a * (a + 1) // 2 :][:, : a + 1]
+        np.multiply(extended[:, : a + 1], (2 * weights * extended[:, a])[:, None], out=own)
+        own[:, a] /= 2
+    if (weights * np.vecdot(points @ inverse[:d, :d], points) > _FARTHEST**2).any():
         raise GlitchclustError(f"a point lies more than {_FARTHEST:g} scales from the prior mean; rescale the features")
     dof = likelihood.dof + np.arange(n + 1)
     return Encoded(
         *common,
         constants=d / 2 * np.log(weights / np.pi),
         prior_row=np.pad(inverse[first, second], padding),
+        log_gain=likelihood.log_gain,
+        neighbours=neighbours,
         wishart=True,
-        products=np.ascontiguousarray(np.pad(products, ((0, 0), padding))),
+        products=products,
         log_gammas=gammaln((dof + 1) / 2) - gammaln((dof + 1 - d) / 2),
         dof=float(likelihood.dof),
         strength=float(likelihood.mean_strength),
@@ -162,7 +172,7 @@ def appraise(encoded: Encoded, tables: Tables, i: int, start: int, stop: int, ho
                 for a in range(d):
                     log_volume += math.log(1 + sign * weight * rows[t, d + a])
             own = -(weight * distance + sign * log_volume) / 2
-        head.slab_predictive = encoded.constants[i] + own
+        head.slab_predictive = encoded.constants[i] + own + (encoded.log_gain if head.members == (t == home) else 0.0)
         head.predictive = head.slab_predictive if head.dish == SLAB else encoded.dish_log_density[i, head.dish]
 
 

@@ -1,13 +1,19 @@
 """From glitches and their clustering to a run and its tables."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.families.doubt import describe_doubt
+from glitchclust.families.doubt import doubts_of, subfamilies
 from glitchclust.families.lesson import Lesson
+from glitchclust.families.naming import resemblance
 from glitchclust.families.nearest import nearest_families
 from glitchclust.families.outcome import Clustering
+from glitchclust.families.repeats import kind_of
+from glitchclust.families.standing import Doubt
 from glitchclust.families.teaching import asking_order
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observation
@@ -20,25 +26,36 @@ _EXEMPLARS = 5
 
 
 def assemble(observed: Observation, clustering: Clustering, points: Points, lesson: Lesson | None = None) -> Run:
+    looks = clustering.resemblance or resemblance(observed, clustering.cluster, observed.spectra)
+    clustering = replace(clustering, resemblance=looks)
     count, inherited = len(observed.glitches), clustering.inherited.prototypes
     groups = pd.Series(np.arange(count)).groupby(clustering.cluster).indices
     members = {name: np.zeros(0, int) for name in inherited} | groups
     names = sorted(members, key=lambda name: (name in (NOISE, UNKNOWN), -len(members[name]), len(name), name))
     families = {name: members[name] for name in names if name not in (NOISE, UNKNOWN)}
-    fits = fit_families(observed, points, families, inherited)
-    phrases, subfamily = describe_doubt(points, families, observed.config.model.valley)
+    fits = fit_families(observed, points, clustering.space.likelihood, families, inherited)
+    present = {name: rows for name, rows in families.items() if len(rows)}
+    doubts = doubts_of(clustering, list(present), observed.config.model.valley)
     assignments = _assignments(
         observed,
         clustering,
         fits.overlap,
-        subfamily=pd.array(subfamily, dtype=str),
+        subfamily=pd.array(subfamilies(clustering, points, present), dtype=str),
         nearest_family=pd.array(nearest_families(clustering, points), dtype=str),
         ask=asking_order(observed, clustering, points, lesson),
+        looks_like=pd.array(looks.looks_like, dtype=str),
+        looks_like_probability=looks.probability,
     )
     rows = [_cluster_row(name, assignments.iloc[members[name]], name in families.keys() - inherited) for name in names]
     clusters = pd.DataFrame(rows, columns=["name", "size", "new", *_TYPICAL, "positive_share", "exemplar_times"])
     clusters.insert(2, "share", clusters["size"] / max(count, 1))
-    clusters["standing"] = pd.array([phrases.get(name, "") for name in names], dtype=str)
+    kinds = {name: kind_of(observed.glitches["snr"][rows], fits.overlap[rows]) for name, rows in present.items()}
+    clusters["standing"] = pd.array([doubts[name].standing if name in doubts else "" for name in names], dtype=str)
+    clusters["kind"] = pd.array([kinds.get(name, "") for name in names], dtype=str)
+    commonest = {name: Counter(looks.looks_like[rows].tolist()).most_common(1)[0][0] for name, rows in present.items()}
+    clusters["looks_like"] = pd.array([commonest.get(name, "") for name in names], dtype=str)
+    clusters["may_be_several"] = np.array([doubts.get(name, Doubt()).may_be_several for name in names], bool)
+    clusters["may_belong_with"] = pd.array([doubts.get(name, Doubt()).may_belong_with for name in names], dtype=str)
     return Run(
         observation=observed,
         clustering=clustering,

@@ -16,6 +16,7 @@ from glitchclust.families.catalog import EXAMPLE, PASSING, Catalog
 from glitchclust.families.cuts import Cuts
 from glitchclust.families.lesson import UNMATCHED, Lesson, blank_lesson, read_examples, renamed
 from glitchclust.families.lineage import retrace
+from glitchclust.families.naming import resemblance
 from glitchclust.families.new_examples import matched, new_examples, respelt
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import check_name, is_named
@@ -24,6 +25,7 @@ from glitchclust.families.teaching import teach_glitches
 from glitchclust.observe.matching import TOLERANCE
 from glitchclust.observe.observed import Observation
 from glitchclust.runs.assembly import assemble
+from glitchclust.runs.class_mix import classes_within
 from glitchclust.runs.run import Run
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,7 @@ def label(
     drop: str | Iterable[str] = (),
     examples: Any = None,
     withdraw: str | float | Iterable[str | float] = (),
+    accept: bool = False,
 ) -> Run:
     """Rename families, old name to new. Families that come to share a name are merged.
 
@@ -52,6 +55,9 @@ def label(
     their members become `unknown`, and later runs do not know them. Then the earlier examples that have a time or a
     label in `withdraw` are taken back. Last, `examples` name, merge and divide the families. They are times and
     labels, in any form that `evaluate` reads.
+
+    After all that, `accept` gives each family that is still unnamed the standard class that it looks like, and divides
+    one that holds several.
     """
     names = names or {}
     dropped = _as_list(drop)
@@ -67,7 +73,9 @@ def label(
         draft = replace(draft, lesson=draft.lesson.withdrawn(withdrawn))
         if given is not None:
             draft = _with_examples(draft, given)
-        return _finished(run, _retaught(draft) if withdrawn or given is not None else draft)
+        if withdrawn or given is not None:
+            draft = _retaught(draft)
+        return _finished(run, _accepted(draft) if accept else draft)
 
 
 def taught(run: Run, examples: pd.DataFrame) -> Run:
@@ -189,6 +197,24 @@ def _renamed(draft: _Draft, names: dict[str, str], dropped: list[str]) -> _Draft
     )
     lesson = draft.lesson.without(dropped, before.cluster, before.inherited).renamed(names)
     return replace(draft, clustering=after, lesson=lesson)
+
+
+def _accepted(draft: _Draft) -> _Draft:
+    """Members of a class too rare to name stay in the family. It keeps its F-name if many look like nothing known."""
+    cluster = draft.clustering.cluster
+    looks = draft.clustering.resemblance or resemblance(draft.observation, cluster, draft.observation.spectra)
+    names = {}
+    for family in dict.fromkeys(name for name in cluster if not is_named(name)):
+        commonest, *others = classes_within(looks.looks_like[cluster == family])
+        if "" in others:
+            commonest, others = "", [commonest, *filter(None, others)]
+        for name in others:
+            draft = _divided(draft, f"{family}.{name}", (cluster == family) & (looks.looks_like == name))
+            names[f"{family}.{name}"] = name
+        if commonest:
+            names[family] = commonest
+    draft = replace(draft, clustering=replace(draft.clustering, resemblance=looks))
+    return _renamed(draft, names, [])
 
 
 def _rows_of_examples(run: Run, which: str | float) -> list[int]:

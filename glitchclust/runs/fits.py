@@ -8,6 +8,7 @@ import numpy as np
 from glitchclust.base.cores import cores
 from glitchclust.base.parallel import parallel_map
 from glitchclust.grouping.known import Known, learn_families
+from glitchclust.mixture.likelihoods import Likelihood
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observation
 from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
@@ -28,14 +29,18 @@ class Fits:
 
 
 def fit_families(
-    observed: Observation, points: Points, members: dict[str, np.ndarray], inherited: dict[str, Prototype]
+    observed: Observation,
+    points: Points,
+    likelihood: Likelihood,
+    members: dict[str, np.ndarray],
+    inherited: dict[str, Prototype],
 ) -> Fits:
     """Of families, given as rows."""
 
     @cache
     def learnt(name: str) -> tuple[Prototype, Known]:
         own, older = points.take(members[name]), inherited.get(name)
-        density = learn_families(own, np.zeros(len(own), int))
+        density = learn_families(own, likelihood, np.zeros(len(own), int))
         if older and len(own) < _REPRESENTATIVE:
             return older, density
         glitches = observed.glitches.take(members[name])
@@ -46,7 +51,7 @@ def fit_families(
         if not len(rows):
             return typical, np.empty((3, 0))
         found = fit_members(observed.glitches.take(rows), typical.waveform)
-        typicality = density.typicality(points.take(rows), density.members)[:, 0]
+        typicality = density.typicality(points.take(rows), points.take(members[share[0]]))[:, 0]
         return typical, np.array([found.amplitude, found.delay, typicality])
 
     shares = [(name, some) for name, rows in members.items() for some in np.array_split(rows, len(rows) // _SHARE + 1)]

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
+from glitchclust.base.neighbours import nearest
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.config.sections import Config
-from glitchclust.families.catalog import PASSING, Catalog
+from glitchclust.families.catalog import PASSING, STRAY, Catalog
 from glitchclust.families.digest import GLITCH_COLUMNS, digest
 from glitchclust.families.lesson import Lesson, outcomes
 from glitchclust.families.lineage import Lineage, trace
@@ -169,13 +170,12 @@ class Run:
 
     def nearest_parts(self, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """For each of these glitches, which of these parts has the nearest reference; the first, if none has any."""
-        from scipy.spatial import KDTree
-
         owners = self.inherited.parts["id"].to_numpy()[self.inherited.part]
         if not len(candidates := np.flatnonzero(np.isin(owners, ids))):
             return np.full(len(rows), ids[0])
-        references = KDTree(self.space.embed(self.inherited.references.take(candidates)).coordinates)
-        return owners[candidates][references.query(self.space.embed(self.glitches.take(rows)).coordinates)[1]]
+        references = self.space.embed(self.inherited.references.take(candidates)).coordinates
+        own = self.space.embed(self.glitches.take(rows)).coordinates
+        return owners[candidates][nearest(own, references, 1)[0][:, 0]]
 
     def recent(self) -> Recent:
         """The figures of the latest runs of the series, ending with this one."""
@@ -184,7 +184,12 @@ class Run:
     def catalog(self) -> Catalog:
         """What this run hands to the next."""
         hold = self.lesson.hold if self.lesson else np.full(len(self.cluster), PASSING)
-        return self.inherited.updated(self.glitches, hold, self.prototypes, self.lineage, self.recent())
+        # A family that is new, or that an edit made, has no other references.
+        is_stray = self.clustering.is_stray & (hold == PASSING) & np.isin(self.cluster, self.inherited.names)
+        hold = np.where(is_stray, STRAY, hold)
+        return self.inherited.updated(
+            self.glitches, hold, self.clustering.adoptions, self.prototypes, self.lineage, self.recent()
+        )
 
     def members(self, name: str) -> np.ndarray:
         """The rows of `assignments` in one cluster."""

@@ -5,7 +5,7 @@ from html import escape
 import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.families.doubt import CLEAR
+from glitchclust.families.standing import CLEAR
 from glitchclust.runs.class_mix import NO_CLASS, class_mix
 
 _NAMES_LISTED = 6

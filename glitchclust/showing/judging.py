@@ -23,7 +23,7 @@ class Judge:
     def __init__(self, run: Run) -> None:
         self._run, self._catalog = run, run.catalog()
         self._references = references_of(run.space, self._catalog)
-        self._known = self._references.learnt()
+        self._known = self._references.learnt(run.space.likelihood)
 
     def probabilities(self, glitches: Glitches) -> pd.DataFrame:
         """A row for each glitch, and a column for `unknown`, `noise` and each family, as `classify` finds them."""

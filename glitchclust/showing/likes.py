@@ -1,4 +1,4 @@
-"""The glitches that are most like one: a shortlist by their descriptors, ranked by their waveforms too."""
+"""The glitches that are most like one: its neighbours in the space of the largest run."""
 
 import datetime as dt
 from numbers import Integral
@@ -8,14 +8,15 @@ import pandas as pd
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import to_gps
-from glitchclust.families.space import standardise
+from glitchclust.base.neighbours import distances
+from glitchclust.families.space import Space
 from glitchclust.showing.listing import COLUMNS, Given, Runs, distinct, list_rows, load_runs, meant_by, no_glitch
-from glitchclust.showing.similarity import SHAPES, similarities
-from glitchclust.waveform.measure import Glitches, concatenate_glitches
+from glitchclust.waveform.measure import Glitches
 
 _SHORTLIST = 110  # beyond those that are asked for
 _COPIES = 4  # runs that may hold one glitch before the shortlist shrinks
-_BATCH = 128
+_PEERS = 5
+_HALVING = 8.0  # the distance at which similarity is a half
 
 
 def similar(runs: Given, gps_time: float | str | dt.datetime, count: int = 10) -> pd.DataFrame:
@@ -38,34 +39,27 @@ def checked_count(count: object) -> int:
 
 def likes_of(glitch: Glitches, line: pd.DataFrame, runs: Runs, count: int) -> pd.DataFrame:
     """`similar`, for one glitch and its line of a listing."""
-    table = _shortlist(glitch, line, runs, count + _SHORTLIST)
-    rates = {name: run.glitches.sample_rate for name, run in runs.items()}
-    lines = []
-    for rate in sorted(set(rates.values())):
-        own = table[table["run"].map(rates) == rate]
-        lines += [own.iloc[first : first + _BATCH] for first in range(0, len(own), _BATCH)]
-    table = pd.concat([table.head(0), *lines]).assign(
-        similarity=similarities(glitch, [_gathered(some, runs) for some in lines])
-    )
+    if not runs:
+        return line.head(0).assign(similarity=0.0)[["gps_time", "cluster", "similarity", *COLUMNS]]
+    space = max(runs.values(), key=lambda run: len(run.glitches)).space
+    own = _placed(space, glitch)
+    places = np.concatenate([_placed(space, run.glitches) for run in runs.values()])
+    direct = distances(own, places)[0]
+    limit = np.sort(direct)[: (count + _SHORTLIST + 1) * min(len(runs), _COPIES)].max(initial=0)
+    near = np.split(direct <= limit, np.cumsum([len(run.glitches) for run in runs.values()])[:-1])
+    table = list_rows(runs, dict(zip(runs, map(np.flatnonzero, near), strict=True)))
+    table = distinct(pd.concat([line, table.assign(place=np.flatnonzero(direct <= limit))], ignore_index=True)).iloc[1:]
+    table = table.assign(similarity=_similarities(own, places[table["place"].to_numpy(int)]))
     table = table.sort_values("similarity", ascending=False, kind="stable", ignore_index=True)
     return table.head(count)[["gps_time", "cluster", "similarity", *COLUMNS]]
 
 
-def _shortlist(glitch: Glitches, line: pd.DataFrame, runs: Runs, size: int) -> pd.DataFrame:
-    """The other glitches whose descriptors are nearest, in units of this one's noise."""
-    own = SHAPES.embed(glitch)
-    squares = [
-        (standardise(run.glitches.descriptors) - own.coordinates) ** 2 @ (1 / own.variances[0]) for run in runs.values()
-    ]
-    pooled = np.concatenate(squares)
-    limit = np.sort(pooled)[: (size + 1) * min(len(runs), _COPIES)].max(initial=0)
-    rows = {name: np.flatnonzero(each <= limit) for name, each in zip(runs, squares, strict=True)}
-    table = list_rows(runs, rows).assign(square=pooled[pooled <= limit])
-    return distinct(pd.concat([line, table], ignore_index=True)).iloc[1:].nsmallest(size, "square").sort_index()
+def _placed(space: Space, glitches: Glitches) -> np.ndarray:
+    return space.features(glitches) @ space.scales.whitening
 
 
-def _gathered(table: pd.DataFrame, runs: Runs) -> Glitches:
-    """The glitches of a listing that is in order of run, and of one sample rate."""
-    groups = table.groupby("run", sort=False)["row"]
-    parts = [runs[str(name)].glitches.take(rows.to_numpy()) for name, rows in groups]
-    return concatenate_glitches(parts, parts[0].sample_rate)
+def _similarities(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From 0 to 1. Its own noise makes a glitch resemble strangers, so its nearest few count for half."""
+    direct = distances(own, others)[0]
+    peers = np.vstack([own, others[np.argsort(direct, kind="stable")[:_PEERS]]])
+    return 0.5 ** ((direct + distances(peers, others).mean(axis=0)) / 2 / _HALVING)

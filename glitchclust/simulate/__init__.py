@@ -6,6 +6,7 @@ from glitchclust.simulate.hard_sets import MAINS, SHALLOW, TRAINS
 from glitchclust.simulate.noise import SAMPLE_RATE, NoiseCurve
 from glitchclust.simulate.observe import simulate_snippets, simulate_strain
 from glitchclust.simulate.oddities import ODD_PAIRS, ODDITIES
+from glitchclust.simulate.standard import STANDARD
 
 SETS: dict[str, dict[str, Family]] = {
     "demo": DEMO,
@@ -18,4 +19,4 @@ SETS: dict[str, dict[str, Family]] = {
     "shallow": SHALLOW,
 }
 
-__all__ = ["SAMPLE_RATE", "SETS", "Family", "NoiseCurve", "simulate_snippets", "simulate_strain"]
+__all__ = ["SAMPLE_RATE", "SETS", "STANDARD", "Family", "NoiseCurve", "simulate_snippets", "simulate_strain"]

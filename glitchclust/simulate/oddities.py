@@ -5,17 +5,14 @@ from numpy.random import Generator
 
 from glitchclust.base.records import NOISE
 from glitchclust.simulate.family import Family, false_trigger
-from glitchclust.simulate.shapes import TIME, band_noise, between, bump, carrier, decay, pulse, unit, whitened
+from glitchclust.simulate.shapes import TIME, band_noise, between, bump, carrier, decay, pulse, whitened
+from glitchclust.simulate.standard import standard
 
 
 def wandering_line(rng: Generator) -> np.ndarray:
     """A long tone whose pitch drifts at random."""
     drift = 0.03 * carrier(rng, between(rng, 0.6, 1.2)) + 0.01 * carrier(rng, between(rng, 2, 3))
     return bump(between(rng, 0.25, 0.4)) * carrier(rng, between(rng, 560, 720) * (1 + drift))
-
-
-def low_frequency_line(rng: Generator) -> np.ndarray:
-    return bump(between(rng, 0.4, 0.6), flatness=2) * carrier(rng, between(rng, 19, 25))
 
 
 def saturation(rng: Generator) -> np.ndarray:
@@ -29,13 +26,6 @@ def crown(rng: Generator) -> np.ndarray:
     period = between(rng, 0.13, 0.18)
     swing = np.cos(np.pi * TIME / period) ** 2
     return bump(1.6 * period, flatness=3) * swing * carrier(rng, between(rng, 80, 105) * (0.4 + 0.6 * swing))
-
-
-def light_modulation(rng: Generator) -> np.ndarray:
-    """A bright spike on a low rumble."""
-    rumble = unit(bump(between(rng, 0.12, 0.2)) * band_noise(rng, between(rng, 28, 36), 6))
-    spike = unit(pulse(between(rng, 180, 280), between(rng, 1.2, 2), phase=rng.normal(1.2, 0.3)))
-    return spike + between(rng, 0.7, 1.1) * rumble
 
 
 def mains_comb(rng: Generator) -> np.ndarray:
@@ -81,9 +71,9 @@ def _slide(rng: Generator, curvature: float) -> np.ndarray:
 
 
 ODDITIES = {
-    "light_modulation": Family(24, light_modulation),
+    "light_modulation": standard("Light_Modulation", 24),
     "crown": Family(20, crown),
-    "low_frequency_line": Family(16, low_frequency_line),
+    "low_frequency_line": standard("Low_Frequency_Lines", 16),
     "saturation": Family(13, saturation),
     "hiss": Family(10, hiss),
     "wandering_line": Family(6, wandering_line),

@@ -7,8 +7,9 @@ from scipy import fft
 
 from glitchclust.base.jit import inner, kernel
 from glitchclust.waveform.element import elements, filled_seconds, smoothed_energy
+from glitchclust.waveform.maps import maps_of
 
-VERSION = 3  # stored glitches of another version are described again
+VERSION = 4  # stored glitches of another version are described again
 NAMES = (
     "log_frequency",
     "log_bandwidth",
@@ -30,11 +31,12 @@ _SHRUNK = 20.0  # energy that denoising takes from a faint glitch, in units of t
 _GAUSSIAN_SPREAD = 1.2899  # the spread (W5) of a Gaussian, in standard deviations
 
 
-def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
-    """Descriptors (n, len(NAMES)) of waveforms, given their analytic signals (n, samples)."""
+def describe(analytic: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
+    """Descriptors (n, len(NAMES)) and maps of waveforms, given their analytic signals (n, samples)."""
     samples, envelopes = analytic.shape[1], smoothed_energy(analytic)
     analytic = elements(analytic, envelopes)
     spectra = fft.fft(analytic, norm="ortho")
+    maps = maps_of(spectra[:, : samples // 2 + 1], analytic)
     power = np.empty((len(spectra), samples // 2 + 1), np.float32)
     _weigh_by_rank(spectra.view(spectra.real.dtype), power)
     spectra[:, power.shape[1] :] = 0
@@ -44,7 +46,7 @@ def describe(analytic: np.ndarray, sample_rate: int) -> np.ndarray:
     rows = [_describe(*own, log_frequency, time, *scratch) for own in zip(power, analytic, ranked, strict=True)]
     shapes = np.reshape(rows, (-1, _SHAPES))
     log_snr = np.log(2 * power.sum(axis=1) + _SHRUNK) / 2
-    return np.column_stack([shapes, _echo(power, samples), np.log(filled_seconds(envelopes)), log_snr])
+    return np.column_stack([shapes, _echo(power, samples), np.log(filled_seconds(envelopes)), log_snr]), maps
 
 
 def _echo(power: np.ndarray, samples: int) -> np.ndarray:

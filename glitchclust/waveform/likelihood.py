@@ -29,11 +29,14 @@ def unit_spectra(waveforms: np.ndarray, stretch: slice = slice(None)) -> np.ndar
     return spectra_of(waveforms[..., stretch] / np.sqrt(np.einsum("...s,...s", waveforms, waveforms))[..., None])
 
 
-def fit(spectra: np.ndarray, template: np.ndarray) -> Fit:
-    """Fit the spectrum of a unit-norm template, (bins,) or (n, bins), to each of the data's spectra (n, bins)."""
+def fit(spectra: np.ndarray, template: np.ndarray, top: int = 0) -> Fit:
+    """Fit the spectrum of a unit-norm template, (bins,) or (n, bins), to each of the data's spectra (n, bins).
+
+    `top` is a bin above which the template has nothing, if that is known.
+    """
     samples = 2 * (spectra.shape[1] - 1)
     # The correlation holds nothing above the template's band, so a low template needs far fewer samples.
-    top = int(central_ranges(np.abs(np.atleast_2d(template)), _OUT_OF_BAND, np.inf).max(initial=1))
+    top = top or int(central_ranges(np.abs(np.atleast_2d(template)), _OUT_OF_BAND, np.inf).max(initial=1))
     length = min(samples, 1 << (_OVERSAMPLING * top).bit_length())
     band = slice(length // 2 + 1)
     correlation = fft.ifft(spectra[:, band] * (2 * template[..., band].conj()), length, norm="forward")

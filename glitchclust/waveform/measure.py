@@ -15,6 +15,7 @@ from glitchclust.waveform.denoise import Denoised, bins_within, denoise
 from glitchclust.waveform.extent import central_ranges, peak_positions
 from glitchclust.waveform.isolate import own_spans
 from glitchclust.waveform.likelihood import spectra_of
+from glitchclust.waveform.maps import map_size
 from glitchclust.waveform.packed import PackedWaveforms, concatenate_packed, pack
 from glitchclust.waveform.remainders import REMAINDER_BYTES, pack_remainders
 from glitchclust.waveform.scans import SCAN_BYTES, scan_windows
@@ -40,6 +41,7 @@ _TAIL = 0.05  # bandwidth and duration hold the central 90% of the energy
 class Glitches:
     values: np.ndarray  # (n, len(MEASURES))
     descriptors: np.ndarray  # (n, len(descriptors.NAMES))
+    maps: np.ndarray  # (n, map_size) bytes
     waveforms: PackedWaveforms  # the middle sample of each is at its window_time
     scans: np.ndarray  # (n, SCAN_BYTES) a small picture of the data around each; zeros where none was kept
     remainders: np.ndarray  # (n, REMAINDER_BYTES) the data less the waveform, at low frequencies; likewise
@@ -61,6 +63,7 @@ class Glitches:
         return Glitches(
             self.values[rows],
             self.descriptors[rows],
+            self.maps[rows],
             self.waveforms.take(rows),
             self.scans[rows],
             self.remainders[rows],
@@ -77,6 +80,7 @@ def concatenate_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitche
     return Glitches(
         np.concatenate([np.zeros((0, len(MEASURES))), *(part.values for part in parts)]),
         np.concatenate([np.zeros((0, len(descriptors.NAMES))), *(part.descriptors for part in parts)]),
+        np.concatenate([np.zeros((0, map_size(sample_rate)), np.uint8), *(part.maps for part in parts)]),
         concatenate_packed([none, *(part.waveforms for part in parts)]),
         np.concatenate([np.zeros((0, SCAN_BYTES), np.uint8), *(part.scans for part in parts)]),
         np.concatenate([np.zeros((0, REMAINDER_BYTES), np.uint8), *(part.remainders for part in parts)]),
@@ -118,10 +122,12 @@ def _measure(
     }
     extent = centre[:, None] + central_ranges(waveforms, _TAIL, np.inf) / rate - WINDOW_SECONDS / 2
     values["train_start"], values["train_end"] = extent.T
-    shapes = descriptors.describe(analytic, rate)
+    shapes, maps = descriptors.describe(analytic, rate)
     scans = scan_windows(samples, rate, band, values)
     remainders = pack_remainders(data, denoised.spectra, spans / samples.shape[1])
-    return Glitches(np.column_stack([values[name] for name in MEASURES]), shapes, pack(waveforms), scans, remainders)
+    return Glitches(
+        np.column_stack([values[name] for name in MEASURES]), shapes, maps, pack(waveforms), scans, remainders
+    )
 
 
 def _denoise_own_transient(

@@ -78,6 +78,7 @@ def test_a_run_becomes_the_corrected_copy_of_its_table(tmp_path, columns):
     assert edited.cluster.tolist() == wanted.tolist()
     assert edited.examples["outcome"].tolist() == ["kept"] * np.count_nonzero(wanted != run.cluster)
     assert (edited.probability == np.where(wanted != run.cluster, 1, 0.9)).all()
+    assert label(run, examples=pd.read_csv(path)[wanted != run.cluster]).cluster.tolist() == wanted.tolist()
     assert label(edited, examples=path).examples.equals(edited.examples)
     assert recut(edited, valley=1).cluster.tolist() == wanted.tolist()
 
@@ -95,6 +96,13 @@ def test_a_glitch_that_was_sent_to_a_family_follows_when_an_example_names_that(t
     path, wanted = corrected_copy(run, tmp_path)
     edited = label(label(run, examples=path), examples=typed(run, typical(run, "F2"), "tomte"))
     assert edited.members("tomte").tolist() == np.flatnonzero(wanted == "F2").tolist()
+
+
+def test_a_correction_that_is_given_another_name_still_moves_one_glitch(tmp_path):
+    run = four_families()
+    edited = label(run, examples=corrected_copy(run, tmp_path)[0])
+    rows = edited.members("rare")
+    assert label(edited, examples=typed(run, rows, "rarer")).members("rarer").tolist() == rows.tolist()
 
 
 def test_another_run_s_table_hands_on_its_names_as_a_machine_s_labels():

@@ -13,6 +13,7 @@ from simulated_runs import by_snippet, cluster, demo_run, simulated
 
 import glitchclust
 from glitchclust.config.parsing import make_config
+from glitchclust.families.standing import Doubt
 from glitchclust.runs.store import write_run
 
 STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
@@ -82,3 +83,13 @@ def test_an_unknown_format_is_refused(tmp_path, version, cause):
         file.attrs["format_version"] = version
     with pytest.raises(glitchclust.GlitchclustError, match=cause):
         glitchclust.load(tmp_path)
+
+
+def test_the_doubt_of_format_2_is_read_from_its_sentence(tmp_path):
+    doubts = [Doubt(True, "x; may belong with y"), Doubt(False, "may be several"), Doubt(True), Doubt()]
+    with h5py.File(shutil.copy(STORED[1] / "results.h5", tmp_path), "r+") as file:
+        sentences = file["clusters/standing"]
+        doubts = (doubts * len(sentences))[: len(sentences)]
+        sentences[:] = [doubt.standing for doubt in doubts]
+    values = glitchclust.load(tmp_path).clusters[["may_be_several", "may_belong_with"]]
+    assert [Doubt(*row) for row in values.itertuples(index=False)] == doubts

@@ -10,9 +10,11 @@ import numpy as np
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.parsing import config_from_yaml, config_to_yaml
 from glitchclust.families.catalog import Catalog
+from glitchclust.families.naming import Resemblance
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.space import Space
 from glitchclust.grouping.tree import Tree
+from glitchclust.mixture.scales import Scales
 from glitchclust.observe.observed import Observation
 from glitchclust.runs.run import Run
 from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, inline, named, optional, record, single
@@ -22,6 +24,7 @@ from glitchclust.runs.stored.witness_schema import WITNESSES
 from glitchclust.signal.spectra import NoiseSpectra
 from glitchclust.waveform import descriptors
 from glitchclust.waveform.likelihood import spectra_of
+from glitchclust.waveform.maps import map_size
 from glitchclust.waveform.measure import MEASURES, Glitches
 from glitchclust.waveform.packed import PackedWaveforms
 from glitchclust.waveform.prototypes import Prototype
@@ -32,14 +35,15 @@ FORMAT_VERSION = 3
 _BATCH = 64
 
 
-def describe_again(waveforms: PackedWaveforms, sample_rate: int) -> np.ndarray:
-    """Today's descriptors of stored waveforms."""
+def describe_again(waveforms: PackedWaveforms, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
+    """Today's descriptors and maps of stored waveforms."""
     described = np.zeros((len(waveforms), len(descriptors.NAMES)))
+    maps = np.zeros((len(waveforms), map_size(sample_rate)), np.uint8)
     for first in range(0, len(waveforms), _BATCH):
         rows = np.arange(first, min(first + _BATCH, len(waveforms)))
         spectra = spectra_of(waveforms.unpack(rows))
-        described[rows] = descriptors.describe(descriptors.analytic_signal(spectra), sample_rate)
-    return described
+        described[rows], maps[rows] = descriptors.describe(descriptors.analytic_signal(spectra), sample_rate)
+    return described, maps
 
 
 def _stored_glitches(glitches: Glitches) -> dict[str, Any]:
@@ -51,6 +55,7 @@ def _stored_glitches(glitches: Glitches) -> dict[str, Any]:
         "values": glitches.values,
         "descriptor_names": ARRAY.stored(descriptors.NAMES),
         "descriptors": glitches.descriptors,
+        "maps": glitches.maps,
         "waveforms": WAVEFORMS.stored(glitches.waveforms),
         "scans": glitches.scans,
         "remainders": glitches.remainders,
@@ -62,9 +67,14 @@ def _restored_glitches(node: Any) -> Glitches:
         raise ValueError(f"its window is {node['window_seconds']} s, not {WINDOW_SECONDS} s")
     waveforms, columns = WAVEFORMS.restored(node["waveforms"]), list(node["value_names"])
     current = node["feature_version"] == descriptors.VERSION and tuple(node["descriptor_names"]) == descriptors.NAMES
+    if not current:
+        node["descriptors"], node["maps"] = describe_again(waveforms, int(node["sample_rate"]))
+        node["feature_version"] = descriptors.VERSION
+        node["descriptor_names"] = descriptors.NAMES
     return Glitches(
         values=node["values"].take([columns.index(name) for name in MEASURES], axis=1),
-        descriptors=node["descriptors"] if current else describe_again(waveforms, int(node["sample_rate"])),
+        descriptors=node["descriptors"],
+        maps=node["maps"],
         waveforms=waveforms,
         scans=node["scans"] if node["scans"].size else np.zeros((len(waveforms), SCAN_BYTES), np.uint8),
         remainders=node["remainders"]
@@ -88,7 +98,10 @@ WAVEFORMS = record(
 GLITCHES = Form(_stored_glitches, _restored_glitches)
 PROTOTYPES = named(record(Prototype, waveform=ARRAY, spread=ARRAY))
 TREE = record(Tree, kept=ARRAY, joined=ARRAY, depth=ARRAY, whole=single(int))
-SPACE = record(Space, kind=single(str), templates=ARRAY)
+SCALES = record(
+    Scales, log_volume=single(float), **dict.fromkeys(["centre", "whitening", "anchors", "log_spread"], ARRAY)
+)
+SPACE = record(Space, kind=single(str), templates=ARRAY, map_axes=ARRAY, scales=SCALES)
 SAMPLING = record(
     Sampling,
     traces=named(ARRAY),
@@ -113,6 +126,7 @@ CATALOG = record(
     retired=ARRAY,
     chain=ARRAY,
     recent=RECENT,
+    strays=GLITCHES,
 )
 OBSERVATION = record(
     Observation,
@@ -128,11 +142,12 @@ OBSERVATION = record(
 )
 CLUSTERING = record(
     Clustering,
-    **dict.fromkeys(["cluster", "probability", "component"], ARRAY),
+    **dict.fromkeys(["cluster", "probability", "component", "is_stray", "adoptions"], ARRAY),
     tree=TREE,
     space=SPACE,
     inherited=CATALOG,
     sampling=optional(SAMPLING),
+    resemblance=optional(record(Resemblance, looks_like=ARRAY, probability=ARRAY)),
 )
 RUN = record(
     Run,

@@ -2,6 +2,8 @@
 
 import json
 import re
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,13 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.families.lineage import trace
 from glitchclust.families.parts import UNTRACED, identity_of, parts_table
+from glitchclust.families.space import learn_space
 from glitchclust.runs.stored import lesson_schema, lineage_schema, witness_schema
 from glitchclust.runs.stored.forms import KEYS, TABLE, keys_of
 from glitchclust.runs.stored.nodes import Node
-from glitchclust.runs.stored.schema import FORMAT_VERSION
+from glitchclust.runs.stored.schema import FORMAT_VERSION, GLITCHES, SPACE
 from glitchclust.signal.spectra import concatenate_spectra
+from glitchclust.waveform.measure import concatenate_glitches
 
 _WINDOW_SECONDS_1 = 2
 _PLACEHOLDERS_1 = 1.0e9, 1.02e9  # the GPS times that snippets without any were given
@@ -119,6 +123,28 @@ def _from_2(file: Node) -> None:
     file["spectra"] = vars(concatenate_spectra([]))
     for part in lesson_schema, lineage_schema, witness_schema:
         part.upgrade_from_2(file)
+    rate = file["glitches"]["sample_rate"]
+    file["inherited"]["strays"] = lambda: GLITCHES.stored(concatenate_glitches([], int(rate)))
+    file["is_stray"] = lambda: np.zeros(len(file["cluster"]), bool)
+    file["adoptions"] = np.zeros(0, int)
+    file["space"] = partial(_space_from_2, file, file["space"])
+    _doubts_from_2(file["clusters"])
+
+
+def _space_from_2(file: Node, space: Node) -> dict[str, Any]:
+    """Its scales were fixed, so they are learnt now."""
+    parts = [GLITCHES.restored(node) for node in (file["glitches"], file["inherited"]["references"])]
+    learnt = learn_space("families", concatenate_glitches(parts, parts[0].sample_rate), seed=0)
+    return SPACE.stored(replace(learnt, kind=space["kind"], templates=space["templates"]))
+
+
+def _doubts_from_2(clusters: Node) -> None:
+    """They were kept only in words."""
+    if "standing" in clusters:
+        standing = pd.Series(clusters["standing"], dtype=object)
+        clusters["may_be_several"] = standing.str.startswith("may be several").to_numpy(bool)
+        clusters["may_belong_with"] = standing.str.extract("may belong with (.*)")[0].fillna("").to_numpy(object)
+        clusters[KEYS] = json.dumps([*keys_of(clusters), "may_be_several", "may_belong_with"])
 
 
 _STEPS = {1: _from_1, 2: _from_2}

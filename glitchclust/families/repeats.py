@@ -1,0 +1,194 @@
+"""One waveform that repeats, against a cloud of shapes (R1 to R3).
+
+The features are too coarse to tell: a relay's glitches lie amid the blips. So these steps compare whole waveforms.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from glitchclust.base.jit import kernel
+from glitchclust.base.neighbours import nearest_others
+from glitchclust.base.records import CONVINCING
+from glitchclust.grouping.draws import Offshoot
+from glitchclust.grouping.graph import Graph
+from glitchclust.grouping.labels import is_known, known_label
+from glitchclust.waveform.measure import Glitches
+from glitchclust.waveform.overlaps import overlaps
+from glitchclust.waveform.prototypes import Prototype, fit_members
+
+REPEATING = "repeating"
+VARIED = "varied"
+
+_MOST_RESIDUAL = 60.0  # the energy that noise can leave between two denoised copies, in units of its variance
+_SCREENED = 3  # neighbours, of which one must be a copy for a glitch to be looked at further
+_ALIKE = 16  # neighbours in shape that are compared
+_AS_LOUD = 10  # and those in shape and loudness
+_LOUDNESS_STRETCH = 10.0
+_LARGEST = 30  # members of a table; the sampler's components find larger families
+_OUTSIDERS = 2
+_USUAL_CONTRAST = 0.7  # that a clump of a cloud reaches by chance
+_OTHER_SHAPE = 0.33  # the mismatch from which a waveform is another, and not the same one a little detuned
+_APART = 0.75  # the depth by which such a table must stand out in the features too
+_NO_FAINTER_COPY = 0.6  # log of the outsiders' residual over the members', from which they are no fainter copies
+_OPENING = 3.2  # the log odds against any one table
+_USUAL_LOUDNESS_SPREAD = 0.12
+_LEAST_LOUDNESS_SPREAD = 0.05
+_SHARP = 0.08  # the mismatch below which copies are clear enough to tell from others of their shape
+_SHARPNESS = 2.0
+
+_RESIDUALS = np.geomspace(4, 40, 8)[:, None, None]  # between a denoised glitch and its true waveform
+_TOLERANCES = np.array([0.02, 0.06, 0.12])[:, None]  # by which a waveform that repeats may vary, at unit norm
+_SPREADS = np.array([0.2, 0.28, 0.4, 0.55, 0.75])[:, None]  # of a cloud
+_SCATTER = 0.5  # of the log of one glitch's mismatch
+_TELLING = 30  # of the loudest members
+_ODDS_AGAINST = 3.0
+
+
+@dataclass(frozen=True)
+class _Likes:
+    """For each glitch, those that it was compared with, the most alike first, in the manner of a sparse matrix."""
+
+    starts: np.ndarray  # (n + 1,)
+    rows: np.ndarray
+    log_mismatch: np.ndarray  # of one less the squared overlap
+    log_residual: np.ndarray  # the same in units of the pair's noise
+
+
+def repeating_tables(
+    glitches: Glitches, graph: Graph, family: np.ndarray, prototypes: list[Prototype]
+) -> list[Offshoot]:
+    """Small sets of copies of one waveform that stand out of their family. `prototypes` are the known families'."""
+    snr = glitches["snr"]
+    likes = _compare(glitches, graph.coordinates[: len(glitches)])
+    at_one_loudness, at_any_loudness = _log_odds(likes, np.log(np.maximum(snr, 1)))
+    log_odds = np.maximum(at_one_loudness, at_any_loudness)
+    family = family.copy()
+    taken = np.zeros(len(glitches), bool)
+    tables = []
+    for first in np.argsort(-log_odds.max(axis=1), kind="stable")[: np.sum(log_odds.max(axis=1) > -1)]:
+        size = log_odds[first].argmax()
+        rows = np.r_[first, likes.rows[likes.starts[first] :][: size - 1]]
+        if taken[rows].any():
+            continue
+        labels, counts = np.unique(family[rows], return_counts=True)
+        cloud = np.setdiff1d(np.flatnonzero(family == labels[counts.argmax()]), rows)
+        if np.sum(cloud < len(glitches)) < max(3, size / 3):  # the table is the family
+            taken[rows] = True
+            continue
+        if at_one_loudness[first, size] < 0 and graph.sparseness(rows, cloud) < _APART:
+            continue
+        taken[rows] = True
+        probability = float(expit(_SHARPNESS * log_odds[first, size]))
+        tables.append(Offshoot(rows, probability, _known_copy(glitches.take(rows), labels, prototypes)))
+        if probability > 0.5:
+            family[rows] = family.max() + 1
+    return tables
+
+
+def kind_of(snr: np.ndarray, overlap: np.ndarray) -> str:
+    """(R3), from the members' overlaps with their prototype. Faint ones would fit either kind, and count as varied."""
+    loudest = np.argsort(-snr)[:_TELLING]
+    if len(loudest) < 3:
+        return VARIED
+    mismatch = np.log(np.maximum(1 - overlap[loudest] ** 2, 1e-4))
+
+    def log_evidence(spreads: np.ndarray) -> float:
+        expected = -np.log1p(1 / (spreads**2 + _RESIDUALS / snr[loudest] ** 2))
+        log_likelihood = -2.5 * np.log1p(((mismatch - expected) / _SCATTER) ** 2 / 4).sum(axis=2)
+        return float(logsumexp(log_likelihood) - np.log(log_likelihood.size))
+
+    return REPEATING if log_evidence(_TOLERANCES) - log_evidence(_SPREADS) > np.log(_ODDS_AGAINST) else VARIED
+
+
+def _compare(glitches: Glitches, coordinates: np.ndarray) -> _Likes:
+    count = len(glitches)
+    real = np.flatnonzero(glitches["log_evidence"] > CONVINCING)
+    noise = np.maximum(glitches["snr"], 1) ** -2.0
+    alike = real[nearest_others(coordinates[real], _ALIKE)[0]]
+    as_loud = real[nearest_others(np.c_[coordinates, -_LOUDNESS_STRETCH / 2 * np.log(noise)][real], _AS_LOUD)[0]]
+
+    def mismatches(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        pairs = np.minimum(rows[:, None], others) * count + np.maximum(rows[:, None], others)
+        first, second = np.divmod(np.unique(pairs), count)
+        return first, second, np.maximum(1 - overlaps(glitches, first, second) ** 2, 1e-4)
+
+    first, second, mismatch = mismatches(real, alike[:, :_SCREENED])
+    copies = mismatch < _MOST_RESIDUAL * (noise[first] + noise[second])
+    hopeful = np.isin(real, [first[copies], second[copies]])
+    first, second, mismatch = mismatches(real[hopeful], np.c_[alike, as_loud][hopeful])
+    first, second, mismatch = np.r_[first, second], np.r_[second, first], np.tile(mismatch, 2)
+    order = np.lexsort((mismatch, first))
+    starts = np.r_[0, np.cumsum(np.bincount(first, minlength=count))]
+    residual = mismatch / (noise[first] + noise[second])
+    return _Likes(starts, second[order], np.log(mismatch[order]), np.log(residual[order]))
+
+
+def _log_odds(likes: _Likes, log_snr: np.ndarray) -> np.ndarray:
+    """(R2): of a table (n, sizes) that seats each glitch and its closest likes, against their being of the cloud.
+
+    The first of the two is for a source of one loudness, and the second for a waveform that is like no other.
+    """
+    sizes = np.arange(_LARGEST + 1)
+    means = np.zeros((2, 2, len(log_snr), len(sizes)))
+    values = np.array([likes.log_mismatch, likes.log_residual])
+    _mean_likes(likes.starts, likes.rows, values, np.zeros(len(log_snr), bool), means)
+    (mismatch, residual), (outer_mismatch, outer_residual) = means
+    contrast = outer_mismatch - mismatch
+    places = np.minimum(likes.starts[:-1, None] + sizes[:-2], len(likes.rows))
+    louder = np.pad(np.r_[log_snr[likes.rows], 0][places] - log_snr[:, None], ((0, 0), (2, 0)))
+    scatter = np.cumsum(louder**2, axis=1) - np.cumsum(louder, axis=1) ** 2 / np.maximum(sizes, 1)
+    loudness_spread = np.sqrt((scatter + 2 * _LEAST_LOUDNESS_SPREAD**2) / (sizes + 1))
+    at_one_loudness = contrast - _USUAL_CONTRAST + np.log(_USUAL_LOUDNESS_SPREAD / loudness_spread)
+    is_unlike = (outer_residual - residual > _NO_FAINTER_COPY) & (outer_mismatch > np.log(_OTHER_SHAPE))
+    gain = np.array(
+        [
+            np.where(mismatch < np.log(_SHARP), at_one_loudness, -np.inf),
+            np.where(is_unlike, contrast - _USUAL_CONTRAST, -np.inf),
+        ]
+    )
+    possible = (sizes >= 3) & (sizes <= np.diff(likes.starts)[:, None] + 1) & (residual < np.log(_MOST_RESIDUAL))
+    return np.where(possible, np.maximum(sizes - 1, 1) * gain - _OPENING, -np.inf)
+
+
+@kernel
+def _mean_likes(
+    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, seated: np.ndarray, means: np.ndarray
+) -> None:
+    """For the table of each glitch and size, average `values` (2, likes) into `means` (2, 2, n, sizes).
+
+    Each member gives its values to the nearer half of the table, and to the nearest outsiders. Where its likes run
+    out, the least like stands in for an insider, and the most like for an outsider, so that ignorance is no evidence.
+    """
+    for first in range(len(starts) - 1):
+        likes = starts[first + 1] - starts[first]
+        seated[first] = True
+        for size in range(2, (likes + 1 if likes < _LARGEST else _LARGEST) + 1):
+            seated[rows[starts[first] + size - 2]] = True
+            for place in range(size):
+                member = rows[starts[first] + place - 1] if place else first
+                for side in range(2):
+                    wanted = _OUTSIDERS if side else (size // 2 if size > 3 else 2)
+                    entry = starts[member]
+                    stop = starts[member + 1]
+                    for _ in range(wanted):
+                        while entry < stop and seated[rows[entry]] == side:
+                            entry += 1
+                        like = entry if entry < stop else (starts[member] if side else stop - 1)
+                        for measure in range(2):
+                            means[side, measure, first, size] += values[measure, like] / (wanted * size)
+                        entry += 1
+        seated[first] = False
+        for entry in range(starts[first], starts[first + 1]):
+            seated[rows[entry]] = False
+
+
+def _known_copy(members: Glitches, labels: np.ndarray, prototypes: list[Prototype]) -> int | None:
+    """Of the known families among these labels, the one whose prototype the members are the best copies of, if any."""
+    residuals = {}
+    for label in labels[is_known(labels)].tolist():
+        overlap = fit_members(members, prototypes[known_label(label)].waveform).amplitude
+        residuals[label] = np.median((1 - overlap**2) * members["snr"] ** 2)
+    best = min(residuals, key=residuals.__getitem__, default=None)
+    return best if best is not None and residuals[best] < _MOST_RESIDUAL else None

@@ -1,0 +1,112 @@
+"""The graph of nearest neighbours, and the depth of the valley that it shows between two groups of points (G1, G2)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glitchclust.base.jit import kernel
+from glitchclust.base.neighbours import nearest_others
+
+NEIGHBOURS = 15
+DEEPEST = 10.0  # the depth of a valley that no link crosses
+
+_CROSSING = 0.55  # links over a border, against those over a group's middle, at a depth of 1
+_GAP = 3.5  # the distance to a group, against that between its neighbours, at a depth of 1
+_FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
+_ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
+_FEW = 10  # members, up to which a group has too little shape to follow
+_SMOOTHINGS = 15
+_BORDER = 0.15  # of the smaller group, on each side of the border, within which the valley is sought
+_USUAL_SPACING = 0.8  # between neighbours, for each root of the dimension, until a group shows its own
+
+
+@dataclass(frozen=True)
+class Graph:
+    coordinates: np.ndarray  # (n, d)
+    neighbours: np.ndarray  # (n, at most NEIGHBOURS) rows, the nearest first
+    distances: np.ndarray  # likewise
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    @cached_property
+    def _nearest_distances(self) -> np.ndarray:
+        return self.distances.min(axis=1, initial=np.inf)
+
+    def spacing(self, rows: np.ndarray) -> float:
+        """The typical distance between neighbours in a group."""
+        usual = _USUAL_SPACING * np.sqrt(self.coordinates.shape[1])
+        own = np.sort(self._nearest_distances[rows])[len(rows) // 2] if len(rows) > 1 else 0.0
+        return float((own * (len(rows) - 1) + usual) / len(rows))
+
+    def depth(self, first: np.ndarray, second: np.ndarray) -> float:
+        """Of the valley between two groups of rows: few links cross it, or those that do are long."""
+        smaller, larger = sorted((first, second), key=len)
+        inside = np.zeros(len(self), bool)
+        inside[larger] = True
+        reaches = np.where(inside[self.neighbours[smaller]], self.distances[smaller], np.inf).min(axis=1)
+        gap = np.sort(reaches)[min(len(smaller) // 2, _FEW // 2)] / self.spacing(larger) / _GAP
+        if gap >= DEEPEST or len(smaller) <= 2:
+            return float(min(gap, DEEPEST))
+        return max(float(gap), self.sparseness(smaller, larger))
+
+    def sparseness(self, first: np.ndarray, second: np.ndarray) -> float:
+        """The depth by the count of links alone."""
+        rows = np.concatenate([first, second])
+        fewer = min(len(first), len(second))
+        own = self.coordinates[rows]
+        along = own @ (own[len(first) :].mean(axis=0) - own[: len(first)].mean(axis=0))
+        if fewer <= _FEW:
+            along[len(first) :] += np.ptp(along) + 1
+        links = min(max(min(fewer, _FEWEST_LINKS + fewer // 20), 2), self.neighbours.shape[1])
+        places = np.full(len(self), -1)
+        places[rows] = np.arange(len(rows))
+        linked = places[self.neighbours[rows, :links]]
+        _smooth(along, linked, _SMOOTHINGS * (fewer > _FEW))
+        crossings = _crossings(np.argsort(np.argsort(along)), linked)
+        border = len(first) - 1
+        reach = int(_BORDER * fewer)
+        valley = crossings[border - reach : border + reach + 1].min()
+        before, after = (min(len(side), 4 * fewer) for side in (first, second))
+        rim = min(
+            crossings[border + 1 - before + before // 4 : border + 1 - before // 4].mean(),
+            crossings[border + after // 4 : border + after - after // 4].mean(),
+        )
+        return float(min(_CROSSING * rim / valley, DEEPEST)) if valley else DEEPEST
+
+
+def graph_of(coordinates: np.ndarray, weights: np.ndarray) -> Graph:
+    """Of points (n, d) with these precisions (n,), in units of which the distances are given."""
+    # In many dimensions the points of a diffuse group lie nearer to a compact one than to each other.
+    neighbours, distances = nearest_others(coordinates, NEIGHBOURS, _ALLOWANCE * coordinates.shape[1] / weights)
+    return Graph(coordinates, neighbours, distances / np.sqrt((1 / weights[:, None] + 1 / weights[neighbours]) / 2))
+
+
+def _crossings(rank: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """The links (m,) that pass from the points up to each rank to those after it."""
+    starts, column = np.nonzero(linked >= 0)
+    one, other = rank[starts], rank[linked[starts, column]]
+    opened = np.bincount(np.minimum(one, other), minlength=len(rank))
+    return np.cumsum(opened - np.bincount(np.maximum(one, other), minlength=len(rank)))
+
+
+@kernel
+def _smooth(values: np.ndarray, linked: np.ndarray, steps: int) -> None:
+    """Draw each value towards those of its neighbours, so that their order follows the bends of the data."""
+    pulls = np.empty(len(values))
+    degrees = np.empty(len(values))
+    for _ in range(steps):
+        for point in range(len(values)):
+            pulls[point] = 0.0
+            degrees[point] = 1e-9
+        for point in range(len(values)):
+            for column in range(linked.shape[1]):
+                other = linked[point, column]
+                if other >= 0:
+                    pulls[point] += values[other] - values[point]
+                    pulls[other] += values[point] - values[other]
+                    degrees[point] += 1
+                    degrees[other] += 1
+        for point in range(len(values)):
+            values[point] += 0.8 * pulls[point] / degrees[point]

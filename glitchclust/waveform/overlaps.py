@@ -1,0 +1,43 @@
+"""The overlaps (W7) of many pairs of glitches, each pair cut down to the times and frequencies that it fills."""
+
+import numpy as np
+
+from glitchclust.base.rows import rows_by_label
+from glitchclust.waveform.extent import central_ranges
+from glitchclust.waveform.likelihood import fit, spectra_of
+from glitchclust.waveform.measure import Glitches
+
+_SHORTEST = 1 / 16  # seconds
+_ROOM = 4  # a stretch is at least so many times as long as the glitch
+_OUT_OF_BAND = 1e-3
+_VALUES = 2**19  # at a time
+
+
+def overlaps(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The overlap (pairs,) of the waveforms of these rows, from 0 to 1, at the best delay and sign."""
+    rows, pairs = np.unique(np.r_[first, second], return_inverse=True)
+    pairs = pairs.reshape(2, -1)
+    seconds = np.maximum(_ROOM * glitches["duration"][rows], _SHORTEST)
+    lengths = np.minimum(_power_of_two(seconds * glitches.sample_rate), glitches.waveforms.samples)
+    waveforms = glitches.centred(rows)
+    found = np.empty(len(first))
+    for length, own in rows_by_label(lengths[pairs].max(axis=0, initial=0)).items():
+        used, places = np.unique(pairs[:, own], return_inverse=True)
+        start = (waveforms.shape[1] - length) // 2
+        found[own] = _overlaps(waveforms[used, start : start + length], places.reshape(2, -1))
+    return np.minimum(found, 1)
+
+
+def _overlaps(stretches: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    spectra = spectra_of(stretches / np.maximum(np.linalg.norm(stretches, axis=1, keepdims=True), 1e-20))
+    # Twice the band, so that the correlation is sampled finely enough.
+    bins = _power_of_two(2 * np.maximum(central_ranges(np.abs(spectra), _OUT_OF_BAND, np.inf)[:, 1], 8))
+    found = np.empty(pairs.shape[1])
+    for top, own in rows_by_label(np.minimum(bins[pairs].min(axis=0), spectra.shape[1] - 1)).items():
+        for some in np.array_split(own, len(own) * top // _VALUES + 1):
+            found[some] = fit(spectra[pairs[0, some], : top + 1], spectra[pairs[1, some], : top + 1], top).amplitude
+    return np.abs(found)
+
+
+def _power_of_two(values: np.ndarray) -> np.ndarray:
+    return 2 ** np.ceil(np.log2(values)).astype(int)
