@@ -20,8 +20,8 @@ from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
-from glitchclust.families.lesson import read_examples
 from glitchclust.families.naming import resemblance
+from glitchclust.families.supervision import read_examples
 from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report.writing import report_jobs
 from glitchclust.runs.assembly import assemble
@@ -97,7 +97,7 @@ def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[s
         config = replace(config, cache=config.cache or config.out.resolve().parent / ".glitchclust-cache")
     config = replace(config, workers=config.workers or cores())
     if isinstance(config.catalog, InMemory):
-        # Each run of a chain would otherwise keep all those before it alive.
+        # Each run of a series would otherwise keep all those before it alive.
         return replace(config, catalog=InMemory()), config.catalog.get("catalog")
     return config, load(config.catalog) if config.catalog else None
 

@@ -36,7 +36,7 @@ def label(
 
     Families given the same name are merged. A subfamily, such as F1.b, becomes a family when given a name.
     """
-    from glitchclust.families.lesson import count_changes
+    from glitchclust.families.supervision import count_changes
 
     if not (changes or drop or examples or withdraw or accept):
         if not listed:
@@ -78,7 +78,7 @@ def _list_examples(result: "Run") -> None:
 def show_taught(result: "Run", folder: Path | None) -> None:
     """What became of a run's examples, and then the run."""
     if result.lesson:
-        from glitchclust.families.lesson import summary
+        from glitchclust.families.supervision import summary
 
         click.echo(summary(result.examples))
     show(result, folder)

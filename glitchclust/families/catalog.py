@@ -22,7 +22,7 @@ _EXAMPLES = 100  # of one part, that are kept
 
 # How firmly a reference is held: until newer members replace it; for good, as it marks a taught border; as an example.
 PASSING, FIXED, EXAMPLE = range(3)
-STRAY = -1  # in place of a hold, for a member that is to be no reference
+STRAY = -1  # in place of a firmness, for a member that is to be no reference
 NOT_ADOPTED = -1
 
 
@@ -32,9 +32,9 @@ class Catalog:
     parts: pd.DataFrame  # see parts.COLUMNS
     references: Glitches  # the latest first, within each part
     part: np.ndarray  # (references,) the row of `parts` of each; every part has some
-    hold: np.ndarray  # (references,) PASSING, FIXED or EXAMPLE
+    firmness: np.ndarray  # (references,) PASSING, FIXED or EXAMPLE
     retired: np.ndarray  # names that were once in use
-    chain: np.ndarray  # the identities of the runs so far, oldest first
+    ancestors: np.ndarray  # the identities of the runs so far, oldest first
     recent: Recent
     strays: Glitches  # the latest members that were unlike their families, in which a rare family may be gathering
 
@@ -70,38 +70,38 @@ class Catalog:
     def updated(
         self,
         glitches: Glitches,
-        hold: np.ndarray,
+        firmness: np.ndarray,
         adoptions: np.ndarray,
         prototypes: dict[str, Prototype],
         lineage: Lineage,
         recent: Recent,
     ) -> "Catalog":
-        """With a run's families. `hold` (glitches,) is how firmly each is to be held.
+        """With a run's families. `firmness` (glitches,) is how firmly each is to be held.
 
         `adoptions` are as in `Clustering`.
         """
         adopted = np.flatnonzero(adoptions != NOT_ADOPTED)
-        strays = glitches.take(thin(np.flatnonzero(hold == STRAY), _STRAYS // 2))
+        strays = glitches.take(thin(np.flatnonzero(firmness == STRAY), _STRAYS // 2))
         waiting = self.strays.take(np.flatnonzero(adoptions == NOT_ADOPTED)[: _STRAYS - len(strays)])
-        parts, samples, holds = lineage.parts, [], [np.zeros(0, int)]
-        members = rows_by_label(np.where(hold == STRAY, NO_PART, lineage.part))
+        parts, samples, firmnesses = lineage.parts, [], [np.zeros(0, int)]
+        members = rows_by_label(np.where(firmness == STRAY, NO_PART, lineage.part))
         older_ids = self.parts["id"].to_numpy()[self.part]
         for part, merged in zip(parts["id"], parts["family"].duplicated(keep=False), strict=True):
             today, older = members.get(part, np.zeros(0, int)), np.flatnonzero(older_ids == part)
-            chosen, kept = _renewed(hold[today], self.hold[older], merged)
+            chosen, kept = _renewed(firmness[today], self.firmness[older], merged)
             today, older = today[chosen], older[kept]
             newcomers = adopted[lineage.part[adoptions[adopted]] == part]
             samples += [glitches.take(today), self.strays.take(newcomers), self.references.take(older)]
-            held = np.r_[hold[today], np.full(len(newcomers), PASSING), self.hold[older]]
-            holds.append(np.maximum(held, FIXED) if FIXED in held else held)
+            held = np.r_[firmness[today], np.full(len(newcomers), PASSING), self.firmness[older]]
+            firmnesses.append(np.maximum(held, FIXED) if FIXED in held else held)
         return replace(
             self,
             prototypes=prototypes,
             parts=parts,
             references=concatenate_glitches(samples, glitches.sample_rate),
             part=np.repeat(np.arange(len(samples)) // 3, [len(sample) for sample in samples]).astype(int),
-            hold=np.concatenate(holds),
-            chain=np.r_[self.chain, lineage.identity],
+            firmness=np.concatenate(firmnesses),
+            ancestors=np.r_[self.ancestors, lineage.identity],
             recent=recent.latest(),
             strays=concatenate_glitches([strays, waiting], glitches.sample_rate),
         )._lapsed()
@@ -127,7 +127,7 @@ class Catalog:
             parts=self.parts[kept].reset_index(drop=True),
             references=concatenate_glitches([self.references.take(rows)], self.references.sample_rate),
             part=(kept.cumsum() - 1)[self.part[rows]],
-            hold=self.hold[rows],
+            firmness=self.firmness[rows],
             retired=self.retiring(names),
         )
 
@@ -142,7 +142,7 @@ class Catalog:
 
 
 def _renewed(today: np.ndarray, older: np.ndarray, merged: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Which of a part's members and references, given by their holds, are its next references.
+    """Which of a part's members and references, given by their firmnesses, are its next references.
 
     Members go before older references, so that a family follows a drifting detector. A taught border has no valley to
     keep it in place, so there the references stay, and members only fill the room that is left.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.families.lesson import renamed
+from glitchclust.families.supervision import renamed
 from glitchclust.grouping.tree import Tree
 
 

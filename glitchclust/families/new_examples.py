@@ -12,9 +12,9 @@ import pandas as pd
 
 from glitchclust.base.files import listing
 from glitchclust.base.records import NOISE, UNKNOWN
-from glitchclust.families.lesson import COLUMNS, UNMATCHED, Lesson, renamed
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import is_named
+from glitchclust.families.supervision import COLUMNS, UNMATCHED, Supervision, renamed
 from glitchclust.observe.matching import match_glitches
 from glitchclust.waveform.measure import Glitches
 
@@ -34,14 +34,14 @@ def matched(table: pd.DataFrame, glitches: Glitches) -> pd.DataFrame:
     return table.assign(row=row)
 
 
-def new_examples(table: pd.DataFrame, clustering: Clustering, lesson: Lesson) -> pd.DataFrame:
-    """Of a `matched` table, for `Lesson.extended`. Its labels take the names and spellings that the run has now."""
+def new_examples(table: pd.DataFrame, clustering: Clustering, supervision: Supervision) -> pd.DataFrame:
+    """Of a `matched` table, for `Supervision.extended`. Its labels take the names and spellings of the run now."""
     _warn_of_unmatched(table)
     cluster = pd.Series(clustering.cluster).reindex(table["row"]).set_axis(table.index)
-    found = pd.Series(lesson.found).reindex(table["row"]).set_axis(table.index)
+    found = pd.Series(supervision.found).reindex(table["row"]).set_axis(table.index)
     in_use = {*clustering.cluster, *clustering.inherited.names}
     table = table.assign(label=respelt(table["label"], in_use))
-    former = {*clustering.inherited.retired, *lesson.found} - in_use
+    former = {*clustering.inherited.retired, *supervision.found} - in_use
 
     copied = table["from_run"] & (table["row"] != UNMATCHED)
     corrected = copied & (table["label"] != cluster) & ~_is_as_copied(table, cluster, found, former)
@@ -51,7 +51,7 @@ def new_examples(table: pd.DataFrame, clustering: Clustering, lesson: Lesson) ->
     if copied.any() and unchanged[copied].all():
         log.warning("no row's cluster was corrected in that copy of assignments.csv")
 
-    earlier = lesson.in_force.set_index("row").reindex(table["row"]).set_axis(table.index)
+    earlier = supervision.in_force.set_index("row").reindex(table["row"]).set_axis(table.index)
     label = table["label"].str.casefold()
     repeats = (label == earlier["given_label"].str.casefold()) | (label == earlier["label"].str.casefold())
     repeats &= ~unchanged

@@ -11,11 +11,11 @@ from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import EXAMPLE, FIXED, PASSING
 from glitchclust.families.clustering import leaders_of
-from glitchclust.families.lesson import UNMATCHED, Lesson
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import is_named
 from glitchclust.families.redrawing import redrawn
 from glitchclust.families.space import SEEN_BY_EYE, plain_features
+from glitchclust.families.supervision import UNMATCHED, Supervision
 from glitchclust.grouping.asking import worth_labelling
 from glitchclust.grouping.claims import Examples
 from glitchclust.grouping.discover import discover, no_references
@@ -28,15 +28,19 @@ _STAND_INS = 5  # members that count as examples of a name that a person gave to
 _MOST_UNKNOWN = 3000  # that are sorted into groups for examples to name
 
 
-def teach_glitches(observed: Observation, clustering: Clustering, lesson: Lesson) -> tuple[Clustering, Lesson]:
+def teach_glitches(
+    observed: Observation, clustering: Clustering, supervision: Supervision
+) -> tuple[Clustering, Supervision]:
     """The clustering as the examples make it. An episode counts once, and the catalogue's references take part."""
     space, catalog, glitches = clustering.space, clustering.inherited, observed.glitches
     leaders, leader_of = leaders_of(glitches, observed.episode)
     points = concatenate_points(space.embed(glitches).take(leaders), space.embed(catalog.references))
-    found, today = np.r_[lesson.found[leaders], lesson.references_found], len(leaders)
+    found, today = np.r_[supervision.found[leaders], supervision.references_found], len(leaders)
 
-    given = lesson.examples[(lesson.examples["row"] != UNMATCHED) & (lesson.examples["label"] != UNKNOWN)]
-    earlier = np.flatnonzero(catalog.hold == EXAMPLE)
+    given = supervision.examples[
+        (supervision.examples["row"] != UNMATCHED) & (supervision.examples["label"] != UNKNOWN)
+    ]
+    earlier = np.flatnonzero(catalog.firmness == EXAMPLE)
     table = pd.concat(
         [
             given.assign(row=leader_of[given["row"]]).sort_values("confidence", ascending=False, na_position="first"),
@@ -56,26 +60,30 @@ def teach_glitches(observed: Observation, clustering: Clustering, lesson: Lesson
     is_taught = result.label != UNTAUGHT
     names = np.where(is_taught, np.r_[classes, [""]].astype(object)[result.label], found)
     firmness = np.where(np.r_[result.bordering, False][result.label], FIXED, PASSING)
-    cluster = np.where(is_taught[leader_of], names[leader_of], lesson.found)
+    cluster = np.where(is_taught[leader_of], names[leader_of], supervision.found)
     probability = np.where(is_taught[leader_of], result.probability[leader_of], clustering.probability)
     typed = given[given["confidence"].isna()]
     cluster[typed["row"]], probability[typed["row"]] = typed["label"], 1
-    hold = firmness[leader_of]
-    hold[given["row"][cluster[given["row"]] == given["label"]]] = EXAMPLE
-    catalog = replace(catalog, hold=np.maximum(catalog.hold, firmness[today:]))
+    own = firmness[leader_of]
+    own[given["row"][cluster[given["row"]] == given["label"]]] = EXAMPLE
+    catalog = replace(catalog, firmness=np.maximum(catalog.firmness, firmness[today:]))
     taught = replace(
         clustering, cluster=cluster, probability=probability, inherited=redrawn(catalog, names[today:], space)
     )
-    return taught, replace(lesson, hold=hold)
+    return taught, replace(supervision, firmness=own)
 
 
-def asking_order(observed: Observation, clustering: Clustering, points: Points, lesson: Lesson | None) -> np.ndarray:
+def asking_order(
+    observed: Observation, clustering: Clustering, points: Points, supervision: Supervision | None
+) -> np.ndarray:
     """For each glitch (n,), 1 if it is the most worth labelling, 2 for the next, and so on; 0 if it is not ranked."""
     order, cluster = np.zeros(len(points), int), clustering.cluster
     leaders, leader_of = leaders_of(observed.glitches, observed.episode)
     family, labelled = pd.factorize(cluster[leaders])[0], np.zeros(len(leaders), bool)
-    if lesson:
-        typed = lesson.examples[lesson.examples["confidence"].isna() & (lesson.examples["row"] != UNMATCHED)]
+    if supervision:
+        typed = supervision.examples[
+            supervision.examples["confidence"].isna() & (supervision.examples["row"] != UNMATCHED)
+        ]
         labelled[leader_of[typed["row"]]] = True
     unnamed = np.array([name == UNKNOWN or not is_named(name) for name in cluster[leaders]], bool)
     asked = worth_labelling(

@@ -97,4 +97,4 @@ def _log_volume(coordinates: np.ndarray) -> float:
     """The entropy of a Gaussian that is as wide as the data and one component together."""
     count, d = coordinates.shape
     covariance = coordinates.T @ coordinates / max(count, 1) + np.eye(d)
-    return float(np.linalg.slogdet(2 * np.pi * np.e * covariance)[1] / 2)
+    return float((np.linalg.slogdet(2 * np.pi * covariance)[1] + d) / 2)

@@ -1,4 +1,4 @@
-"""Finished pieces of work, kept under a digest of everything that they depend on."""
+"""Finished task, kept under a digest of everything that they depend on."""
 
 import io
 import tempfile
@@ -40,8 +40,8 @@ class Cache:
         with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.folder) as scratch:
-                (Path(scratch) / "piece").write_bytes(image.getbuffer())
-                (Path(scratch) / "piece").replace(self.folder / _name(identity))
+                (Path(scratch) / "task").write_bytes(image.getbuffer())
+                (Path(scratch) / "task").replace(self.folder / _name(identity))
 
 
 def _arrays(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Pieces of work on Dask's workers: those of a running scheduler, or jobs that are submitted to a batch system."""
+"""Tasks of work on Dask's workers: those of a running scheduler, or jobs that are submitted to a batch system."""
 
 import logging
 import queue
@@ -16,7 +16,7 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import one_line, source_digest
 from glitchclust.config.sections import Config
 from glitchclust.observe.batch_jobs import submitted
-from glitchclust.observe.pieces import Extracted, Piece
+from glitchclust.observe.tasks import Extracted, Task
 
 log = logging.getLogger(__name__)
 
@@ -25,20 +25,20 @@ _PATIENCE_SECONDS = 60  # without a worker, before a warning
 _SET_UP = threading.Lock()
 
 
-def on_dask(pieces: dict[int, Piece], config: Config) -> Generator[tuple[int, Extracted], None, None]:
-    """Each piece's number and result, as they finish. Dask repeats the pieces of a worker that dies."""
+def on_dask(tasks: dict[int, Task], config: Config) -> Generator[tuple[int, Extracted], None, None]:
+    """Each task's number and result, as they finish. Dask repeats the tasks of a worker that dies."""
     if not find_spec("distributed") or (config.batch.system and not find_spec("dask_jobqueue")):
         raise GlitchclustError("a scheduler or a batch system needs Dask: install glitchclust[dask]")
     try:
         with _client(config) as client:
-            log.info("sending %d pieces of work to Dask; workers so far: %d", len(pieces), len(client.nthreads()))
-            futures = [client.submit(_perform, *entry, source_digest(), pure=False) for entry in pieces.items()]
+            log.info("sending %d task to Dask; workers so far: %d", len(tasks), len(client.nthreads()))
+            futures = [client.submit(_perform, *entry, source_digest(), pure=False) for entry in tasks.items()]
             for future in _as_completed(futures, client, config):
                 yield future.result()
                 future.release()
     except GlitchclustError:
         raise
-    except Exception as error:  # a lost scheduler, or a piece that kills its workers
+    except Exception as error:  # a lost scheduler, or a task that kills its workers
         raise GlitchclustError(f"Dask ({config.scheduler or config.batch.system}): {one_line(error)}") from error
 
 
@@ -70,13 +70,13 @@ def _logs(config: Config) -> Path:
     return (config.cache or Path(".glitchclust-cache")).absolute() / "batch-logs"
 
 
-def _perform(number: int, piece: Piece, code: str) -> tuple[int, Extracted]:
+def _perform(number: int, task: Task, code: str) -> tuple[int, Extracted]:
     """What a worker does, on any of its threads."""
     if code != source_digest():
         raise GlitchclustError("a Dask worker has another version of glitchclust: install the same one, and restart it")
     with _SET_UP:
         threadpool_limits(1)
-    return number, piece()
+    return number, task()
 
 
 @contextmanager

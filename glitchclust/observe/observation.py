@@ -25,8 +25,8 @@ from glitchclust.observe import selection
 from glitchclust.observe.below_band import BELOW_BAND
 from glitchclust.observe.cache import Cache
 from glitchclust.observe.observed import Observation
-from glitchclust.observe.pieces import Extracted, search_pieces, snippet_pieces, trigger_pieces, with_neighbours
-from glitchclust.observe.workers import run_pieces
+from glitchclust.observe.tasks import Extracted, search_tasks, snippet_tasks, trigger_tasks, with_neighbours
+from glitchclust.observe.workers import run_tasks
 from glitchclust.signal.spectra import concatenate_spectra
 from glitchclust.signal.strain import PADDING
 from glitchclust.waveform.measure import Glitches, concatenate_glitches
@@ -88,7 +88,7 @@ def _observe_snippets(config: Config) -> Observation:
         log.warning("%s: snippets of %g s are filled to %d s with zeros after whitening", name, seconds, WINDOW_SECONDS)
     table = pd.DataFrame({"trigger_time": source.gps_times, "snippet": np.arange(source.count)})
     reasons = selection.excluded(source.gps_times, exclusions)
-    parts = run_pieces(list(snippet_pieces(source, reasons == "", config.signal)), config)
+    parts = run_tasks(list(snippet_tasks(source, reasons == "", config.signal)), config)
     glitches = _collect(parts, reasons, config)
     _refuse_if_all_skipped(reasons, name)
     facts: dict[str, Any] = {
@@ -120,7 +120,7 @@ def _observe_triggers(config: Config) -> Observation:
     if len(reasons) and (reasons == UNCOVERED).all():
         spans = f"the triggers ({describe_span(times)}) and the strain ({describe_span(source.segments)})"
         raise GlitchclustError(f"{name}: {spans} do not overlap")
-    parts = run_pieces(list(trigger_pieces(source, with_neighbours(times)[reasons == ""], config.signal)), config)
+    parts = run_tasks(list(trigger_tasks(source, with_neighbours(times)[reasons == ""], config.signal)), config)
     glitches = _collect(parts, reasons, config)
     foreign = triggers.skipped["gps_time"].to_numpy(), triggers.skipped["reason"].to_numpy(object)
     if not len(glitches):
@@ -146,11 +146,11 @@ def _search(config: Config, source: StrainSource) -> Observation:
     if not len(wanted):
         causes = "; ".join(dict.fromkeys(selection.excluded(source.segments.mean(axis=1), exclusions)))
         raise GlitchclustError(f"{name}: all of the strain ({describe_span(source.segments)}) is left out: {causes}")
-    parts = run_pieces(list(search_pieces(source, wanted, config.signal)), config)
+    parts = run_tasks(list(search_tasks(source, wanted, config.signal)), config)
     if not len(live := _alive(wanted, parts)):
         # A trigger in the best place would be skipped too, and its reason names the cause.
         best = wanted[np.diff(wanted).argmax()].mean(keepdims=True)
-        (cause,) = next(trigger_pieces(source, with_neighbours(best), config.signal))().reasons
+        (cause,) = next(trigger_tasks(source, with_neighbours(best), config.signal))().reasons
         raise GlitchclustError(f"{name}: none of its {np.diff(wanted).sum():g} s could be analysed: {cause}")
     table = pd.DataFrame({"trigger_time": np.concatenate([part.times for part in parts])})
     reasons = np.full(len(table), "", object)
@@ -176,7 +176,7 @@ def _alive(segments: np.ndarray, parts: list[Extracted]) -> np.ndarray:
 
 
 def _collect(parts: list[Extracted], reasons: np.ndarray, config: Config) -> Glitches:
-    """The pieces' glitches. The pieces cover the triggers that have no reason yet, and fill in theirs."""
+    """The tasks' glitches. The tasks cover the triggers that have no reason yet, and fill in theirs."""
     for fault in dict.fromkeys(fault for part in parts for fault in part.faults):
         log.warning("left out part of an %s", fault)
     reasons[reasons == ""] = [reason for part in parts for reason in part.reasons]

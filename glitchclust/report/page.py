@@ -12,7 +12,7 @@ import numpy as np
 from glitchclust import __version__
 from glitchclust.base.user_cache import user_cache
 from glitchclust.config.parsing import config_to_yaml
-from glitchclust.families.lesson import summary
+from glitchclust.families.supervision import summary
 from glitchclust.report import wording
 from glitchclust.report.axis import duration_text, utc_text
 from glitchclust.report.chart import Chart, size_key

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from glitchclust.base.gpstime import to_utc
-from glitchclust.families.lesson import blank_lesson
+from glitchclust.families.supervision import blank_supervision
 from glitchclust.grouping.asking import MOST_ASKED
 from glitchclust.report.chart import SNR_STEPS, Chart, Dots, colour_table, dot_radii
 from glitchclust.report.overview import colours, has_classes
@@ -86,7 +86,7 @@ def _columns(run: Run, rows: np.ndarray) -> dict[str, Any]:
 
 def _listed_examples(run: Run) -> pd.DataFrame:
     """A person's come before a machine's."""
-    examples = (run.lesson or blank_lesson(run.clustering)).in_force
+    examples = (run.lesson or blank_supervision(run.clustering)).in_force
     return examples.sort_values("confidence", key=pd.Series.notna, kind="stable").head(_MOST_EXAMPLES)
 
 

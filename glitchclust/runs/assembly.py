@@ -8,12 +8,12 @@ import pandas as pd
 
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.families.doubt import doubts_of, subfamilies
-from glitchclust.families.lesson import Lesson
 from glitchclust.families.naming import resemblance
 from glitchclust.families.nearest import nearest_families
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.repeats import kind_of
 from glitchclust.families.standing import Doubt
+from glitchclust.families.supervision import Supervision
 from glitchclust.families.teaching import asking_order
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observation
@@ -25,7 +25,9 @@ _TYPICAL = ["snr", "peak_frequency", "bandwidth", "duration"]
 _EXEMPLARS = 5
 
 
-def assemble(observed: Observation, clustering: Clustering, points: Points, lesson: Lesson | None = None) -> Run:
+def assemble(
+    observed: Observation, clustering: Clustering, points: Points, supervision: Supervision | None = None
+) -> Run:
     looks = clustering.resemblance or resemblance(observed, clustering.cluster, observed.spectra)
     clustering = replace(clustering, resemblance=looks)
     count, inherited = len(observed.glitches), clustering.inherited.prototypes
@@ -42,7 +44,7 @@ def assemble(observed: Observation, clustering: Clustering, points: Points, less
         fits.overlap,
         subfamily=pd.array(subfamilies(clustering, points, present), dtype=str),
         nearest_family=pd.array(nearest_families(clustering, points), dtype=str),
-        ask=asking_order(observed, clustering, points, lesson),
+        ask=asking_order(observed, clustering, points, supervision),
         looks_like=pd.array(looks.looks_like, dtype=str),
         looks_like_probability=looks.probability,
     )
@@ -65,7 +67,7 @@ def assemble(observed: Observation, clustering: Clustering, points: Points, less
         prototypes=fits.prototypes,
         delay=fits.delay,
         typicality=fits.typicality,
-        lesson=lesson,
+        lesson=supervision,
     )
 
 

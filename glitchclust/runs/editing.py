@@ -14,13 +14,13 @@ from glitchclust.base.gpstime import describe_span, to_gps
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.families.catalog import EXAMPLE, PASSING, Catalog
 from glitchclust.families.cuts import Cuts
-from glitchclust.families.lesson import UNMATCHED, Lesson, blank_lesson, read_examples, renamed
 from glitchclust.families.lineage import retrace
 from glitchclust.families.naming import resemblance
 from glitchclust.families.new_examples import matched, new_examples, respelt
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import check_name, is_named
 from glitchclust.families.redrawing import following, redrawn
+from glitchclust.families.supervision import UNMATCHED, Supervision, blank_supervision, read_examples, renamed
 from glitchclust.families.teaching import teach_glitches
 from glitchclust.observe.matching import TOLERANCE
 from glitchclust.observe.observed import Observation
@@ -37,7 +37,7 @@ class _Draft:
 
     observation: Observation
     clustering: Clustering
-    lesson: Lesson
+    supervision: Supervision
 
 
 def label(
@@ -70,7 +70,7 @@ def label(
         for subfamily in subfamilies:
             draft = _divided(draft, subfamily, run.assignments["subfamily"].to_numpy(object) == subfamily)
         draft = _renamed(draft, names, dropped)
-        draft = replace(draft, lesson=draft.lesson.withdrawn(withdrawn))
+        draft = replace(draft, supervision=draft.supervision.withdrawn(withdrawn))
         if given is not None:
             draft = _with_examples(draft, given)
         if withdrawn or given is not None:
@@ -103,13 +103,13 @@ def recut(run: Run, *, valley: float | None = None, families: int | None = None)
     else:
         raise GlitchclustError("give either a valley depth or a number of families")
     draft = _draft_of(run)
-    found = draft.lesson.found
+    found = draft.supervision.found
     cluster, absorbed = _cuts_of(draft).names(steps, run.inherited.fresh_names([*run.prototypes, *set(found)]))
-    references = following(run.space, run.glitches, found, cluster, run.inherited, draft.lesson.references_found)
+    references = following(run.space, run.glitches, found, cluster, run.inherited, draft.supervision.references_found)
     draft = _renamed(draft, absorbed, [])
-    lesson = replace(draft.lesson, found=cluster, references_found=renamed(references, absorbed))
+    supervision = replace(draft.supervision, found=cluster, references_found=renamed(references, absorbed))
     with threadpool_limits(1):
-        return _finished(run, _retaught(replace(draft, lesson=lesson)))
+        return _finished(run, _retaught(replace(draft, supervision=supervision)))
 
 
 def rearranged(
@@ -117,10 +117,10 @@ def rearranged(
     cluster: np.ndarray,
     inherited: Catalog,
     probability: np.ndarray | None = None,
-    lesson: Lesson | None = None,
+    supervision: Supervision | None = None,
 ) -> Run:
     """The run with its glitches in these clusters, and its catalogue changed to match. Every edit ends here."""
-    found = lesson.found if lesson else cluster  # a glitch keeps its leaf for the day that its example is withdrawn
+    found = supervision.found if supervision else cluster  # a glitch keeps its leaf, should its example be withdrawn
     clustering = replace(
         run.clustering,
         cluster=cluster,
@@ -128,7 +128,7 @@ def rearranged(
         component=np.where(np.isin(found, [NOISE, UNKNOWN]), -1, run.component),
         inherited=inherited,
     )
-    edited = assemble(run.observation, clustering, run.space.embed(run.glitches, run.config.workers), lesson)
+    edited = assemble(run.observation, clustering, run.space.embed(run.glitches, run.config.workers), supervision)
     return replace(
         edited,
         traced=retrace(run.lineage, inherited.parts, cluster, run.times, edited.nearest_parts),
@@ -137,13 +137,13 @@ def rearranged(
 
 
 def _draft_of(run: Run) -> _Draft:
-    return _Draft(run.observation, run.clustering, run.lesson or blank_lesson(run.clustering))
+    return _Draft(run.observation, run.clustering, run.lesson or blank_supervision(run.clustering))
 
 
 def _finished(run: Run, draft: _Draft) -> Run:
-    lesson = draft.lesson if len(draft.lesson.examples) else None
+    supervision = draft.supervision if len(draft.supervision.examples) else None
     clustering = draft.clustering
-    return rearranged(run, clustering.cluster, clustering.inherited, clustering.probability, lesson)
+    return rearranged(run, clustering.cluster, clustering.inherited, clustering.probability, supervision)
 
 
 def _as_list(given: Any) -> list[Any]:
@@ -182,7 +182,7 @@ def _divided(draft: _Draft, subfamily: str, is_member: np.ndarray) -> _Draft:
     if family not in cluster:  # this was its other half
         references = renamed(references, {family: subfamily})
     after = replace(before, cluster=cluster, inherited=redrawn(catalog, references, before.space))
-    return replace(draft, clustering=after, lesson=draft.lesson.divided(family, before, after))
+    return replace(draft, clustering=after, supervision=draft.supervision.divided(family, before, after))
 
 
 def _renamed(draft: _Draft, names: dict[str, str], dropped: list[str]) -> _Draft:
@@ -195,8 +195,8 @@ def _renamed(draft: _Draft, names: dict[str, str], dropped: list[str]) -> _Draft
         cluster=renamed(before.cluster, names | dict.fromkeys(dropped, UNKNOWN)),
         inherited=before.inherited.without(dropped).renamed(names),
     )
-    lesson = draft.lesson.without(dropped, before.cluster, before.inherited).renamed(names)
-    return replace(draft, clustering=after, lesson=lesson)
+    supervision = draft.supervision.without(dropped, before.cluster, before.inherited).renamed(names)
+    return replace(draft, clustering=after, supervision=supervision)
 
 
 def _accepted(draft: _Draft) -> _Draft:
@@ -245,31 +245,33 @@ def _matching_examples(run: Run, source: Any) -> pd.DataFrame:
 
 
 def _with_examples(draft: _Draft, given: pd.DataFrame) -> _Draft:
-    return replace(draft, lesson=draft.lesson.extended(new_examples(given, draft.clustering, draft.lesson)))
+    return replace(
+        draft, supervision=draft.supervision.extended(new_examples(given, draft.clustering, draft.supervision))
+    )
 
 
 def _retaught(draft: _Draft) -> _Draft:
     """All the examples, applied afresh to the families as they were found."""
-    lesson = draft.lesson
-    catalog = replace(draft.clustering.inherited, hold=lesson.references_hold)
+    supervision = draft.supervision
+    catalog = replace(draft.clustering.inherited, firmness=supervision.references_firmness)
     clustering = replace(
-        draft.clustering, cluster=lesson.found, probability=lesson.found_probability, inherited=catalog
+        draft.clustering, cluster=supervision.found, probability=supervision.found_probability, inherited=catalog
     )
-    examples = lesson.in_force
+    examples = supervision.in_force
     if examples["alone"].all():
-        clustering = replace(clustering, inherited=redrawn(catalog, lesson.references_found, clustering.space))
-        hold = np.full(len(lesson.found), PASSING)
+        clustering = replace(clustering, inherited=redrawn(catalog, supervision.references_found, clustering.space))
+        firmness = np.full(len(supervision.found), PASSING)
     else:
-        spreading = replace(lesson, examples=examples[~examples["alone"]])
+        spreading = replace(supervision, examples=examples[~examples["alone"]])
         clustering, spreading = teach_glitches(draft.observation, clustering, spreading)
-        hold = spreading.hold
-    return _with_corrections(_Draft(draft.observation, clustering, replace(lesson, hold=hold)))
+        firmness = spreading.firmness
+    return _with_corrections(_Draft(draft.observation, clustering, replace(supervision, firmness=firmness)))
 
 
 def _with_corrections(draft: _Draft) -> _Draft:
     """Move the glitches that go alone. One that was sent to F2 follows, if other examples have given F2 a name."""
-    corrections = draft.lesson.examples[draft.lesson.examples["alone"]]
-    found = draft.lesson.found
+    corrections = draft.supervision.examples[draft.supervision.examples["alone"]]
+    found = draft.supervision.found
     cluster = draft.clustering.cluster.copy()
     gone = {name for name in set(corrections["label"]) & (set(found) - set(cluster)) if not is_named(name)}
     heirs = {name: pd.Series(cluster[found == name]).mode()[0] for name in gone}
@@ -279,7 +281,7 @@ def _with_corrections(draft: _Draft) -> _Draft:
     return replace(
         draft,
         clustering=replace(draft.clustering, cluster=cluster, probability=probability),
-        lesson=replace(draft.lesson, hold=np.where(is_corrected, EXAMPLE, draft.lesson.hold)),
+        supervision=replace(draft.supervision, firmness=np.where(is_corrected, EXAMPLE, draft.supervision.firmness)),
     )
 
 
@@ -287,9 +289,9 @@ def _cuts_of(draft: _Draft) -> Cuts:
     """A family that was found counts as named if most of its glitches bear a person's name, by examples too."""
     clustering = draft.clustering
     names = set(filter(is_named, set(clustering.cluster))) - {NOISE, UNKNOWN}
-    share = pd.Series(clustering.cluster).isin(names).groupby(draft.lesson.found).mean()
+    share = pd.Series(clustering.cluster).isin(names).groupby(draft.supervision.found).mean()
     named = {*share.index[share > 0.5], *filter(is_named, share.index)}
-    return Cuts(clustering.tree, clustering.component, draft.lesson.found, named)
+    return Cuts(clustering.tree, clustering.component, draft.supervision.found, named)
 
 
 def _steps_for(run: Run, families: int) -> int:

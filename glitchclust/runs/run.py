@@ -14,12 +14,12 @@ from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import PASSING, STRAY, Catalog
 from glitchclust.families.digest import GLITCH_COLUMNS, digest
-from glitchclust.families.lesson import Lesson, outcomes
 from glitchclust.families.lineage import Lineage, trace
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.parts import former_names, identity_of
 from glitchclust.families.recent import Recent
 from glitchclust.families.space import Space
+from glitchclust.families.supervision import Supervision, outcomes
 from glitchclust.forecast import Forecast, forecast
 from glitchclust.grouping.tree import Tree
 from glitchclust.observe.observed import Observation
@@ -71,7 +71,7 @@ class Run:
     delay: np.ndarray  # (glitches,) samples by which each glitch's peak lags its prototype's
     typicality: np.ndarray  # (glitches,) log density of its features within its family; low for the oddest
     witnesses: Witnesses | None = None  # None until auxiliary channels are searched
-    lesson: Lesson | None = None  # None until examples are given; read them as `examples`
+    lesson: Supervision | None = None  # None until examples are given; read them as `examples`
     traced: Lineage | None = None  # as edits or the store left it; read it as `lineage`
 
     config = _Of[Config]("observation")
@@ -120,7 +120,7 @@ class Run:
         if self.traced:
             return self.traced
         seating = pd.factorize(self.cluster)[0]
-        identity = identity_of(self.inherited.chain, self.live, self.times, self.glitches["snr"], seating)
+        identity = identity_of(self.inherited.ancestors, self.live, self.times, self.glitches["snr"], seating)
         return trace(identity, self.inherited.parts, self.cluster, self.times, self.nearest_parts)
 
     @cached_property
@@ -161,7 +161,7 @@ class Run:
         parts = self.lineage.parts
         before = self.inherited.recent.for_run(parts, names.get_indexer(pd.Index(parts["family"], object)), today)
         recurrences = {row: self.recurrences[name] for row, name in enumerate(names) if name in self.recurrences}
-        return judge(before, today, recurrences, has_catalog=len(self.inherited.chain) > 0)
+        return judge(before, today, recurrences, has_catalog=len(self.inherited.ancestors) > 0)
 
     @property
     def examples(self) -> pd.DataFrame:
@@ -183,12 +183,12 @@ class Run:
 
     def catalog(self) -> Catalog:
         """What this run hands to the next."""
-        hold = self.lesson.hold if self.lesson else np.full(len(self.cluster), PASSING)
+        firmness = self.lesson.firmness if self.lesson else np.full(len(self.cluster), PASSING)
         # A family that is new, or that an edit made, has no other references.
-        is_stray = self.clustering.is_stray & (hold == PASSING) & np.isin(self.cluster, self.inherited.names)
-        hold = np.where(is_stray, STRAY, hold)
+        is_stray = self.clustering.is_stray & (firmness == PASSING) & np.isin(self.cluster, self.inherited.names)
+        firmness = np.where(is_stray, STRAY, firmness)
         return self.inherited.updated(
-            self.glitches, hold, self.clustering.adoptions, self.prototypes, self.lineage, self.recent()
+            self.glitches, firmness, self.clustering.adoptions, self.prototypes, self.lineage, self.recent()
         )
 
     def members(self, name: str) -> np.ndarray:

@@ -27,10 +27,11 @@ def chance_near(runs: list[Run], family: str, time: float, seconds: float) -> fl
 
 
 def kin(runs: list[Run], run: Run, detector: str) -> list[Run]:
-    """The runs of one detector that give names as this run does, since they are of its chain."""
-    chain = {run.lineage.identity, *run.inherited.chain.tolist()} - {UNTRACED}
+    """The runs of one detector that give names as this run does, since they are of its series."""
+    series = {run.lineage.identity, *run.inherited.ancestors.tolist()} - {UNTRACED}
     return [
         other
         for other in runs
-        if same_detector(other.detector, detector) and chain & {other.lineage.identity, *other.inherited.chain.tolist()}
+        if same_detector(other.detector, detector)
+        and series & {other.lineage.identity, *other.inherited.ancestors.tolist()}
     ]

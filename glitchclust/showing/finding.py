@@ -11,7 +11,7 @@ from glitchclust.base.records import CONVINCING
 from glitchclust.config.sections import SignalConfig
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe.matching import TOLERANCE, match_glitches
-from glitchclust.observe.pieces import search_pieces, with_neighbours
+from glitchclust.observe.tasks import search_tasks, with_neighbours
 from glitchclust.report.glitch_charts import stored_fit
 from glitchclust.runs.run import Run
 from glitchclust.showing.detectors import nearest_first
@@ -112,7 +112,7 @@ def _known_within(runs: Runs, span: tuple[float, float]) -> pd.DataFrame:
 
 
 def _search(source: StrainSource, span: tuple[float, float], config: SignalConfig) -> tuple[Glitches, NoiseSpectra]:
-    parts = [piece() for piece in search_pieces(source, intervals.intersect(span, source.segments), config)]
+    parts = [task() for task in search_tasks(source, intervals.intersect(span, source.segments), config)]
     glitches = concatenate_glitches([part.glitches for part in parts], config.sample_rate)
     return glitches, concatenate_spectra([part.spectra for part in parts])
 

@@ -15,7 +15,7 @@ from glitchclust.inputs.snippets import open_snippets
 from glitchclust.inputs.strain.opening import open_strain
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe.observation import open_source
-from glitchclust.observe.pieces import snippet_pieces
+from glitchclust.observe.tasks import snippet_tasks
 from glitchclust.report.glitch_charts import DURATIONS, Recording
 from glitchclust.runs.run import Run
 from glitchclust.signal.long_windows import read_window
@@ -62,7 +62,7 @@ def from_snippet(run: Run, row: int) -> Recording:
     source = open_snippets(held, run.config.snippet_rate)
     if number >= source.count or source.gps_times[number] != run.triggers["trigger_time"].iloc[row]:
         raise GlitchclustError(f"{given}: holds other snippets now")
-    reference = next(snippet_pieces(source, np.arange(source.count) == number, config)).reference
+    reference = next(snippet_tasks(source, np.arange(source.count) == number, config)).reference
     times = source.gps_times[[number]]
     samples = source.read(np.array([number]))
     rate = source.sample_rate

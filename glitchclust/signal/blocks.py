@@ -12,8 +12,8 @@ import numpy as np
 from glitchclust.base.records import Series
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import Damage, find_damage, intact
-from glitchclust.signal.lulls import noise_in_lulls
 from glitchclust.signal.noise import SEGMENT_SECONDS, noise_spectrum
+from glitchclust.signal.noise_floor import noise_between_glitches
 from glitchclust.signal.survey import LEVEL_CONTEXT, Survey, sample_index, survey
 from glitchclust.signal.whitening import WINDOW_REACH, Whitener, design
 
@@ -97,6 +97,8 @@ def _blocks(survey: Survey, steady: np.ndarray, cells: np.ndarray, config: Signa
         # Half a second of slack keeps rounding from deciding which segments lie within the span.
         first, stop = np.searchsorted(survey.times, span + np.array([1, -1]) * (SEGMENT_SECONDS / 2 - 0.5))
         noise, floor = noise_spectrum(survey.power[first:stop], 1 / SEGMENT_SECONDS)
-        noise = noise_in_lulls(noise, floor, survey.probes_of(first, stop), config.low_frequency * SEGMENT_SECONDS)
+        noise = noise_between_glitches(
+            noise, floor, survey.probes_of(first, stop), config.low_frequency * SEGMENT_SECONDS
+        )
         rate = min(survey.strain.sample_rate, config.sample_rate)
         yield Block(start, end, design(noise, rate, survey.strain.samples.dtype, config), survey)

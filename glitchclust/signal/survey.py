@@ -10,8 +10,8 @@ from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import Damage, runs
 from glitchclust.signal.decimation import halved, halvings
 from glitchclust.signal.lines import subtract_lines
-from glitchclust.signal.lulls import PLANES
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY
+from glitchclust.signal.noise_floor import PLANES
 from glitchclust.signal.periodogram import hann, power_of, standardised, transform
 from glitchclust.signal.whitening import full_band, segment_length
 

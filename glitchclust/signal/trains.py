@@ -9,7 +9,7 @@ from scipy.fft import next_fast_len
 
 from glitchclust.base.jit import kernel
 from glitchclust.signal.blocks import Block
-from glitchclust.signal.chains import chains, pairs
+from glitchclust.signal.links import connected_groups, pairs
 from glitchclust.signal.peaks import plane_tiles
 from glitchclust.signal.periodogram import power_of
 
@@ -98,7 +98,7 @@ def _train_spans(elements: Tiles) -> np.ndarray:
         & (np.maximum(width[early], width[late]) < _OTHER_WIDTH * np.minimum(width[early], width[late]))
         & _alike(frequency[early], frequency[late], typical)
     )
-    train = chains(len(time), early[linked], late[linked])
+    train = connected_groups(len(time), early[linked], late[linked])
     order = np.argsort(train, kind="stable")
     period, last = np.zeros(len(time)), np.full(len(time), -np.inf)
     np.maximum.at(period, train[order][1:], np.diff(time[order]) * (np.diff(train[order]) == 0))

@@ -11,7 +11,7 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.parallel import parallel_map
 from glitchclust.base.records import Series, Windows
 from glitchclust.inputs.strain.source import StrainSource
-from glitchclust.observe.pieces import with_neighbours
+from glitchclust.observe.tasks import with_neighbours
 from glitchclust.runs.run import Run
 from glitchclust.signal.blocks import Noise, measure_noise
 from glitchclust.signal.strain import PADDING, windows_in

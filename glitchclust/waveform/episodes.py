@@ -3,7 +3,7 @@
 import numpy as np
 
 from glitchclust.base.records import WINDOW_SECONDS
-from glitchclust.signal.chains import chains, pairs
+from glitchclust.signal.links import connected_groups, pairs
 from glitchclust.signal.trains import OTHER_PITCH, REPEAT_SECONDS
 from glitchclust.waveform.measure import Glitches
 
@@ -23,11 +23,11 @@ def number_episodes(glitches: Glitches, has_times: bool) -> np.ndarray:
     pitch, duration = (_ratio(glitches[name][early], glitches[name][late]) for name in ("peak_frequency", "duration"))
     # A stranger in the midst of a train lies within the train's span, but not the other way round.
     mutual = (start[late] <= time[early]) & (time[late] <= end[early])
-    # Each piece of work sees only part of a very long train.
+    # Each task sees only part of a very long train.
     shared = np.minimum(end[early], end[late]) - np.maximum(start[early], start[late]) > WINDOW_SECONDS
     repeat = (time[late] - time[early] <= REPEAT_SECONDS) & (pitch < OTHER_PITCH) & (duration < _OTHER_DURATION)
     linked = ((mutual | shared) & (pitch < _HARMONIC)) | repeat
-    return np.unique(chains(len(glitches), early[linked], late[linked]), return_inverse=True)[1]
+    return np.unique(connected_groups(len(glitches), early[linked], late[linked]), return_inverse=True)[1]
 
 
 def _ratio(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from glitchclust.signal.strain import PADDING
 from glitchclust.timing.bursts import active_segments
 from glitchclust.timing.coincidence import Triggers
 from glitchclust.witnesses.channel_log import ChannelLog
-from glitchclust.witnesses.series_triggers import PieceTriggers, joined, triggers_of_piece
+from glitchclust.witnesses.series_triggers import StretchTriggers, joined, triggers_of_stretch
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ def read_channels(
     aux: Any, wanted: Wanted, live: np.ndarray, workers: int | None, channel_log: ChannelLog
 ) -> Iterator[Channel]:
     """One at a time. A time series is searched only if the channel has no files of triggers."""
-    with Spool[Triggered]() as tables, Spool[PieceTriggers]() as searched:
+    with Spool[Triggered]() as tables, Spool[StretchTriggers]() as searched:
         archive = Archive(aux, wanted, tables, channel_log.complain)
         have_triggers = archive.channels
-        walk = Walk(triggers_of_piece, PADDING, _Outside(wanted, have_triggers), "aux", workers)
+        walk = Walk(triggers_of_stretch, PADDING, _Outside(wanted, have_triggers), "aux", workers)
         walk.run(archive.series, live, searched, channel_log.complain)
         for name in sorted(have_triggers | searched.channels):
             try:
@@ -62,7 +62,7 @@ def read_channels(
             yield Channel(name, Triggers(times, snr), known)
 
 
-def _from_files(archive: Archive, name: str) -> PieceTriggers:
+def _from_files(archive: Archive, name: str) -> StretchTriggers:
     found = archive.read(name)
     running = intervals.intersect(found.claimed, active_segments(found.triggers[:, 0]))
-    return PieceTriggers(TRIGGERS, found.triggers, np.vstack([found.stated, running]))
+    return StretchTriggers(TRIGGERS, found.triggers, np.vstack([found.stated, running]))

@@ -13,7 +13,7 @@ from glitchclust.base.records import Series
 from glitchclust.base.rows import thin
 from glitchclust.inputs.auxiliary.archive import Wanted
 from glitchclust.inputs.auxiliary.files import list_archive, overlaps
-from glitchclust.inputs.auxiliary.series import Piece, Walk, is_frame_file, open_if_series, span_of
+from glitchclust.inputs.auxiliary.series import Stretch, Walk, is_frame_file, open_if_series, span_of
 from glitchclust.inputs.auxiliary.spool import Spool
 from glitchclust.inputs.auxiliary.units import motion_unit
 from glitchclust.inputs.strain.lists import Span
@@ -77,7 +77,7 @@ def search_motion(
     rows = np.sort(np.concatenate([family.rows for family in families]))
     times = targets.times[rows]
     channel_log = ChannelLog(MOTION)
-    walk = Walk(lambda piece: _speeds(piece, rows, times), _MARGIN, wanted.channels, "motion", workers)
+    walk = Walk(lambda stretch: _speeds(stretch, rows, times), _MARGIN, wanted.channels, "motion", workers)
     with Spool[_Speeds]() as speeds, Spool[np.ndarray]() as by_family:
         needed = intervals.coalesce(times[:, None] + [-1, 1], _MARGIN)
         walk.run(_files(motion, wanted, channel_log), needed, speeds, channel_log.complain)
@@ -113,15 +113,15 @@ def _files(motion: Any, wanted: Wanted, channel_log: ChannelLog) -> dict[Input, 
     return files
 
 
-def _speeds(piece: Piece, rows: np.ndarray, times: np.ndarray) -> _Speeds:
-    """Around those of the glitches that are in the piece, and have unbroken data all around."""
-    series = piece.series
+def _speeds(stretch: Stretch, rows: np.ndarray, times: np.ndarray) -> _Speeds:
+    """Around those of the glitches that are in the stretch, and have unbroken data all around."""
+    series = stretch.series
     if series.sample_rate < _SLOWEST:
         raise GlitchclustError(f"at {series.sample_rate:g} Hz it is too slow to show an optic's swing")
-    unit = motion_unit(piece.unit)
+    unit = motion_unit(stretch.unit)
     unbroken = runs(np.isfinite(series.samples))
     found = [(rows[:0], np.zeros((0, len(OFFSETS))))]
-    is_wanted = intervals.contains(piece.segments, times)
+    is_wanted = intervals.contains(stretch.segments, times)
     for first, stop in unbroken[np.diff(unbroken)[:, 0] > 2 * SURROUNDINGS * series.sample_rate].tolist():
         part = Series(series.start + first / series.sample_rate, series.sample_rate, series.samples[first:stop])
         own = is_wanted & (times >= part.start + SURROUNDINGS) & (times <= part.end - SURROUNDINGS)

@@ -10,7 +10,7 @@ from glitchclust.base import intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import Series
 from glitchclust.config.sections import SignalConfig
-from glitchclust.inputs.auxiliary.series import Piece
+from glitchclust.inputs.auxiliary.series import Stretch
 from glitchclust.runs.witness_searches import SERIES, STEPS
 from glitchclust.signal.damage import runs
 from glitchclust.signal.strain import search
@@ -20,50 +20,50 @@ _SLOWEST_NOISE = 16  # Hz
 _RATES = get_args(get_type_hints(SignalConfig)["sample_rate"])
 _RUN = 64  # samples that are judged together
 _NOISY_CHANGES = 1 / 3  # of the samples in a run; a series that holds each value for longer is one of steps
-_NOISY_TIME = 1 / 8  # of a piece; for less long, it may be a counter that races
+_NOISY_TIME = 1 / 8  # of a stretch; for less long, it may be a counter that races
 _NEAREST_STEPS = 0.25  # seconds; closer steps are one
 _LEAST_PROBABILITY = 1e-12
 _CONSTANT = "constant"
 
 
 @dataclass(frozen=True)
-class PieceTriggers:
+class StretchTriggers:
     kind: str  # SERIES, STEPS or _CONSTANT
     triggers: np.ndarray  # (n, 2) time, and a transient's SNR or a step's size
     known: np.ndarray  # (m, 2) the times that were searched
 
 
-def triggers_of_piece(piece: Piece) -> PieceTriggers:
-    series = piece.series
+def triggers_of_stretch(stretch: Stretch) -> StretchTriggers:
+    series = stretch.series
     is_finite = np.isfinite(series.samples)
     changes = (series.samples[1:] != series.samples[:-1]) & is_finite[1:] & is_finite[:-1]
     if _is_noisy(changes):
         kind = SERIES
-        triggers, known = _transients(series, (piece.segments[0, 0], piece.segments[-1, 1]))
+        triggers, known = _transients(series, (stretch.segments[0, 0], stretch.segments[-1, 1]))
     else:
         kind = STEPS if changes.any() else _CONSTANT
         triggers = _steps(series, np.flatnonzero(changes))
         known = series.start + runs(is_finite) / series.sample_rate
-    known = intervals.intersect(known, piece.segments)
-    return PieceTriggers(kind, triggers[intervals.contains(known, triggers[:, 0])], known)
+    known = intervals.intersect(known, stretch.segments)
+    return StretchTriggers(kind, triggers[intervals.contains(known, triggers[:, 0])], known)
 
 
-def joined(pieces: list[PieceTriggers]) -> PieceTriggers:
+def joined(stretches: list[StretchTriggers]) -> StretchTriggers:
     """A whole channel, of the kind that it mostly is. Where a noisy channel has no noise, it is off.
 
     A step's SNR is its rarity: 20 if one in 20 of the channel's steps is as large.
     """
-    pieces = [piece for piece in pieces if len(piece.known)]
-    kinds = [piece.kind for piece in pieces]
+    stretches = [stretch for stretch in stretches if len(stretch.known)]
+    kinds = [stretch.kind for stretch in stretches]
     if set(kinds) == {_CONSTANT}:
         raise GlitchclustError("it is constant")
     kind = STEPS if kinds.count(STEPS) > kinds.count(SERIES) else SERIES
-    own = [piece for piece in pieces if (piece.kind == SERIES) == (kind == SERIES)]
-    triggers = np.vstack([np.zeros((0, 2)), *(piece.triggers for piece in own)])
+    own = [stretch for stretch in stretches if (stretch.kind == SERIES) == (kind == SERIES)]
+    triggers = np.vstack([np.zeros((0, 2)), *(stretch.triggers for stretch in own)])
     if kind == STEPS:
         sizes = triggers[:, 1]
         triggers[:, 1] = len(sizes) / (len(sizes) - np.searchsorted(np.sort(sizes), sizes))
-    return PieceTriggers(kind, triggers, np.vstack([np.zeros((0, 2)), *(piece.known for piece in own)]))
+    return StretchTriggers(kind, triggers, np.vstack([np.zeros((0, 2)), *(stretch.known for stretch in own)]))
 
 
 def _is_noisy(changes: np.ndarray) -> bool:

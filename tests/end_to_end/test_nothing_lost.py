@@ -18,10 +18,10 @@ from glitchclust.base import user_cache
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.config.parsing import make_config
 from glitchclust.inputs.strain.source import StrainSource
-from glitchclust.observe import pieces as piece_module
+from glitchclust.observe import tasks
 from glitchclust.observe.observation import observe
 
-STARTS = range(0, 6000, 1000)  # so far apart that each file is a piece of work
+STARTS = range(0, 6000, 1000)  # so far apart that each file is a task
 NOBODY = 65534
 
 
@@ -131,7 +131,7 @@ def test_changed_snippets_are_measured_again(tmp_path):
 
 
 @pytest.mark.parametrize("error", [GlitchclustError, KeyboardInterrupt])
-def test_an_error_or_an_interrupt_stops_the_other_pieces(job, inputs, reads, monkeypatch, error):
+def test_an_error_or_an_interrupt_stops_the_other_tasks(job, inputs, reads, monkeypatch, error):
     for start in range(6000, 40_000, 1000):
         write_file(job.parent, start)
 
@@ -183,7 +183,7 @@ def test_a_stand_in_cache_that_others_can_write_is_not_used(tmp_path, monkeypatc
 
 
 def test_memory_does_not_grow_with_the_length_of_the_strain(tmp_path, monkeypatch):
-    monkeypatch.setattr(piece_module, "LONGEST_STRETCH", 128.0)
+    monkeypatch.setattr(tasks, "LONGEST_STRETCH", 128.0)
     files, peaks = write_strain(tmp_path, strain(1536, [(50, 30)], rate=512), rate=512), []
     for seconds in 64, 384, 1536:  # the first run compiles
         tracemalloc.start()

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 from clouds import cloud, in_a_row
+from glitchclust.grouping.families import families_of
+from glitchclust.grouping.standing import standings
+from glitchclust.grouping.valleys import between
 from hypothesis import given
 from hypothesis import strategies as st
 
 from glitchclust.base.rows import rows_by_label
-from glitchclust.grouping.families import families_of
 from glitchclust.grouping.known import learn_families
 from glitchclust.grouping.labels import as_known, as_new
-from glitchclust.grouping.standing import standings
 from glitchclust.grouping.tree import grow_tree
-from glitchclust.grouping.valleys import between
 from glitchclust.scoring import scores
 
 

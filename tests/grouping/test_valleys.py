@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from clouds import cloud, pair
+from glitchclust.grouping.counting import deepest_valley
+from glitchclust.grouping.valleys import between, fisher_axis, within
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from glitchclust.grouping.counting import deepest_valley
-from glitchclust.grouping.valleys import between, fisher_axis, within
 from glitchclust.mixture.points import Points
 
 RESOLUTION, CROWDING = 0.1, 4.0

@@ -15,7 +15,7 @@ from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import SignalConfig
 from glitchclust.inputs.snippets import open_snippets
 from glitchclust.observe import dask_workers
-from glitchclust.observe import pieces as piece_module
+from glitchclust.observe import tasks as task_module
 from glitchclust.observe.batch_jobs import batch_cluster
 from glitchclust.observe.cache import Cache
 from glitchclust.observe.observation import observe
@@ -23,14 +23,14 @@ from glitchclust.observe.observation import observe
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
-PIECES = 40
+TASKS = 40
 EXAMPLE = Path(__file__).parents[2] / "configs/htcondor.yaml"
 
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("strain")
-    for start in range(0, 1000 * PIECES, 1000):
+    for start in range(0, 1000 * TASKS, 1000):
         write_gwosc(folder, start, start + 16, RATE, samples=strain(16, [(8, 30)], start))
     return folder
 
@@ -48,17 +48,17 @@ def cluster():
 
 
 def test_the_result_is_the_local_one_and_is_stored_here(cluster, files, local, tmp_path, monkeypatch):
-    assert len(local.glitches) == PIECES
+    assert len(local.glitches) == TASKS
     assert_same(observed(strain=files, scheduler=cluster.scheduler_address, cache=tmp_path), local)
     monkeypatch.delattr("glitchclust.observe.workers._perform")
     assert_same(observed(strain=files, cache=tmp_path), local)
 
 
 def test_snippets_in_memory_travel_once(cluster, monkeypatch):
-    monkeypatch.setattr(piece_module, "_MOST_TRIGGERS", 2)
+    monkeypatch.setattr(task_module, "_MOST_TRIGGERS", 2)
     snippets = np.array([strain(8, [(4, 30)], seed) for seed in range(8)])
-    pieces = piece_module.snippet_pieces(open_snippets(snippets, RATE), np.ones(8, bool), SignalConfig())
-    assert sum(len(pickle.dumps(piece)) for piece in pieces) < 1.3 * snippets.nbytes
+    tasks = task_module.snippet_tasks(open_snippets(snippets, RATE), np.ones(8, bool), SignalConfig())
+    assert sum(len(pickle.dumps(task)) for task in tasks) < 1.3 * snippets.nbytes
     config = make_config(snippet_rate=RATE)
     config = make_config(config, snippets=snippets)
     assert_same(observe(make_config(config, scheduler=cluster.scheduler_address)), observe(config))

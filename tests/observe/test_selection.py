@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from strain_files import T0
 
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.observe import pieces as piece_module
+from glitchclust.observe import tasks as task_module
 
 GLITCHES = [(10, 15, 60), (20, 30, 120), (30, 60, 240), (40, 30, 120), (50, 30, 120)]
 PEAKS = [10, 20, 30, 40, 50]
@@ -86,7 +86,7 @@ def test_every_row_is_measured_or_skipped(folder, tmp_path):
 
 def test_a_search_does_not_depend_on_where_the_strain_is_cut(folder, monkeypatch):
     whole = observed(strain=folder, end=T0 + 60)
-    monkeypatch.setattr(piece_module, "LONGEST_STRETCH", 10.0)  # every glitch lies on a cut
+    monkeypatch.setattr(task_module, "LONGEST_STRETCH", 10.0)  # every glitch lies on a cut
     cut = observed(strain=folder, end=T0 + 60)
     assert_allclose(times(cut), times(whole), atol=1e-4)
     assert_allclose(cut.glitches["snr"], whole.glitches["snr"], rtol=1e-2)
@@ -94,7 +94,7 @@ def test_a_search_does_not_depend_on_where_the_strain_is_cut(folder, monkeypatch
 
 
 def test_snippets_are_selected_by_their_times(tmp_path, monkeypatch):
-    monkeypatch.setattr(piece_module, "_MOST_TRIGGERS", 2)
+    monkeypatch.setattr(task_module, "_MOST_TRIGGERS", 2)
     snrs = [20, 40, 80, 160, 320]
     samples = np.array([strain(8, [(4, snr)], seed) for seed, snr in enumerate(snrs)])
     with h5py.File(tmp_path / "snippets.h5", "w") as file:

@@ -8,9 +8,9 @@ from scipy.sparse import coo_array, csgraph
 from strain_files import T0
 
 from glitchclust.config.parsing import make_config
-from glitchclust.observe import pieces
+from glitchclust.observe import tasks
 from glitchclust.observe.observation import observe
-from glitchclust.signal.chains import chains
+from glitchclust.signal.links import connected_groups
 from glitchclust.waveform.episodes import number_episodes
 
 RATE = 1024
@@ -32,7 +32,7 @@ def test_chains_are_the_connected_components(links):
     _, expected = csgraph.connected_components(
         coo_array((np.ones(len(early)), (early, late)), (20, 20)), directed=False
     )
-    assert np.unique(chains(20, early, late), return_inverse=True)[1].tolist() == expected.tolist()
+    assert np.unique(connected_groups(20, early, late), return_inverse=True)[1].tolist() == expected.tolist()
 
 
 def test_one_trigger_stands_for_its_whole_train(tmp_path):
@@ -42,8 +42,8 @@ def test_one_trigger_stands_for_its_whole_train(tmp_path):
     assert 32.4 < result.glitches["train_end"][0] - T0 < 34.5
 
 
-def test_a_train_is_one_episode_across_pieces_and_past_a_stranger(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "LONGEST_STRETCH", 64.0)
+def test_a_train_is_one_episode_across_tasks_and_past_a_stranger(tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "LONGEST_STRETCH", 64.0)
     result = run(tmp_path, 128, [*((time, arch(40)) for time in range(4, 34, 3)), (20.5, blip(30)), (50, arch(40))])
     numbers, stranger = np.array(episodes(result)), np.abs(times(result) - 20.5) < 0.1
     assert stranger.sum() == 1

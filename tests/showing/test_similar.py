@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from edited_runs import changed
 from exported_runs import GLITCHES, two_family_run
+from glitchclust.waveform.likeness import concentration, loudest_tiles, mismatches
 from simulated_runs import demo_run, simulated
 from strain_files import T0
 
 import glitchclust
 from glitchclust import GlitchclustError
 from glitchclust.waveform.likelihood import spectra_of
-from glitchclust.waveform.likeness import concentration, loudest_tiles, mismatches
 
 
 def pulse(rate, frequency=100, q=8, delay=0.0):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glitchclust.signal import lulls
+from glitchclust.signal import noise_floor
 from glitchclust.signal.damage import flat_runs
 from glitchclust.signal.noise import quiet_mean
 from glitchclust.signal.periodogram import hann
@@ -22,13 +22,13 @@ def test_the_quiet_mean_is_that_of_a_plain_version(segments, bins):
     np.testing.assert_allclose(quiet_mean(power), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("width", [plane.width for plane in lulls.PLANES])
+@pytest.mark.parametrize("width", [plane.width for plane in noise_floor.PLANES])
 def test_the_probing_tiles_are_windowed_inverse_transforms(width):
     rng, times = np.random.default_rng(0), np.arange(width // 4, 3 * width // 4, 2)
     spectra, noise = (rng.normal(size=(3, 700, 2)) @ [1, 1j]).astype(np.complex64)[:, 9:], rng.uniform(1, 9, 691)
     rows = np.lib.stride_tricks.sliding_window_view(spectra / np.sqrt(noise), width, axis=1)[:, :: width // 2]
     expected = np.abs(np.fft.ifft(rows * hann(width), norm="ortho") / (hann(width) + 1e-30))[..., times] ** 2
-    np.testing.assert_allclose(lulls._tile_power(spectra, noise, width), expected, rtol=1e-3, atol=1e-6)
+    np.testing.assert_allclose(noise_floor._tile_power(spectra, noise, width), expected, rtol=1e-3, atol=1e-6)
 
 
 @pytest.mark.parametrize(("rate", "shortest"), [(256, 16), (1000, 31), (4096, 128)])

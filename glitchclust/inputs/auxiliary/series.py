@@ -26,13 +26,13 @@ from glitchclust.inputs.strain.opening import open_series
 
 Result = TypeVar("Result")
 
-_PIECE = 512.0  # seconds that a task works on
-_WINDOW_PIECES = (2, 8)  # read together: few, unless the frames are long, as part of a frame costs the whole
+_STRETCH = 512.0  # seconds that a task works on
+_WINDOW_STRETCHES = (2, 8)  # read together: few, unless the frames are long, as part of a frame costs the whole
 _BATCHES = 32  # of channels, in each window
 
 
 @dataclass(frozen=True)
-class Piece:
+class Stretch:
     """Some minutes of one channel."""
 
     series: Series  # with the margins; NaN where there is no data
@@ -67,9 +67,9 @@ def _is_series(held: Any) -> bool:
 
 @dataclass(frozen=True)
 class Walk(Generic[Result]):
-    """A task to be done on every piece of every wanted channel."""
+    """A task to be done on every stretch of every wanted channel."""
 
-    task: Callable[[Piece], Result]  # may raise a GlitchclustError, which costs that piece alone
+    task: Callable[[Stretch], Result]  # may raise a GlitchclustError, which costs that stretch alone
     margin: float  # seconds that it needs on each side
     wanted: Container[str]
     setting: str
@@ -81,7 +81,7 @@ class Walk(Generic[Result]):
             return
         sources = list(files)
         spans = np.array(list(files.values()))
-        seconds = _PIECE * np.clip(np.ceil(np.diff(spans).max() / _PIECE), *_WINDOW_PIECES)
+        seconds = _STRETCH * np.clip(np.ceil(np.diff(spans).max() / _STRETCH), *_WINDOW_STRETCHES)
         windows = _cut(intervals.intersect(segments, spans), seconds)
         opened: dict[Input, dict[str, SeriesFile]] = {}
         with progress_bar("time series", len(windows)) as bar:
@@ -136,10 +136,10 @@ class Walk(Generic[Result]):
             yield GlitchclustError(f"its sample rate changes near GPS {window[0, 0]:.0f}")
         elif parts:
             whole = _joined(parts)
-            for segments in _cut(intervals.intersect(window, (whole.start, whole.end)), _PIECE):
+            for segments in _cut(intervals.intersect(window, (whole.start, whole.end)), _STRETCH):
                 series = crop(whole.start, whole.sample_rate, whole.samples, *self._with_margins(segments))
                 try:
-                    yield self.task(Piece(series, segments, unit or ""))
+                    yield self.task(Stretch(series, segments, unit or ""))
                 except GlitchclustError as error:
                     yield error
 

@@ -1,4 +1,4 @@
-"""Samples that were inflated lately, so that neighbouring pieces of work share them."""
+"""Samples that were inflated lately, so that neighbouring tasks share them."""
 
 import threading
 from collections import OrderedDict

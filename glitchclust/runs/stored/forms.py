@@ -17,6 +17,7 @@ class Form:
     restored: Callable[[Any], Any]  # and back
     optional: bool = False  # None is stored as nothing
     inline: bool = False  # a record whose fields lie beside those of its owner
+    name: str = ""  # in the file, if not that of its field
 
 
 def single(kind: type) -> Form:
@@ -31,6 +32,10 @@ def inline(form: Form) -> Form:
     return replace(form, inline=True)
 
 
+def stored_as(name: str, form: Form) -> Form:
+    return replace(form, name=name)
+
+
 def record(kind: type, /, **forms: Form) -> Form:
     """A dataclass, with the form of each of its fields."""
     if unmatched := forms.keys() ^ {field.name for field in fields(kind)}:
@@ -40,13 +45,15 @@ def record(kind: type, /, **forms: Form) -> Form:
         entries: dict[str, Any] = {}
         for name, form in forms.items():
             entry = form.stored(getattr(value, name))
-            entries |= entry if form.inline else {name: entry}
+            entries |= entry if form.inline else {form.name or name: entry}
         return entries
 
     def restored_field(node: Any, name: str) -> Any:
-        if forms[name].optional and name not in node:
+        form = forms[name]
+        key = form.name or name
+        if form.optional and key not in node:
             return None
-        return forms[name].restored(node if forms[name].inline else node[name])
+        return form.restored(node if form.inline else node[key])
 
     return Form(stored, lambda node: kind(**{name: restored_field(node, name) for name in forms}))
 

@@ -17,9 +17,9 @@ from glitchclust.grouping.tree import Tree
 from glitchclust.mixture.scales import Scales
 from glitchclust.observe.observed import Observation
 from glitchclust.runs.run import Run
-from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, inline, named, optional, record, single
-from glitchclust.runs.stored.lesson_schema import LESSON
+from glitchclust.runs.stored.forms import ARRAY, TABLE, TEXT, Form, inline, named, optional, record, single, stored_as
 from glitchclust.runs.stored.lineage_schema import LINEAGE, RECENT
+from glitchclust.runs.stored.supervision_schema import SUPERVISION
 from glitchclust.runs.stored.witness_schema import WITNESSES
 from glitchclust.signal.spectra import NoiseSpectra
 from glitchclust.waveform import descriptors
@@ -122,9 +122,9 @@ CATALOG = record(
     parts=TABLE,
     references=GLITCHES,
     part=ARRAY,
-    hold=ARRAY,
+    firmness=stored_as("hold", ARRAY),
     retired=ARRAY,
-    chain=ARRAY,
+    ancestors=stored_as("chain", ARRAY),
     recent=RECENT,
     strays=GLITCHES,
 )
@@ -159,5 +159,5 @@ RUN = record(
     typicality=ARRAY,
     witnesses=optional(WITNESSES),
     traced=LINEAGE,
-    lesson=optional(LESSON),
+    lesson=optional(SUPERVISION),
 )

@@ -13,7 +13,7 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.families.lineage import trace
 from glitchclust.families.parts import UNTRACED, identity_of, parts_table
 from glitchclust.families.space import learn_space
-from glitchclust.runs.stored import lesson_schema, lineage_schema, witness_schema
+from glitchclust.runs.stored import lineage_schema, supervision_schema, witness_schema
 from glitchclust.runs.stored.forms import KEYS, TABLE, keys_of
 from glitchclust.runs.stored.nodes import Node
 from glitchclust.runs.stored.schema import FORMAT_VERSION, GLITCHES, SPACE
@@ -121,7 +121,7 @@ def _lineage_from_1(file: Node) -> dict[str, Any]:
 
 def _from_2(file: Node) -> None:
     file["spectra"] = vars(concatenate_spectra([]))
-    for part in lesson_schema, lineage_schema, witness_schema:
+    for part in supervision_schema, lineage_schema, witness_schema:
         part.upgrade_from_2(file)
     rate = file["glitches"]["sample_rate"]
     file["inherited"]["strays"] = lambda: GLITCHES.stored(concatenate_glitches([], int(rate)))

@@ -30,22 +30,22 @@ _NO_CLASS = {"no_glitch": NOISE, "none_of_the_above": UNKNOWN}  # what Gravity S
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Supervision:
     """Examples always apply to the families as they were found, so their order is free, and any can be withdrawn."""
 
     examples: pd.DataFrame  # see COLUMNS
     found: np.ndarray  # (glitches,) the cluster of each before the examples
     found_probability: np.ndarray  # (glitches,) its probability then
     references_found: np.ndarray  # (references,) the family of each in the inherited catalogue, before the examples
-    references_hold: np.ndarray  # (references,) their `Catalog.hold` then
-    hold: np.ndarray  # (glitches,) the `Catalog.hold` that each is to have in the next run
+    references_firmness: np.ndarray  # (references,) their `Catalog.firmness` then
+    firmness: np.ndarray  # (glitches,) the `Catalog.firmness` that each is to have in the next run
 
     @property
     def in_force(self) -> pd.DataFrame:
         """The examples that give a glitch a cluster."""
         return self.examples[(self.examples["row"] != UNMATCHED) & ~_names_nothing(self.examples)]
 
-    def extended(self, examples: pd.DataFrame) -> "Lesson":
+    def extended(self, examples: pd.DataFrame) -> "Supervision":
         """A glitch's latest label stands, but a machine's never replaces a person's. A typed `unknown` withdraws it."""
         withdrawing = examples["confidence"].isna() & _names_nothing(examples)
         withdrawing &= examples["row"].isin(self.in_force["row"])
@@ -55,11 +55,11 @@ class Lesson:
         both = both[~both.duplicated("row", keep="last") | (both["row"] == UNMATCHED)]
         return replace(self, examples=both.sort_values("gps_time", kind="stable", ignore_index=True))
 
-    def withdrawn(self, rows: Collection[int]) -> "Lesson":
+    def withdrawn(self, rows: Collection[int]) -> "Supervision":
         """Without the examples of these glitches."""
         return replace(self, examples=self.examples[~self.examples["row"].isin(rows)].reset_index(drop=True))
 
-    def renamed(self, names: dict[str, str]) -> "Lesson":
+    def renamed(self, names: dict[str, str]) -> "Supervision":
         return replace(
             self,
             examples=self.examples.assign(label=pd.array(renamed(self.examples["label"], names), str)),
@@ -67,7 +67,7 @@ class Lesson:
             references_found=renamed(self.references_found, names),
         )
 
-    def divided(self, name: str, before: Clustering, after: Clustering) -> "Lesson":
+    def divided(self, name: str, before: Clustering, after: Clustering) -> "Supervision":
         """With a family's new pieces as if they had been found so. Its examples go with their glitches."""
         moved = (self.examples["label"] == name) & self.examples["row"].isin(np.flatnonzero(before.cluster == name))
         labels = self.examples["label"].mask(moved, after.cluster[self.examples["row"]])
@@ -79,7 +79,7 @@ class Lesson:
             references_found=np.where(was_reference, after.inherited.reference_names, self.references_found),
         )
 
-    def without(self, names: Collection[str], cluster: np.ndarray, inherited: Catalog) -> "Lesson":
+    def without(self, names: Collection[str], cluster: np.ndarray, inherited: Catalog) -> "Supervision":
         """With these families of a run, and their examples, forgotten."""
         kept = ~pd.Series(inherited.reference_names).isin(names)
         return replace(
@@ -87,18 +87,18 @@ class Lesson:
             examples=self.examples[~self.examples["label"].isin(names)].reset_index(drop=True),
             found=np.where(pd.Series(cluster).isin(names), UNKNOWN, self.found),
             references_found=self.references_found[kept],
-            references_hold=self.references_hold[kept],
+            references_firmness=self.references_firmness[kept],
         )
 
 
-def blank_lesson(clustering: Clustering) -> Lesson:
-    return Lesson(
+def blank_supervision(clustering: Clustering) -> Supervision:
+    return Supervision(
         examples=_no_examples(),
         found=clustering.cluster,
         found_probability=clustering.probability,
         references_found=clustering.inherited.reference_names,
-        references_hold=clustering.inherited.hold,
-        hold=np.full(len(clustering.cluster), PASSING),
+        references_firmness=clustering.inherited.firmness,
+        firmness=np.full(len(clustering.cluster), PASSING),
     )
 
 
@@ -128,8 +128,10 @@ def read_examples(source: Any, detector: str) -> pd.DataFrame:
     return table.assign(label=label.astype(str)).drop_duplicates(ignore_index=True)
 
 
-def outcomes(lesson: Lesson | None, cluster: np.ndarray, probability: np.ndarray, times: np.ndarray) -> pd.DataFrame:
-    table = lesson.examples if lesson else _no_examples()
+def outcomes(
+    supervision: Supervision | None, cluster: np.ndarray, probability: np.ndarray, times: np.ndarray
+) -> pd.DataFrame:
+    table = supervision.examples if supervision else _no_examples()
     row = table["row"].to_numpy()
     own_cluster = np.r_[cluster, [""]].astype(object)[row]
     outcome = np.select(
@@ -151,7 +153,7 @@ def summary(examples: pd.DataFrame) -> str:
     return f"Examples: {counts or 'none'}. taught.csv lists them."
 
 
-def count_changes(before: Lesson | None, after: Lesson | None) -> dict[str, int]:
+def count_changes(before: Supervision | None, after: Supervision | None) -> dict[str, int]:
     """How many examples an edit left `new`, `changed` and `withdrawn`. Renaming their family changes none."""
     old = _given_labels(before)
     new = _given_labels(after)
@@ -162,8 +164,8 @@ def count_changes(before: Lesson | None, after: Lesson | None) -> dict[str, int]
     }
 
 
-def _given_labels(lesson: Lesson | None) -> dict[int, str]:
-    table = lesson.in_force if lesson else _no_examples()
+def _given_labels(supervision: Supervision | None) -> dict[int, str]:
+    table = supervision.in_force if supervision else _no_examples()
     return dict(zip(table["row"], table["given_label"], strict=True))
 
 

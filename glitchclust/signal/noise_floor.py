@@ -1,4 +1,4 @@
-"""The noise in the lulls between glitches that are so frequent, or so lasting, that no periodogram is free of them."""
+"""The noise between glitches that are so frequent, or so lasting, that no periodogram is free of them."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,17 +19,19 @@ class Plane(NamedTuple):
 PLANES = Plane(16, 1, 257), Plane(64, 4, 1025), Plane(256, 16, 2**14 + 1)
 
 _FIRST_ROW = 2  # lower ones would blur the seismic wall
-_START = 0.1  # quantile from which the level climbs to that of the lulls
+_START = 0.1  # quantile from which the level climbs to that of the quiet spells
 _CLIP = 3.0
 _CLIPPED_MEAN = 1 - _CLIP / np.expm1(_CLIP)
 _FAINT = 0.1  # the power below which about this share of the tiles of steady noise lie
 _SIGMAS = 5.0
-_DEEP = 0.5  # a shallower lull is left to the noise
+_DEEP = 0.5  # a shallower quiet spell is left to the noise
 _ROUNDS = 3
 
 
-def noise_in_lulls(noise: np.ndarray, floor: np.ndarray, probes: list[np.ndarray], lowest_bin: float) -> np.ndarray:
-    """(S17): `noise` (bins,), lowered wherever tiles whitened by it have lulls that steady noise would not have.
+def noise_between_glitches(
+    noise: np.ndarray, floor: np.ndarray, probes: list[np.ndarray], lowest_bin: float
+) -> np.ndarray:
+    """(S17): `noise` (bins,), lowered wherever tiles whitened by it have quiet spells that steady noise lacks.
 
     `floor` is its continuum. `probes` are the complex spectra (segments, bins) for each of PLANES.
     """
@@ -46,29 +48,29 @@ def noise_in_lulls(noise: np.ndarray, floor: np.ndarray, probes: list[np.ndarray
             power = _tile_power(spectra, floor[part], plane.width) / _row_means(noise[part] / floor[part], plane.width)
         else:
             power = _tile_power(spectra, noise[part], plane.width)
-        busy = _have_lulls(power)
+        busy = _have_quiet_spells(power)
         if busy.any():
             lines = np.maximum(noise - floor, 0)[part] * (not narrowest)
             noise[part] = np.minimum(noise[part], _refitted(spectra, noise[part] - lines, lines, busy, plane.width))
     return noise
 
 
-def _have_lulls(power: np.ndarray) -> np.ndarray:
+def _have_quiet_spells(power: np.ndarray) -> np.ndarray:
     """Whether each row of tiles (segments, rows, times) is faint more often than steady noise can be."""
     share = (power < _FAINT).sum(axis=0, dtype=np.uint16).sum(axis=1) / power[:, 0].size
     busy = share > _FAINT + _SIGMAS * np.sqrt(_FAINT / power[:, 0].size)
-    return busy & (_lull_levels(power) < _DEEP) if busy.any() else busy  # counting is quick, and mostly enough
+    return busy & (_quiet_levels(power) < _DEEP) if busy.any() else busy  # counting is quick, and mostly enough
 
 
 def _refitted(spectra: np.ndarray, floor: np.ndarray, lines: np.ndarray, busy: np.ndarray, width: int) -> np.ndarray:
-    """The noise (bins,), with a smooth continuum that fits the lulls in and beside the `busy` rows."""
+    """The noise (bins,), with a smooth continuum that fits the quiet spells in and beside the `busy` rows."""
     bins, centres = np.arange(len(floor)), width // 2 * np.arange(1, len(busy) + 1)
     weight = np.interp(bins, centres, np.convolve(busy, np.ones(5))[2:-2] > 0)
     log_floor, taper = np.log(floor), hann(width)[1:] / (width / 2)
     for _ in range(_ROUNDS):
         padded = np.pad(log_floor, width // 2 - 1, mode="reflect", reflect_type="odd")
         log_floor += weight * (np.convolve(padded, taper, "valid") - log_floor)
-        levels = _lull_levels(_tile_power(spectra, np.exp(log_floor) + lines, width))
+        levels = _quiet_levels(_tile_power(spectra, np.exp(log_floor) + lines, width))
         log_floor += weight * np.interp(bins, centres, np.log(levels))
     return np.exp(log_floor) + lines
 
@@ -92,7 +94,7 @@ def _row_means(values: np.ndarray, width: int) -> np.ndarray:
     return np.correlate(values, weights / weights.sum())[:: width // 2, None].astype(np.float32)
 
 
-def _lull_levels(power: np.ndarray) -> np.ndarray:
+def _quiet_levels(power: np.ndarray) -> np.ndarray:
     """The mean power (rows,) of the tiles (segments, rows, times) that hold no glitch."""
     power = np.sort(power.swapaxes(0, 1).reshape(power.shape[1], -1), axis=1)
     totals, each = np.cumsum(power, axis=1), np.arange(len(power))

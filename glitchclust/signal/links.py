@@ -10,7 +10,7 @@ def pairs(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return owners, np.arange(len(owners)) + (first - np.cumsum(counts) + counts)[owners]
 
 
-def chains(count: int, early: np.ndarray, late: np.ndarray) -> np.ndarray:
+def connected_groups(count: int, early: np.ndarray, late: np.ndarray) -> np.ndarray:
     """For each of `count` things, the first of all that the links from `early` to `late` connect it with."""
     head = np.arange(count)
     while (head[early] != head[late]).any():

@@ -1,4 +1,4 @@
-"""Independent pieces of work: read a stretch of strain or a batch of snippets, whiten it, and measure its glitches."""
+"""Independent task: read a stretch of strain or a batch of snippets, whiten it, and measure its glitches."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -24,9 +24,9 @@ from glitchclust.signal.survey import STEP_CAUSE
 from glitchclust.signal.trains import whole_trains
 from glitchclust.waveform.measure import MEASURES, Glitches
 
-# A piece reads a minute more than its stretch, so shorter ones waste work, and longer ones leave cores idle.
+# A task reads a minute more than its stretch, so shorter ones waste work, and longer ones leave cores idle.
 LONGEST_STRETCH = 512.0
-_MOST_TRIGGERS = 512  # in one piece
+_MOST_TRIGGERS = 512  # in one task
 _BATCH_SAMPLES = 2**20
 _REFERENCE_SAMPLES = 2**21
 _NEIGHBOURHOOD = 2.0  # seconds within which another trigger may share a window
@@ -44,7 +44,7 @@ class Extracted:
 
 
 @dataclass(frozen=True)
-class TriggerPiece:
+class TriggerTask:
     source: StrainSource
     triggers: np.ndarray  # (n, 3) time, and seconds to the triggers before and after
     config: SignalConfig
@@ -63,7 +63,7 @@ class TriggerPiece:
 
 
 @dataclass(frozen=True)
-class SearchPiece:
+class SearchTask:
     source: StrainSource
     segments: np.ndarray  # (n, 2) to search
     config: SignalConfig
@@ -84,7 +84,7 @@ class SearchPiece:
 
 
 @dataclass(frozen=True)
-class SnippetPiece:
+class SnippetTask:
     source: SnippetSource
     rows: np.ndarray
     reference: Reference
@@ -124,7 +124,7 @@ class SnippetPiece:
         return Windows(np.arange(len(rows)), centres, white, parts[0].band, {})
 
 
-Piece = TriggerPiece | SearchPiece | SnippetPiece
+Task = TriggerTask | SearchTask | SnippetTask
 
 
 def _from_strain(series: Stretch, noise: Noise, triggers: np.ndarray, dead: np.ndarray) -> Extracted:
@@ -170,39 +170,39 @@ def with_neighbours(times: np.ndarray) -> np.ndarray:
     return np.column_stack([times, gaps[:-1], gaps[1:]])
 
 
-def search_pieces(source: StrainSource, segments: np.ndarray, config: SignalConfig) -> Iterator[SearchPiece]:
-    """Pieces that search these sorted, disjoint segments (n, 2), in order."""
+def search_tasks(source: StrainSource, segments: np.ndarray, config: SignalConfig) -> Iterator[SearchTask]:
+    """Tasks that search these sorted, disjoint segments (n, 2), in order."""
     starts, ends = segments.T.copy()
     for first, last in intervals.coalesce(segments, 2 * PADDING).tolist():
-        # Cuts lie in the middle of a block, so that no piece needs a further block to look past its ends.
+        # Cuts lie in the middle of a block, so that no task needs a further block to look past its ends.
         grid = np.arange(first // LONGEST_STRETCH, last // LONGEST_STRETCH + 1) * LONGEST_STRETCH + BLOCK_SECONDS / 2
         edges = [first, *grid[(grid > first) & (grid < last)].tolist(), last]
         for start, end in pairwise(edges):
             own = segments[np.searchsorted(ends, start, "right") : np.searchsorted(starts, end)].clip(start, end)
             if len(own):
-                yield SearchPiece(source.within(start - PADDING, end + PADDING), own, config)
+                yield SearchTask(source.within(start - PADDING, end + PADDING), own, config)
 
 
-def trigger_pieces(source: StrainSource, triggers: np.ndarray, config: SignalConfig) -> Iterator[TriggerPiece]:
-    """Pieces that cover triggers (n, 3), in order, and read no more strain than they need."""
+def trigger_tasks(source: StrainSource, triggers: np.ndarray, config: SignalConfig) -> Iterator[TriggerTask]:
+    """Tasks that cover triggers (n, 3), in order, and read no more strain than they need."""
     times = triggers[:, 0].copy()
     breaks, first = np.r_[np.flatnonzero(np.diff(times) > 2 * PADDING) + 1, len(times)], 0
     while first < len(times):
         full = np.searchsorted(times, (times[first] // LONGEST_STRETCH + 1) * LONGEST_STRETCH)
         stop = min(breaks[np.searchsorted(breaks, first, side="right")], full, first + _MOST_TRIGGERS)
-        yield TriggerPiece(
+        yield TriggerTask(
             source.within(times[first] - PADDING, times[stop - 1] + PADDING), triggers[first:stop], config
         )
         first = stop
 
 
-def snippet_pieces(source: SnippetSource, wanted: np.ndarray, config: SignalConfig) -> Iterator[SnippetPiece]:
-    """Pieces that cover the snippets that are `wanted` (count,), in order."""
+def snippet_tasks(source: SnippetSource, wanted: np.ndarray, config: SignalConfig) -> Iterator[SnippetTask]:
+    """Tasks that cover the snippets that are `wanted` (count,), in order."""
     by_time = np.argsort(source.gps_times, kind="stable")
     some = by_time[:: -(-source.count // max(_REFERENCE_SAMPLES // source.length, 8))]
     reference = reference_spectrum(source.read(some), source.sample_rate, source.whitened, config)
     most = min(max(_BATCH_SAMPLES // source.length, 1), _MOST_TRIGGERS)
-    batch = ceil(source.count / ceil(source.count / most))  # alike in size, so that a few pieces end together
+    batch = ceil(source.count / ceil(source.count / most))  # alike in size, so that a few tasks end together
     for first in range(0, source.count, batch):
         if len(rows := np.flatnonzero(wanted[first : first + batch])):
-            yield SnippetPiece(source.part(first, first + batch), rows, reference, config)
+            yield SnippetTask(source.part(first, first + batch), rows, reference, config)

@@ -31,12 +31,12 @@ def test_sustained_scattering_keeps_its_snr():
 
 
 @pytest.mark.parametrize("seconds", [8, 32, 256])
-def test_steady_noise_has_no_lulls(seconds, monkeypatch):
+def test_steady_noise_has_no_quiet_spells(seconds, monkeypatch):
     t = np.arange(seconds * 2048) / 2048
     series = coloured(white(seconds, rate=2048) + 5 * np.sin(2 * np.pi * 60 * t + 3 * np.sin(t / 9)), 2048)
     times = GPS + np.arange(4, seconds, 16)
     windows = windows_at(series, times, SETTINGS).samples
-    monkeypatch.setattr(blocks, "noise_in_lulls", lambda noise, *_: noise)
+    monkeypatch.setattr(blocks, "noise_between_glitches", lambda noise, *_: noise)
     assert (windows == windows_at(series, times, SETTINGS).samples).all()
 
 
