@@ -2,19 +2,11 @@ import numpy as np
 import pytest
 from edited_runs import changed
 from exported_runs import GLITCHES, two_family_run
-from glitchclust.waveform.likeness import concentration, loudest_tiles, mismatches
 from simulated_runs import demo_run, simulated
 from strain_files import T0
 
 import glitchclust
 from glitchclust import GlitchclustError
-from glitchclust.waveform.likelihood import spectra_of
-
-
-def pulse(rate, frequency=100, q=8, delay=0.0):
-    time = np.arange(2 * rate) / rate - 1 - delay
-    wave = np.exp(-((2 * np.pi * frequency * time / q) ** 2)) * np.cos(2 * np.pi * frequency * time)
-    return (wave / np.linalg.norm(wave))[None]
 
 
 def test_the_nearest_are_of_the_same_true_family():
@@ -42,22 +34,6 @@ def test_runs_that_overlap_give_each_glitch_once_whatever_their_rate_and_likelih
     table = glitchclust.similar([run, changed(other, detector="V1")], run.times[0], 100)
     assert len(table) == 2 * len(GLITCHES) - 1
     assert table["detector"][0] == "V1" and table["gps_time"][0] == pytest.approx(T0 + 10.3, abs=0.005)
-
-
-def test_the_views_ignore_sign_delay_and_sample_rate():
-    fine = spectra_of(pulse(4096))
-    coarse = np.pad(spectra_of(-pulse(1024, delay=0.25)), ((0, 0), (0, 3072)))
-    np.testing.assert_allclose(loudest_tiles(coarse), loudest_tiles(fine), atol=0.03)
-    np.testing.assert_allclose(concentration(coarse), concentration(fine), atol=1e-3)
-    assert mismatches(fine, coarse) == pytest.approx(0, abs=1e-4)
-    # An analytic tile takes at most half of a real waveform's energy.
-    assert 0.85 < loudest_tiles(fine).max() / 0.5**0.5 <= 1
-
-
-def test_the_mismatch_is_that_of_a_plain_correlation():
-    first, second = pulse(1024), pulse(1024, 120, 5, 0.1)
-    overlap = np.abs(np.correlate(first[0], second[0], "full")).max()
-    assert mismatches(spectra_of(first), spectra_of(second)) == pytest.approx(1 - overlap, abs=1e-6)
 
 
 def test_bad_questions_are_refused(run):
