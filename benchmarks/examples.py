@@ -1,4 +1,4 @@
-"""How well a few examples teach: python benchmarks/examples.py [SEED ...]. docs/examples.md has the figures."""
+"""How well a few examples teach: python benchmarks/examples.py [SEED ...]. docs/benchmarks.md has the figures."""
 
 import subprocess
 import sys

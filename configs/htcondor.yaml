@@ -1,4 +1,4 @@
-# Read and measure the strain in HTCondor jobs; see docs/cluster.md. Give the input as an option.
+# Read and measure the strain in HTCondor jobs; see docs/running.md. Give the input as an option.
 batch:
   system: htcondor
   jobs: 20

@@ -3,7 +3,7 @@
     python nightly.py SERVICE_DIR
 
 It reads SERVICE_DIR/data/DAY/ and any SERVICE_DIR/settings.yaml, and writes SERVICE_DIR/runs/DAY and
-SERVICE_DIR/history. It prints nothing if there is no news. docs/history.md has the recipe.
+SERVICE_DIR/history. It prints nothing if there is no news. docs/recipes.md has the recipe.
 """
 
 import argparse

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from glitchclust.subtraction.command import subtract
     from glitchclust.witnesses.command import witness
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that `glitchclust --help` answers at once.
 _HOMES = {

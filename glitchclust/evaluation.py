@@ -26,7 +26,7 @@ MAX_LABELS = 1000
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The columns of its tables are listed in docs/exports.md."""
+    """The columns of its tables are listed in docs/families.md."""
 
     column: str  # from which the labels came
     scores: dict[str, float]

@@ -1,4 +1,4 @@
-"""How many families are still to come. The method is in docs/forecast.md."""
+"""How many families are still to come. The method is in docs/partitions.md."""
 
 from dataclasses import dataclass
 

@@ -1,25 +1,47 @@
 import inspect
 import re
+import shlex
 from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 
 import click
+import matplotlib.pyplot as plt
+import pandas as pd
 import pytest
+import yaml
+from click.testing import CliRunner
 
 import glitchclust
+from glitchclust import partitions
 from glitchclust.cli import main
+from glitchclust.config.parsing import make_config
+from glitchclust.simulate import SETS, STANDARD
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+SOURCES = [path for folder in ("glitchclust", "benchmarks", "configs") for path in (ROOT / folder).rglob("*.py")]
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
 
 
 def prose(page):
-    return re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+    return re.sub(r"(?ms)^```.*?^```", "", text_of(page))
 
 
 def code_in(page):
-    return re.findall(r"`([^`]+)`", prose(ROOT / page))
+    return re.findall(r"`([^`]+)`", prose(page))
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text_of(page))
+
+
+def commands_in(block):
+    lines = [shlex.split(line, comments=True) for line in block.splitlines() if line.startswith("glitchclust ")]
+    return [words[1:] for words in lines]
 
 
 def anchors(page):
@@ -76,6 +98,13 @@ def test_the_reference_has_the_estimators_methods(estimator):
     assert missing_from_reference(methods) == []
 
 
+@pytest.mark.parametrize(
+    ("page", "names"), [("partitions", partitions.__all__), ("families", STANDARD), ("api", SETS)], ids=range(3)
+)
+def test_the_laws_classes_and_sets_are_named(page, names):
+    assert set(names) <= {code.partition("(")[0] for code in code_in(f"docs/{page}.md")}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_resolve(page):
     broken = []
@@ -87,15 +116,75 @@ def test_links_resolve(page):
     assert broken == []
 
 
+def cited(pattern):
+    return {found for path in SOURCES for found in re.findall(pattern, text_of(path))}
+
+
+def test_the_pages_that_the_source_cites_exist():
+    assert {page for page in cited(r"docs/[\w-]+\.md") if not (ROOT / page).exists()} == set()
+
+
+def test_the_equations_that_the_source_cites_exist():
+    maths = "".join(text_of(f"docs/{page}.md") for page in ("model", "signal", "partitions"))
+    numbered = re.findall(r"(?m)(?:\\tag\{|  \()([A-Z]\d+)(?:\}|\)$)", maths)
+    citations = cited(r"\(([WFMGRNSP]\d+(?:(?:, | to )[A-Z]\d+)*)\)")
+    assert len(numbered) == len(set(numbered))
+    assert set(re.findall(r"[A-Z]\d+", " ".join(citations))) - set(numbered) == set()
+
+
 def options_of(command):
     options = [one for one in command.params if isinstance(one, click.Option)]
     return {flag for one in options for flag in (*one.opts, *one.secondary_opts) if flag.startswith("--")}
 
 
 def test_each_command_is_listed_with_its_options():
-    commands, _, settings = prose(ROOT / "docs/commands.md").partition("## Settings as options")
-    rows = dict(re.findall(r"(?m)^\| `(\w+)(.*)", commands))
-    rows["run"] = rows["classify"] = rows["run"] + settings
-    listed = {name: set(re.findall(r"`(--[\w-]+)`", row)) for name, row in rows.items()}
+    page = prose("docs/running.md")
+    in_place = re.findall(r"`(\w+)`", re.search(r"All but (.*) also take", page)[1])
+    listed = {}
+    for commands, options in re.findall(r"(?m)^\| (\[?`.*?) \|(.*)", page):
+        for name in re.findall(r"`(\w+)", commands):
+            writing = [] if name in in_place else ["--out", "--overwrite"]
+            listed[name] = {*re.findall(r"`(--[\w-]+)`", options), *writing}
     assert listed == {name: options_of(command) for name, command in main.commands.items()}
-    assert options_of(main) <= set(code_in("docs/commands.md"))
+    assert options_of(main) <= set(code_in("docs/running.md"))
+
+
+def test_the_examples_of_commands_and_settings_are_understood():
+    for name, *arguments in commands_in("\n".join(block for page in PAGES for block in blocks(page, "sh"))):
+        main.commands[name].make_context(name, arguments)
+    for block in blocks("docs/running.md", "yaml"):
+        assert make_config(**yaml.safe_load(block)) != make_config()
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for block in blocks("docs/api.md", "python") + blocks("docs/partitions.md", "python"):
+        exec(block, {})
+    plt.close("all")
+    assert "blip" in glitchclust.load("first").prototypes
+    assert Path("F1.pdf").stat().st_size > 0
+
+
+def test_the_first_run_works_and_each_column_that_follows_from_it_is_described(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(arguments):
+        result = CliRunner().invoke(main, ["--quiet", *arguments])
+        assert result.exit_code == 0, result.output
+
+    for arguments in commands_in(blocks("docs/recipes.md", "sh")[0]):
+        run(arguments)
+    blips = pd.read_csv("monday/assignments.csv").query("cluster == 'Blip'")
+    assert len(blips) > 20
+    blips[["gps_time", "snr"]].assign(channel="H1:AUX").to_csv("aux.txt", index=False)
+    blips[["gps_time"]].head(1).assign(label="Blip").to_csv("examples.txt", index=False)
+    time = blips["gps_time"].iloc[0]
+    run(["label", "monday", "--examples", "examples.txt"])
+    run(["witness", "monday", "--aux", "aux.txt"])
+    run(["export", "monday", "--out", "exported"])
+    run(["history", "monday", "--out", "history"])
+    run(["show", "monday", "--time", str(time)])
+    run(["subtract", "monday", "--time", str(time), "--out", "cleaned"])
+    tables = [path for path in tmp_path.rglob("*.csv") if path.parent.name != "data"]
+    described = {code for page in ROOT.glob("docs/*.md") for code in code_in(page)}
+    assert {name for path in tables for name in (path.name, *pd.read_csv(path))} - described == set()

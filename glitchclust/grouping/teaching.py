@@ -1,4 +1,4 @@
-"""Let examples name, merge and divide families. docs/examples.md describes the steps."""
+"""Let examples name, merge and divide families. docs/model.md describes the steps."""
 
 from dataclasses import dataclass
 

@@ -165,7 +165,7 @@ class Run:
 
     @property
     def examples(self) -> pd.DataFrame:
-        """A row for each example that was given, with what became of it. docs/examples.md lists the columns."""
+        """A row for each example that was given, with what became of it. docs/families.md lists the columns."""
         return outcomes(self.lesson, self.cluster, self.probability, self.glitches["gps_time"])
 
     def nearest_parts(self, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ def similar(runs: Given, gps_time: float | str | dt.datetime, count: int = 10) -
     """The `count` glitches that are most like the one at a time, nearest first, without that glitch itself.
 
     `runs` is a run or a run folder, or several. The time is GPS seconds or UTC. The columns are `gps_time`, `cluster`,
-    `similarity` (from 0 to 1) and those listed in docs/show.md.
+    `similarity` (from 0 to 1) and those listed in docs/candidates.md.
     """
     time, count, loaded = to_gps(gps_time), checked_count(count), load_runs(runs)
     if not len(line := meant_by(loaded, time).head(1)):

@@ -37,7 +37,7 @@ class Signal:
 
 @dataclass(frozen=True, repr=False)
 class Shown:
-    """The attributes are described in docs/show.md."""
+    """The attributes are described in docs/candidates.md."""
 
     time: float  # as asked for
     gps_time: float

@@ -1,4 +1,4 @@
-"""Run with -s to print the coverage table of docs/forecast.md."""
+"""Run with -s to print the coverage table."""
 
 import numpy as np
 import pytest
