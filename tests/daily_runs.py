@@ -9,7 +9,7 @@ from bursty_times import DAY, START
 from edited_runs import changed
 
 import glitchclust
-from glitchclust.families.catalog import empty_catalog
+from glitchclust.families.catalog import NOT_ADOPTED, empty_catalog
 from glitchclust.runs.store import write_run
 from glitchclust.signal.spectra import NoiseSpectra
 
@@ -64,6 +64,8 @@ def day(number, earlier, members, shapes=None, hours=24, pitch=None, noise=None)
         **{name: getattr(run, name)[rows] for name in ("probability", "component", "delay", "typicality")},
         glitches=glitches,
         cluster=cluster,
+        is_stray=np.zeros(len(rows), bool),
+        adoptions=np.full(len(inherited.strays), NOT_ADOPTED),
         assignments=assignments.assign(
             gps_time=times, cluster=pd.array(cluster, str), episode=np.arange(len(rows)) // 2
         ),

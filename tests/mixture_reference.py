@@ -1,18 +1,22 @@
 """Tiny mixtures worked out from the definitions, for the sampler's tests."""
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from scipy import special, stats
 
+from glitchclust.base.neighbours import nearest_others
 from glitchclust.mixture.likelihoods import KnownVariance, NormalInverseWishart
 from glitchclust.mixture.points import Points
+from glitchclust.mixture.tables import encode
 
 LIKELIHOODS = {
     "families": NormalInverseWishart(np.array([0.3, -0.2]), 0.4, 4.5, np.array([[2.0, 0.6], [0.6, 1.4]])),
     "templates": KnownVariance(np.array([0.3, -0.2]), np.array([3.0, 0.7])),
 }
+RAISED = replace(LIKELIHOODS["families"], log_gain=0.8)
 ATOM_MEANS = np.array([[0.0, 0.0], [1.5, 0.5], [-1.0, 1.0]])
 WEIGHTS = np.array([0.4, 1.0, 3.0, 1.7])
 
@@ -29,11 +33,15 @@ def tiny_data(atoms):
     return data
 
 
+def encoded_with_neighbours(data, likelihood, count=1):
+    return encode(data, likelihood, nearest_others(data.coordinates, count)[0])
+
+
 def log_marginal(likelihood, points, weights):
     """Log density of points that share one component: a matrix t, or a Gaussian along each axis."""
     centred, (n, d) = points - likelihood.mean, points.shape
     if isinstance(likelihood, KnownVariance):
-        return sum(
+        return likelihood.log_gain + sum(
             stats.multivariate_normal(cov=np.diag(1 / weights) + variance).logpdf(axis)
             for axis, variance in zip(centred.T, likelihood.prior_variance, strict=True)
         )
@@ -41,7 +49,7 @@ def log_marginal(likelihood, points, weights):
     scatter = likelihood.scale + centred.T @ np.linalg.solve(between, centred)
     gammas = special.multigammaln((dof + n) / 2, d) - special.multigammaln(dof / 2, d)
     log_dets = [np.linalg.slogdet(matrix)[1] for matrix in (likelihood.scale, scatter, between)]
-    return gammas - n * d / 2 * np.log(np.pi) + np.dot([dof, -dof - n, -d], log_dets) / 2
+    return likelihood.log_gain + gammas - n * d / 2 * np.log(np.pi) + np.dot([dof, -dof - n, -d], log_dets) / 2
 
 
 def partitions(n):

@@ -97,3 +97,33 @@ def test_snippets_take_labels_and_the_model_pickles():
     model = pickle.loads(pickle.dumps(GlitchClusterer(4096, sampler=QUICK["sampler"]).fit(samples, y)))
     for labels in model.labels_, model.predict(samples):
         assert np.mean((labels == truth)[truth != "noise"]) > 0.95
+
+
+def three_blobs(count=300, seed=0):
+    truth = np.arange(count) % 3
+    return 11 * np.eye(3)[truth] / np.sqrt(2) + np.random.default_rng(seed).standard_normal((count, 3)), truth
+
+
+SPOILT = {
+    "as they are": lambda features, rng: features,
+    "a wild row": lambda features, rng: np.r_[np.full((1, 3), 1e6), features[1:]],
+    "a wild value": lambda features, rng: np.r_[[[0, -1e12, 0]], features[1:]],
+    "rounded": lambda features, rng: features.round(),
+    "coarsely rounded": lambda features, rng: 2 * (features / 2).round(),
+    "one column rounded": lambda features, rng: np.c_[features[:, :1].round(), features[:, 1:]],
+    "five times each": lambda features, rng: np.tile(features, (5, 1)),
+    "rounded and five times each": lambda features, rng: np.tile(features.round(), (5, 1)),
+    "a constant column": lambda features, rng: np.c_[features, np.ones(len(features))],
+    "a column twice": lambda features, rng: np.c_[features, features[:, 0]],
+    "10 columns of noise": lambda features, rng: np.c_[features, rng.standard_normal((len(features), 10))],
+    "97 columns of noise": lambda features, rng: np.c_[features, rng.standard_normal((len(features), 97))],
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILT)
+def test_three_blobs_far_apart_are_three_clusters(spoil):
+    features, truth = three_blobs()
+    features = SPOILT[spoil](features, np.random.default_rng(1))
+    model = FeatureClusterer(workers=1).fit(features)
+    assert scores(np.resize(truth, len(features)), model.labels_)["misplaced"] <= 0.01
+    assert np.mean(model.predict(features) == model.labels_) >= 0.98

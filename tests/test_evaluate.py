@@ -140,3 +140,13 @@ def test_a_repeated_row_is_left_out(run):
     pairs = list(zip(T0 + np.array(TIMES), NAMES, strict=True))
     counts = evaluate(run, pairs + pairs[:2]).counts
     assert (counts["matched"], counts["rows_unmatched"], counts["rows_left_out"]) == (len(pairs), 0, 2)
+
+
+def test_what_glitches_look_like_is_scored_by_name_however_it_is_spelt(run, tmp_path):
+    labels = ["Koi_Fish", "koi fish", "Blip", "Blip", "None_of_the_Above", "None_of_the_Above", "my own"]
+    looks_like = ["Koi_Fish", "Koi_Fish", "Blip", "", "", "Tomte", "Tomte"]
+    run = replace(run, assignments=run.assignments.assign(looks_like=looks_like))
+    result = evaluate(run, write_labels(tmp_path, label=labels), tmp_path / "out")
+    assert pd.read_csv(tmp_path / "out/scores.csv")["names_wrong"][0] == pytest.approx(2 / 6, abs=1e-5)
+    named = {"Koi_Fish": 1, "koi fish": 1, "Blip": 0.5, "None_of_the_Above": 0.5, "my own": np.nan}
+    assert result.labels.set_index("label")["named"].to_dict() == pytest.approx(named, nan_ok=True)

@@ -19,9 +19,9 @@ def described(clusters: pd.DataFrame, assignments: pd.DataFrame) -> pd.DataFrame
         return clusters
     words = clusters["looks_like"].fillna("").mask(_like_nothing(clusters), NO_CLASS)
     if "looks_like" in assignments:
-        classes = assignments["looks_like"].groupby(assignments["cluster"])
+        classes = dict(iter(assignments["looks_like"].groupby(assignments["cluster"].to_numpy(object))))
         for row in clusters.index[_present(clusters) & ~_like_nothing(clusters)]:
-            words[row] = class_mix(classes.get_group(clusters["name"][row])) or words[row]
+            words[row] = class_mix(classes[clusters["name"][row]]) or words[row]
     return clusters.assign(looks_like=words)
 
 

@@ -1,87 +1,102 @@
+"""Valleys between groups, by the graph, and within one."""
+
 import numpy as np
 import pytest
-from clouds import cloud, pair
-from glitchclust.grouping.counting import deepest_valley
-from glitchclust.grouping.valleys import between, fisher_axis, within
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import binom
+from clouds import cloud, in_a_row, linked, pair
 
-from glitchclust.mixture.points import Points
-
-RESOLUTION, CROWDING = 0.1, 4.0
+from glitchclust.base.rows import rows_by_label
+from glitchclust.grouping.cutting import dips, valley_within
+from glitchclust.grouping.joining import FREE, join, roots
 
 
-def ladder(most):
-    counts = [1]
-    while counts[-1] < most:
-        counts.append(min(counts[-1] * 3 // 2 + 1, most))
-    return counts
+def halves(points, border):
+    beyond = points.coordinates[:, 0] > border
+    return np.flatnonzero(~beyond), np.flatnonzero(beyond)
 
 
-def naive_z(values):
-    """Every valley and rim on the same ladder of sizes, with the binomial likelihood ratio from scipy."""
-
-    def rim(outwards, inside, width):
-        ratios = [0]
-        for count in ladder(len(outwards)):
-            span, total = abs(outwards[count - 1] - outwards[0]) + RESOLUTION * (1 + CROWDING / count), count + inside
-            if count / span > inside / width:
-                ratios.append(
-                    binom.logpmf(count, total, count / total) - binom.logpmf(count, total, span / (span + width))
-                )
-        return max(ratios)
-
-    best = 0
-    for steps in [steps for steps in ladder(len(values)) if steps <= len(values) // 2]:
-        for first in range(0, len(values) - steps, max(1, steps // 3)):
-            if (width := values[first + steps] - values[first] - RESOLUTION) > 0:
-                sides = values[first::-1], values[first + steps :]
-                best = max(best, min(rim(side, steps - 1, width) for side in sides))
-    return np.sqrt(2 * best)
+@pytest.mark.parametrize("count", [60, 300, 2000])
+def test_no_valley_parts_the_halves_of_one_hill(count):
+    hills = [in_a_row(np.zeros(count), seed=seed) for seed in range(10)]
+    assert max(linked(hill).depth(*halves(hill, 0)) for hill in hills) < 1
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_the_search_for_a_valley_finds_what_a_naive_one_does(seed):
-    rng = np.random.default_rng(seed)
-    values = np.sort(rng.standard_normal(24) + seed * rng.integers(2, size=24))
-    assert deepest_valley(values[None], -np.inf, np.inf, RESOLUTION, CROWDING)[0] == pytest.approx(naive_z(values))
+def test_a_valley_deepens_with_the_distance_and_is_the_same_from_either_side():
+    depths = []
+    for distance in 0, 4, 6, 20:
+        points = pair(1000, distance)[0]
+        first, second = halves(points, distance / 2)
+        depths.append(linked(points).depth(first, second))
+        assert linked(points).depth(second, first) == pytest.approx(depths[-1], rel=0.05)
+    assert depths[0] < depths[1] < depths[2] <= depths[3]
+    assert depths[0] < 1 < depths[2]
 
 
-@given(st.integers(0, 1000))
-def test_the_axis_is_fishers_once_the_members_outweigh_the_ridge(seed):
-    rng = np.random.default_rng(seed)
-    root, step = np.eye(3) + 0.2 * rng.standard_normal((3, 3)), rng.normal(0, 3, 3)
-    first, second = rng.standard_normal((2, 2000, 3)) @ root
-    axis, exact = fisher_axis(first, second + step, np.full(3, 1e-3))[0], np.linalg.solve(root.T @ root, step)
-    assert axis @ exact > 0.97 * np.linalg.norm(axis) * np.linalg.norm(exact)
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_handful_stands_apart_only_if_it_is_far(count):
+    for place, is_apart in (2, False), (25, True):
+        graph = linked(in_a_row(np.r_[np.zeros(300), [place] * count]))
+        assert (graph.depth(np.arange(300), 300 + np.arange(count)) > 1) == is_apart
+
+
+def slices_of_hills(places, slices=3):
+    """The graph, the rows of each slice of each hill, and the hill of each slice."""
+    hill = np.arange(300 * len(places)) % len(places)
+    points = in_a_row(np.array(places)[hill])
+    piece = np.digitize(points.coordinates[:, 1], np.linspace(-1, 1, slices + 1)[1:-1])
+    return linked(points), list(rows_by_label(slices * hill + piece).values()), np.arange(len(places)).repeat(slices)
+
+
+def test_slices_join_into_their_hills_and_no_further():
+    graph, groups, hill = slices_of_hills([0, 7, 30])
+    steps = join(graph, groups, 1.0)
+    assert max(step.depth for step in steps) <= 1
+    whole = roots(len(groups), steps)
+    np.testing.assert_array_equal(whole[:, None] == whole, hill[:, None] == hill)
+
+
+def test_at_any_level_all_join_and_the_nearer_hills_first():
+    graph, groups, hill = slices_of_hills([0, 40, 60, 200])
+    steps = join(graph, groups, np.inf)
+    assert len(set(roots(len(groups), steps))) == 1
+    three = roots(len(groups), steps[:-2])
+    assert len(set(three[(hill == 1) | (hill == 2)])) == 1
+
+
+def test_groups_of_two_owners_never_join_and_keep_what_joins_them():
+    graph, groups, _ = slices_of_hills([0], slices=4)
+    whole = roots(4, join(graph, groups, np.inf, np.array([FREE, -2, -3, FREE])))
+    assert set(whole) == {1, 2}
 
 
 @pytest.mark.parametrize("count", [40, 300, 2000])
 def test_one_hill_is_seldom_cut(count):
-    depths = [within(cloud(np.zeros((count, 13)), seed), np.arange(count)).depth for seed in range(40)]
-    assert np.sum(np.array(depths) > 1) <= 2
+    hills = [cloud(np.zeros((count, 13)), seed).coordinates for seed in range(40)]
+    assert sum(valley_within(hill, hill).depth > 1 for hill in hills) <= 2
 
 
-def test_the_same_valley_counts_among_many_and_not_among_few():
-    for count, share in (3000, 1), (30, 0):
-        verdicts = [between(*pair(count, 3.8, seed)).depth > 1 for seed in range(20)]
-        assert np.mean(verdicts) == pytest.approx(share, abs=0.3)
+@pytest.mark.parametrize("oblique", [False, True])
+def test_the_border_within_a_group_is_at_its_valley(oblique):
+    points, first, _ = pair(1000, 7)
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0] if oblique else np.eye(6)
+    features = (points.coordinates * [1, 2, 1, 1, 1, 1]) @ turn
+    valley = valley_within(features, features)
+    assert valley.depth > 1
+    wrong = len(np.setxor1d(np.flatnonzero(valley.beyond(features)), first))
+    assert min(wrong, 1000 - wrong) <= 15
 
 
-@pytest.mark.parametrize("start", [1.5, 4.5])
-def test_the_border_is_at_the_valley_from_either_side(start):
-    points, first, _ = pair(1000, 6)
-    beyond = points.coordinates[:, 0] > start
-    valley = between(points, np.flatnonzero(~beyond), np.flatnonzero(beyond))
-    assert len(np.setxor1d(valley.sides(points, np.arange(1000))[0], first)) <= 15
+def test_a_ring_dips_along_every_axis_but_is_not_cut():
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 3000)
+    ring = cloud(np.c_[20 * np.cos(angle), 20 * np.sin(angle), np.zeros((3000, 2))]).coordinates
+    assert dips(ring[:, :2])[0].min() > 5
+    assert valley_within(ring, ring).depth < 1
 
 
-def test_precise_points_show_a_valley_that_faint_ones_fill():
-    side, is_faint = np.arange(1200) % 2 * 2.0 - 1, np.arange(1200) % 4 < 2
-    noise = np.where(is_faint, 0.8, 0.2)
-    coordinates = np.random.default_rng(0).standard_normal((1200, 4)) * noise[:, None]
-    coordinates[:, 0] += side * np.where(is_faint, 0.1, 0.5)
-    groups, none = (np.flatnonzero(side < 0), np.flatnonzero(side > 0)), np.zeros((1200, 0))
-    assert between(Points(coordinates, noise**-2, none), *groups).depth > 1
-    assert between(Points(coordinates, np.ones(1200), none), *groups).depth < 1
+def test_a_dip_is_counted_in_standard_deviations():
+    """Of the difference between the roots of two Poisson counts."""
+    rim, floor = 900, 400
+    values = np.r_[np.linspace(0, 1, rim), np.linspace(1, 2, floor), np.linspace(2, 3, rim)]
+    z, place = dips(np.c_[values, np.linspace(0, 3, len(values))])
+    assert 0.7 < z[0] / (np.sqrt(2) * (np.sqrt(rim) - np.sqrt(floor))) <= 1
+    assert 1 < place[0] < 2
+    assert z[1] < 0.5

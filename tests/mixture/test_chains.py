@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mixture_reference import LIKELIHOODS, blobs, log_marginal, tiny_data
+from mixture_reference import LIKELIHOODS, blobs, encoded_with_neighbours, log_marginal, tiny_data
 
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.config.sections import ModelConfig, SamplerConfig
@@ -12,7 +12,6 @@ from glitchclust.mixture.hyperparameters import draw_masses
 from glitchclust.mixture.likelihoods import KnownVariance, NormalInverseWishart
 from glitchclust.mixture.points import Points
 from glitchclust.mixture.state import start, sweep
-from glitchclust.mixture.tables import encode
 
 BRIEF = SamplerConfig(chains=2, sweeps=8, max_sweeps=8)
 PRIORS = ["pitman_yor", "mfm", "bic"]
@@ -82,7 +81,7 @@ def test_workers_do_not_change_the_result():
 
 
 def test_a_restart_is_identical():
-    encoded, model = encode(overlapping_data(), LIKELIHOODS["families"]), ModelConfig()
+    encoded, model = encoded_with_neighbours(overlapping_data(), LIKELIHOODS["families"]), ModelConfig()
     saved = sweep(start(encoded, model, np.random.default_rng(0)), encoded, model)
     first, second = (sweep(sweep(saved, encoded, model), encoded, model) for _ in range(2))
     np.testing.assert_equal(vars(first), vars(second))
@@ -94,9 +93,9 @@ def test_chains_that_disagree_sample_on_as_one_longer_run_would():
     posterior = run(overlapping_data(), settings=replace(BRIEF, max_sweeps=20), progress=sweeps.append)
     longer = run(overlapping_data(), settings=replace(BRIEF, sweeps=16))
     assert (posterior.convergence.converged, posterior.convergence.burn_in, sum(sweeps)) == (False, 8, 32)
-    assert "still disagree after 16 sweeps" in posterior.convergence.outcome
+    assert "differ after 16 sweeps" in posterior.convergence.outcome
     np.testing.assert_array_equal(posterior.labels, longer.labels)
-    np.testing.assert_array_equal(posterior.convergence.traces["components"][:, -1:], posterior.labels.max(axis=2) + 1)
+    np.testing.assert_array_equal(posterior.convergence.traces["components"][:, -1], posterior.labels[:, -1].max(1) + 1)
 
 
 def test_chains_that_agree_on_the_summary_stop():
@@ -110,7 +109,7 @@ def test_a_remote_group_is_exact_until_it_is_refused():
     points, weights, truth = blobs([30, 30], d=2, seed=0)
     near, far = (Points(points + offset * truth[:, None], weights, np.empty((60, 0))) for offset in (1e5, 1e7))
     likelihood, model = LIKELIHOODS["families"], ModelConfig()
-    encoded = encode(near, likelihood)
+    encoded = encoded_with_neighbours(near, likelihood)
     state = sweep(start(encoded, model, np.random.default_rng(0)), encoded, model)
     tables = [state.seats == t for t in range(len(state.dishes))]
     exact = sum(log_marginal(likelihood, near.coordinates[t], weights[t]) for t in tables)

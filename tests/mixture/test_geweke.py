@@ -4,12 +4,11 @@ from functools import cache
 
 import numpy as np
 import pytest
-from mixture_reference import ATOM_MEANS, LIKELIHOODS, WEIGHTS, with_atoms
+from mixture_reference import ATOM_MEANS, LIKELIHOODS, WEIGHTS, encoded_with_neighbours, with_atoms
 
 from glitchclust.config.sections import ModelConfig
 from glitchclust.mixture.likelihoods import KnownVariance
 from glitchclust.mixture.state import State, sweep
-from glitchclust.mixture.tables import encode
 from glitchclust.partitions import PitmanYor
 
 CHAINS, STEPS = 150, 8
@@ -65,7 +64,7 @@ def largest_z_score(name, atoms, move):
         state, rows = draw_state(atoms, rng), []
         for _ in range(STEPS):
             points = draw_points(state, LIKELIHOODS[name], rng)
-            state = move(state, encode(with_atoms(points, atoms), LIKELIHOODS[name]), ModelConfig())
+            state = move(state, encoded_with_neighbours(with_atoms(points, atoms), LIKELIHOODS[name]), ModelConfig())
             rows.append(statistics(state, points))
         means.append(np.mean(rows, axis=0))
     direct = joint_draws(name, atoms)

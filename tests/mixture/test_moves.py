@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from mixture_reference import (
     LIKELIHOODS,
+    RAISED,
     canonical,
+    encoded_with_neighbours,
     exact_posterior,
     goodness_of_fit,
     log_marginal,
@@ -23,7 +25,7 @@ from glitchclust.mixture.likelihoods import KnownVariance
 from glitchclust.mixture.points import Points
 from glitchclust.mixture.split_merge import split_merge
 from glitchclust.mixture.state import State, start, sweep
-from glitchclust.mixture.tables import encode, lay_tables
+from glitchclust.mixture.tables import lay_tables
 from glitchclust.partitions import MixtureOfFiniteMixtures, PitmanYor
 
 MOVES = {
@@ -37,15 +39,15 @@ MASSES = {0: np.ones(1), 2: np.array([0.5, 0.15, 0.35])}
 PRIOR = PitmanYor(concentration=0.7, discount=0.4)
 
 
-def after_move(move, name, atoms, prior=PRIOR, spoil=lambda encoded, rules: (encoded, rules)):
+def after_move(move, name, atoms, prior=PRIOR, spoil=lambda encoded, rules: (encoded, rules), neighbours=3):
     """Move exact posterior draws. Returns the p-value of the results, and the share that changed."""
-    data, likelihood, masses = tiny_data(atoms), LIKELIHOODS[name], MASSES[atoms]
+    data, likelihood, masses = tiny_data(atoms), (LIKELIHOODS | {"raised": RAISED})[name], MASSES[atoms]
     law = exact_posterior(
         data, likelihood, lambda seats: np.exp(prior.log_eppf(np.bincount(seats))), lambda d: masses[list(d)].prod()
     )
     states, rng = list(law), np.random.default_rng(1)
     rules = State(np.zeros(4, int), np.zeros(1, int), prior, masses, 0).rules(4)
-    encoded, rules = spoil(encode(data, likelihood), rules)
+    encoded, rules = spoil(encoded_with_neighbours(data, likelihood, neighbours), rules)
     counts, changed = Counter(), 0
     for index in rng.choice(len(states), 12_000, p=list(law.values())):
         tables = lay_tables(encoded, *map(np.array, states[index]))
@@ -56,12 +58,20 @@ def after_move(move, name, atoms, prior=PRIOR, spoil=lambda encoded, rules: (enc
     return goodness_of_fit(counts, law), changed / counts.total()
 
 
-@pytest.mark.parametrize("name", LIKELIHOODS)
+@pytest.mark.parametrize("name", [*LIKELIHOODS, "raised"])
 @pytest.mark.parametrize(("move", "atoms"), CASES)
 def test_each_move_keeps_the_posterior(move, atoms, name):
     p_value, changed = after_move(move, name, atoms)
     assert p_value > 1e-3
     assert changed > 0.4
+
+
+@pytest.mark.parametrize("atoms", [0, 2])
+@pytest.mark.parametrize("neighbours", [0, 1, 2])
+def test_choosing_among_the_tables_of_a_few_neighbours_keeps_the_posterior(neighbours, atoms):
+    p_value, changed = after_move("reseat", "families", atoms, neighbours=neighbours)
+    assert p_value > 1e-3
+    assert changed > (0.2 if neighbours else 0.05)
 
 
 @pytest.mark.parametrize("move", ["reseat", "split_merge"])
@@ -77,10 +87,11 @@ def test_moves_keep_the_posterior_of_a_mixture_of_finite_mixtures(move):
         ("serve", lambda encoded, rules: (encoded, rules._replace(log_masses=0.7 * rules.log_masses))),
         (
             "reseat",
-            lambda encoded, rules: (encode(replace(tiny_data(2), weights=np.ones(4)), LIKELIHOODS["families"]), rules),
+            lambda encoded, rules: (encoded_with_neighbours(replace(tiny_data(2), weights=np.ones(4)), LIKELIHOODS["families"]), rules),
         ),
+        ("reseat", lambda encoded, rules: (encoded._replace(neighbours=np.arange(4)[:, None]), rules)),
     ],
-    ids=["wrong discount", "tables miscounted", "tempered masses", "weights ignored"],
+    ids=["wrong discount", "tables miscounted", "tempered masses", "weights ignored", "its own neighbour"],
 )
 def test_a_wrong_move_is_caught(move, spoil):
     assert after_move(move, "families", 2, spoil=spoil)[0] < 1e-5
@@ -103,7 +114,7 @@ def dish_probability(dishes):
 def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms):
     data, model, rng = tiny_data(atoms), ModelConfig(), np.random.default_rng(0)
     law = exact_posterior(data, LIKELIHOODS[name], seat_probability, dish_probability if atoms else lambda _: 1)
-    encoded, counts = encode(data, LIKELIHOODS[name]), Counter()
+    encoded, counts = encoded_with_neighbours(data, LIKELIHOODS[name]), Counter()
     state = start(encoded, model, rng)
     for index in range(-100, 6000):
         state = sweep(state, encoded, model)
@@ -116,7 +127,7 @@ def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms
 def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
     rng = np.random.default_rng(2)
     data = Points(rng.normal(size=(60, 2)) * 2, np.exp(rng.normal(0, 2, 60)), rng.normal(-5, 1, (60, 2)))
-    encoded = encode(data, LIKELIHOODS[name])
+    encoded = encoded_with_neighbours(data, LIKELIHOODS[name])
     state = start(encoded, ModelConfig(), rng)
     tables = lay_tables(encoded, state.seats, state.dishes)
     for move in list(MOVES.values()) * 30:
@@ -132,5 +143,5 @@ def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
 def test_evidence_survives_a_volume_that_overflows():
     likelihood = KnownVariance(np.zeros(64), np.full(64, 1e4))
     data = Points(np.random.default_rng(0).normal(size=(2, 64)), np.array([1e3, 2.0]), np.empty((2, 0)))
-    tables = lay_tables(encode(data, likelihood), np.zeros(2, int), np.zeros(1, int))
+    tables = lay_tables(encoded_with_neighbours(data, likelihood), np.zeros(2, int), np.zeros(1, int))
     assert tables.heads["evidence"][0] == pytest.approx(log_marginal(likelihood, data.coordinates, data.weights))

@@ -15,7 +15,7 @@ SWEEP = unit(np.exp(-0.5 * (TIME / 0.08) ** 2) * chirp(TIME, 250, 0.2, 400))
 
 def described(waveform):
     spectra = spectra_of(waveform.astype(np.float32)[None])
-    return dict(zip(NAMES, describe(analytic_signal(spectra), RATE)[0], strict=True))
+    return dict(zip(NAMES, describe(analytic_signal(spectra), RATE)[0][0], strict=True))
 
 
 @pytest.mark.parametrize("shape", [wavelet(120, 3.5), wavelet(30, 20), ringdown(900, 20), SWEEP])

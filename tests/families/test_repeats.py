@@ -1,0 +1,80 @@
+"""One waveform that repeats, against a cloud of shapes."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from simulated_runs import by_snippet, cluster, name_of, simulated
+from waveforms import measured, noisy, unit, wavelet
+
+from glitchclust.families.repeats import REPEATING, VARIED, kind_of
+from glitchclust.simulate import STANDARD
+from glitchclust.waveform.prototypes import fit_members
+
+BLIPS = 250
+
+
+def a_blip(seed):
+    return unit(STANDARD["Blip"].shape(np.random.default_rng(seed)))
+
+
+def relay(count, seed):
+    """One ordinary blip, again and again at one loudness."""
+    rng = np.random.default_rng(seed)
+    copies = [rng.choice([-1, 1]) * rng.normal(90, 4) * np.roll(a_blip(4), rng.integers(-80, 80)) for _ in range(count)]
+    return noisy(copies, seed)
+
+
+def echoes(count, seed):
+    """One blip with a fixed echo, at any loudness."""
+    shape = unit(a_blip(5) - 0.6 * np.roll(a_blip(5), 120))
+    return noisy(np.geomspace(16, 90, count)[:, None] * shape, seed)
+
+
+def blips(seed):
+    return simulated("demo", BLIPS, seed, only=("blip",))[0]
+
+
+@cache
+def run_with_needles():
+    truth = np.repeat(["blip", "relay", "echo"], [BLIPS, 6, 6])
+    return cluster(np.vstack([blips(0), relay(6, 1), echoes(6, 2)])), truth
+
+
+@pytest.mark.parametrize("label", ["relay", "echo"])
+def test_a_handful_of_repeats_is_found_inside_a_broad_family(label):
+    run, truth = run_with_needles()
+    name = name_of(run, truth, label)
+    assert np.sum((by_snippet(run) == name) != (truth == label)) <= 1
+    assert run.clusters.set_index("name")["kind"][name] == REPEATING
+
+
+def test_the_broad_family_stays_whole_and_is_varied():
+    largest = run_with_needles()[0].clusters.iloc[0]
+    assert largest["size"] >= 0.97 * BLIPS
+    assert largest["kind"] == VARIED
+
+
+def test_a_known_repeating_family_gets_its_name_again():
+    first, truth = run_with_needles()
+    names = by_snippet(cluster(np.vstack([blips(1), relay(5, 3)]), catalog=first))
+    assert set(names[BLIPS:]) == {name_of(first, truth, "relay")}
+    assert np.mean(names[:BLIPS] == name_of(first, truth, "blip")) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("frequencies", "snr", "kind"),
+    [
+        (np.full(4, 150), 60, REPEATING),
+        (np.full(30, 150), 25, REPEATING),
+        (np.full(10, 150), 2000, REPEATING),
+        (np.full(2, 150), 60, VARIED),
+        (np.geomspace(120, 190, 30), 25, VARIED),
+        (np.geomspace(120, 190, 5), 200, VARIED),
+    ],
+    ids=["few", "faint", "loud", "too few to tell", "a cloud", "a small cloud"],
+)
+def test_the_kind_of_a_family(frequencies, snr, kind):
+    members = measured(noisy([snr * wavelet(frequency, 6) for frequency in frequencies]))
+    overlap = fit_members(members, wavelet(150, 6).astype(np.float32)).amplitude
+    assert kind_of(members["snr"], overlap) == kind

@@ -1,0 +1,79 @@
+"""Glitches that are unlike the family in which they land."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from shared_files import shared
+from simulated_runs import QUICK, by_snippet, cluster, name_of, simulated
+from waveforms import noisy, wavelet
+
+import glitchclust
+from glitchclust.runs.store import write_run
+
+USUAL = 150
+DAILY = 2
+
+
+def pulses(seed):
+    return simulated("shallow", USUAL, seed)
+
+
+def rings(count, seed):
+    rng = np.random.default_rng(seed)
+    shapes = [wavelet(rng.uniform(120, 140), rng.uniform(9, 12), phase=rng.uniform(0, 6)) for _ in range(count)]
+    return noisy(rng.uniform(13, 25, (count, 1)) * shapes, seed)
+
+
+@cache
+def series():
+    """A first day of pulses, and then days on each of which a few rings come too."""
+    runs = [cluster(pulses(0)[0])]
+    for day in range(1, 5):
+        runs.append(cluster(np.vstack([pulses(day)[0], rings(DAILY, day)]), catalog=runs[-1]))
+    return runs
+
+
+def test_a_rare_family_adds_up_over_a_series_of_runs():
+    before, last = (by_snippet(run) for run in series()[-2:])
+    (name,) = {*before[USUAL:], *last[USUAL:]}
+    assert name not in series()[0].prototypes
+    assert np.sum(last[:USUAL] == name) <= 1
+
+
+def test_the_references_of_the_common_families_take_in_no_strangers():
+    runs = series()
+    strangers = np.concatenate([run.glitches["snr"][run.assignments["snippet"] >= USUAL] for run in runs])
+    catalog = runs[-1].catalog()
+    common = np.isin(catalog.reference_names, [name_of(runs[0], pulses(0)[1], label) for label in ("blip", "tomte")])
+    assert common.sum() > 2 * USUAL
+    assert not np.isin(catalog.references["snr"][common], strangers).any()
+
+
+def test_what_waits_for_more_of_its_kind_is_stored_with_the_run(tmp_path):
+    run = series()[1]
+    run = glitchclust.label(run, {})
+    write_run(run, tmp_path)
+    np.testing.assert_array_equal(glitchclust.load(tmp_path).catalog().strays.values, run.catalog().strays.values)
+
+
+@cache
+def blip_run():
+    return cluster(simulated("demo", 250, only=("blip",))[0])
+
+
+@pytest.mark.parametrize("how", [glitchclust.run, glitchclust.classify])
+def test_a_glitch_unlike_every_member_is_never_sure_to_be_one(how):
+    odd = [40 * wavelet(130, 30), 40 * wavelet(1200, 4), 30 * (wavelet(60, 6, -0.03) + wavelet(400, 20, 0.02))]
+    blips = simulated("demo", 100, 1, only=("blip",))[0]
+    run = how(snippets=np.vstack([blips, noisy(odd)]), catalog=blip_run(), **QUICK)
+    as_blip = (by_snippet(run) == "F1") * by_snippet(run, "probability")
+    assert np.median(as_blip[:100]) > 0.9
+    assert as_blip[100:].max() < 0.5
+
+
+@pytest.mark.parametrize("how", [glitchclust.run, glitchclust.classify])
+def test_gw150914_is_not_sure_to_be_a_blip(how):
+    run = how(strain=shared("data/strain/H-H1_LOSC_4_V2-1126259446-32.hdf5"), catalog=blip_run())
+    (event,) = run.assignments[np.abs(run.times - 1126259462.42) < 0.1].itertuples()
+    assert event.cluster != "F1" or event.probability < 0.9
