@@ -64,6 +64,7 @@ def day(number, earlier, members, shapes=None, hours=24, pitch=None, noise=None)
         **{name: getattr(run, name)[rows] for name in ("probability", "component", "delay", "typicality")},
         glitches=glitches,
         cluster=cluster,
+        sampling=None,
         is_stray=np.zeros(len(rows), bool),
         adoptions=np.full(len(inherited.strays), NOT_ADOPTED),
         assignments=assignments.assign(

@@ -8,6 +8,7 @@ import pandas as pd
 from edited_runs import changed
 
 import glitchclust
+from glitchclust.families.naming import Resemblance
 from glitchclust.families.standing import Doubt
 from glitchclust.runs.assembly import assemble
 from glitchclust.simulate import SETS, simulate_snippets
@@ -28,9 +29,10 @@ def untimed_run():
 
 
 def with_clusters(run, names):
-    return assemble(
-        run.observation, replace(run.clustering, cluster=np.array(names, object)), run.space.embed(run.glitches)
-    )
+    """The glitches in these clusters, and like no standard class."""
+    unlike = Resemblance(np.full(len(names), "", object), np.ones(len(names)))
+    clustering = replace(run.clustering, cluster=np.array(names, object), resemblance=unlike)
+    return assemble(run.observation, clustering, run.space.embed(run.glitches))
 
 
 def with_times(run, times, live=()):
@@ -64,6 +66,7 @@ def repeated(run, count):
     larger = changed(
         run,
         glitches=run.glitches.take(rows),
+        is_stray=np.zeros(count, bool),
         clusters=run.clusters.assign(size=sizes),
         **{name: getattr(run, name)[rows] for name in ("cluster", "delay", "typicality")},
         **{name: getattr(run, name).iloc[rows].reset_index(drop=True) for name in ("assignments", "features")},

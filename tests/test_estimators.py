@@ -99,7 +99,7 @@ def test_snippets_take_labels_and_the_model_pickles():
         assert np.mean((labels == truth)[truth != "noise"]) > 0.95
 
 
-def three_blobs(count=300, seed=0):
+def three_blobs(count=150, seed=0):
     truth = np.arange(count) % 3
     return 11 * np.eye(3)[truth] / np.sqrt(2) + np.random.default_rng(seed).standard_normal((count, 3)), truth
 

@@ -94,7 +94,8 @@ def test_every_row_is_counted(run, tmp_path):
     names, detectors = ["", *NAMES[1:], "Blip", "Blip"], ["L1"] * 8 + ["H1"]
     result = evaluate(run, write_labels(tmp_path, [*TIMES, 5, TIMES[1]], ml_label=names, ifo=detectors))
     assert result.counts == {"matched": 6, "glitches_unmatched": 1, "rows_unmatched": 1, "rows_left_out": 2}
-    assert result.scores == pytest.approx({"misplaced": 0, "ari": 1, "ami": 1, "calibration_error": 0.05})
+    expected = {"misplaced": 0, "ari": 1, "ami": 1, "calibration_error": 0.05}
+    assert {name: result.scores[name] for name in expected} == pytest.approx(expected)
     assert result.confusion.loc["Blip", "high"] == 3
 
 

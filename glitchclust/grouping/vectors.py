@@ -46,14 +46,17 @@ def distinct(vectors: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
 
     Rounded columns are spread over their steps. Copies that rounding does not explain count once.
     """
-    unique, row = np.unique(vectors, axis=0, return_inverse=True)
+    unique, row, copies = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
     levels = [np.unique(column) for column in unique.T]
     steps = np.array([np.median(np.diff(own)) if len(own) >= _FEWEST_LEVELS else 0 for own in levels])
     is_rounded = np.array([len(own) < len(unique) / 2 for own in levels])
     if len(levels) == 1:
-        is_rounded[0] = len(unique) < len(vectors) / 2 and np.ptp(np.bincount(row)) > 0
+        is_rounded[0] = len(unique) < len(vectors) / 2 and np.ptp(copies) > 0
     if is_rounded.all() and steps.any():
-        unique, row = vectors[np.argsort(row, kind="stable")], np.argsort(np.argsort(row, kind="stable"))
+        # Rounding makes copies by chance, so it does not explain a factor that all their counts share.
+        factor = np.gcd.reduce(copies)
+        unique = np.repeat(unique, copies // factor, axis=0)
+        row = np.argsort(np.argsort(row, kind="stable")) // factor
     return unique + steps * is_rounded * rng.uniform(-0.5, 0.5, unique.shape), row
 
 

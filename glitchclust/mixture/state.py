@@ -51,7 +51,7 @@ def start(encoded: Encoded, model: ModelConfig, rng: np.random.Generator) -> Sta
     n, dishes = encoded.dish_log_density.shape
     seats = random_cells(encoded.points, encoded.weights, int(np.sqrt(n) * rng.uniform(1, 3)), rng)
     masses = draw_masses(np.zeros(dishes), model, rng)
-    return State(seats, np.full(seats.max() + 1, SLAB), first_prior(model), masses, int(rng.integers(2**63)))
+    return State(seats, np.full(seats.max(initial=-1) + 1, SLAB), first_prior(model), masses, int(rng.integers(2**63)))
 
 
 def random_cells(points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -20,13 +20,18 @@ from glitchclust.observe.observed import Observation
 from glitchclust.runs.fits import fit_families
 from glitchclust.runs.run import Run
 from glitchclust.waveform.descriptors import NAMES
+from glitchclust.waveform.prototypes import Prototype
 
 _TYPICAL = ["snr", "peak_frequency", "bandwidth", "duration"]
 _EXEMPLARS = 5
 
 
 def assemble(
-    observed: Observation, clustering: Clustering, points: Points, supervision: Supervision | None = None
+    observed: Observation,
+    clustering: Clustering,
+    points: Points,
+    supervision: Supervision | None = None,
+    settled: dict[str, Prototype] | None = None,
 ) -> Run:
     looks = clustering.resemblance or resemblance(observed, clustering.cluster, observed.spectra)
     clustering = replace(clustering, resemblance=looks)
@@ -35,7 +40,7 @@ def assemble(
     members = {name: np.zeros(0, int) for name in inherited} | groups
     names = sorted(members, key=lambda name: (name in (NOISE, UNKNOWN), -len(members[name]), len(name), name))
     families = {name: members[name] for name in names if name not in (NOISE, UNKNOWN)}
-    fits = fit_families(observed, points, clustering.space.likelihood, families, inherited)
+    fits = fit_families(observed, points, clustering.space.likelihood, families, inherited, settled or {})
     present = {name: rows for name, rows in families.items() if len(rows)}
     doubts = doubts_of(clustering, list(present), observed.config.model.valley)
     assignments = _assignments(

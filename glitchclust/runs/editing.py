@@ -27,6 +27,7 @@ from glitchclust.observe.observed import Observation
 from glitchclust.runs.assembly import assemble
 from glitchclust.runs.class_mix import classes_within
 from glitchclust.runs.run import Run
+from glitchclust.waveform.prototypes import Prototype
 
 log = logging.getLogger(__name__)
 
@@ -128,12 +129,24 @@ def rearranged(
         component=np.where(np.isin(found, [NOISE, UNKNOWN]), -1, run.component),
         inherited=inherited,
     )
-    edited = assemble(run.observation, clustering, run.space.embed(run.glitches, run.config.workers), supervision)
+    points = run.space.embed(run.glitches, run.config.workers)
+    edited = assemble(run.observation, clustering, points, supervision, _settled_prototypes(run, clustering))
     return replace(
         edited,
         traced=retrace(run.lineage, inherited.parts, cluster, run.times, edited.nearest_parts),
         witnesses=run.witnesses and run.witnesses.carried(run.cluster, cluster),
     )
+
+
+def _settled_prototypes(run: Run, after: Clustering) -> dict[str, Prototype]:
+    """A family that keeps its members and its past keeps its prototype, whichever release made that."""
+    pairs = pd.DataFrame({"old": run.cluster, "new": after.cluster}).drop_duplicates()
+    whole = pairs[~pairs["old"].duplicated(keep=False) & ~pairs["new"].duplicated(keep=False)]
+    return {
+        new: run.prototypes[old]
+        for old, new in whole.to_numpy()
+        if old in run.prototypes and after.inherited.prototypes.get(new) is run.inherited.prototypes.get(old)
+    }
 
 
 def _draft_of(run: Run) -> _Draft:

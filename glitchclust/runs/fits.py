@@ -34,13 +34,16 @@ def fit_families(
     likelihood: Likelihood,
     members: dict[str, np.ndarray],
     inherited: dict[str, Prototype],
+    settled: dict[str, Prototype],
 ) -> Fits:
-    """Of families, given as rows."""
+    """Of families, given as rows. Those that are `settled` keep that prototype."""
 
     @cache
     def learnt(name: str) -> tuple[Prototype, Known]:
         own, older = points.take(members[name]), inherited.get(name)
         density = learn_families(own, likelihood, np.zeros(len(own), int))
+        if name in settled:
+            return settled[name], density
         if older and len(own) < _REPRESENTATIVE:
             return older, density
         glitches = observed.glitches.take(members[name])

@@ -12,7 +12,7 @@ TRUTH = simulated("demo", 300)[1]
 
 def with_strangers(count):
     known, truth = simulated("demo", 300, seed=1, only=("blip", "whistle", "chirp", "noise"))
-    strangers, labels = simulated("detector", count, only=("helix",))
+    strangers, labels = simulated("detector", count, only=("paired_doves",))
     return np.vstack([known, strangers]), np.r_[truth, labels]
 
 
@@ -23,7 +23,7 @@ def test_names_carry_from_run_to_run_and_a_new_family_is_flagged():
     clusters = second.clusters.set_index("name")
     for label in ("blip", "whistle", "chirp"):
         assert name_of(second, truth, label) == name_of(first, TRUTH, label)
-    stranger = name_of(second, truth, "helix")
+    stranger = name_of(second, truth, "paired_doves")
     assert clusters.index[clusters.new & (clusters["size"] > 2)].tolist() == [stranger]
     assert stranger not in [*first.prototypes, *demo_run().prototypes]
     assert clusters["size"][name_of(first, TRUTH, "violin_mode")] == 0
@@ -56,9 +56,9 @@ def test_merged_families_stay_merged():
 def test_classify_assigns_known_glitches_and_admits_unknown_ones():
     samples, truth = with_strangers(20)
     run = glitchclust.classify(snippets=samples, catalog=demo_run(), **QUICK)
-    expected = ["unknown" if label == "helix" else name_of(demo_run(), TRUTH, label) for label in truth]
+    expected = ["unknown" if label == "paired_doves" else name_of(demo_run(), TRUTH, label) for label in truth]
     assert np.mean(by_snippet(run) == expected) >= 0.97
-    assert np.mean(by_snippet(run)[truth == "helix"] == "unknown") >= 0.9
+    assert np.mean(by_snippet(run)[truth == "paired_doves"] == "unknown") >= 0.9
     assert run.sampling is None
 
 

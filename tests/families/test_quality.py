@@ -73,7 +73,8 @@ def test_false_triggers_are_only_noise():
 
 
 def test_a_one_off_stands_alone():
-    samples, _ = simulated("demo", 300)
+    samples, truth = simulated("demo", 300)
+    samples = samples[truth != "whistle"]  # which sweep over every high frequency, briefly or not
     names = by_snippet(cluster(np.vstack([samples, noisy(40 * ringdown(1500, 8)[::-1])])))
     assert np.sum(names == names[-1]) == 1
 

@@ -7,7 +7,7 @@ from clouds import cloud
 from glitchclust.grouping.classes import class_chances
 
 D = 8
-CENTRES = 2.0 * np.array([[0, 0], [3, 0], [0, 12], [12, 12]]) @ np.eye(2, D)
+CENTRES = np.array([np.zeros(D), 6 * np.eye(D)[0], np.full(D, 15), 15 * (-1) ** np.arange(D)])
 LABEL = np.arange(400) % 4
 MEMBERS = CENTRES[LABEL] + 2 * np.random.default_rng(1).standard_normal((400, D))
 NONE = 4
@@ -34,7 +34,7 @@ def test_classes_that_share_a_family_are_named_nearly_as_well_as_by_their_true_d
 @pytest.mark.parametrize("count", [1, 3, 100])
 def test_a_family_far_from_every_class_is_of_none(count):
     family = np.r_[np.zeros(100, int), np.ones(count, int)]
-    named = chances(around(np.array([CENTRES[2], np.full(D, 30)])[family]), family).argmax(axis=1)
+    named = chances(around(np.array([CENTRES[2], np.full(D, -30)])[family]), family).argmax(axis=1)
     assert np.mean(named[:100] == 2) > 0.97
     assert (named[100:] == NONE).all()
 

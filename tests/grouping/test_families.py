@@ -12,7 +12,7 @@ from glitchclust.grouping.discover import References
 from glitchclust.grouping.known import learn_families
 from glitchclust.grouping.labels import NO_SIGNAL, as_known, as_new, known_label
 from glitchclust.grouping.tree import grow_tree
-from glitchclust.scoring import scores
+from glitchclust.scoring import confusion_table, scores
 
 
 def references_at(places, each=200):
@@ -23,8 +23,8 @@ def references_at(places, each=200):
 def test_the_components_of_a_ridge_join_and_a_separate_hill_does_not():
     along = np.random.default_rng(0).uniform(0, 1, 600)
     is_hill = np.arange(600) < 100
-    ridge = np.c_[30 * along, 12 * np.sin(np.pi * along)]
-    found = discovered(cloud(np.c_[np.where(is_hill[:, None], [15, 2], ridge), np.zeros(600)]))
+    ridge = np.c_[16 * along, 7 * np.sin(np.pi * along)]
+    found = discovered(cloud(np.c_[np.where(is_hill[:, None], [8, 17], ridge), np.zeros((600, 4))]))
     assert len(set(found.posterior.labels[0, -1, ~is_hill])) > 1
     assert scores(is_hill, found.family)["misplaced"] < 0.01
 
@@ -45,7 +45,9 @@ def test_families_that_only_look_like_a_loop_in_one_plane_stay_apart():
     angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 1200)
     quarter = (angle // (np.pi / 2)).astype(int)
     points = cloud(np.c_[12 * np.cos(angle), 12 * np.sin(angle), 8 * (quarter % 2), np.zeros((1200, 3))])
-    assert scores(quarter, discovered(points).family)["misplaced"] < 0.02
+    counts = confusion_table(quarter, discovered(points).family)
+    assert counts.max().sum() > 0.98 * 1200
+    assert (counts.max(axis=1) > 0.8 * counts.sum(axis=1)).all()
 
 
 def test_false_triggers_take_no_part():

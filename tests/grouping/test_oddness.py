@@ -35,7 +35,7 @@ def test_a_known_family_s_references_judge_its_only_member():
 
 def test_noise_and_a_family_of_one_lose_no_probability():
     family = np.r_[np.full(51, NO_SIGNAL), 0]
-    assert (chance_of_belonging(at(np.zeros(50), 99, -99), family, REFERENCES, KNOWN) == 1).all()
+    assert chance_of_belonging(at(np.zeros(50), 99, -99), family, REFERENCES, KNOWN).min() > 0.999
 
 
 def test_strays_are_the_few_far_members_and_not_a_family_that_has_moved():

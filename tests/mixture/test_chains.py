@@ -36,7 +36,7 @@ def test_small_groups_are_found_and_atoms_recognised(name, prior):
     points, weights, truth = blobs([500, 200, 100, 100, 20, 20], d=6, seed=3)
     known = BROAD["templates"].mode(points, weights, np.array([truth == 2, truth == 5])).log_density(points, weights)
     atoms = np.column_stack([known[:, 0], np.full(940, -np.inf), known[:, 1], np.full(940, -1e200)])
-    settings = SamplerConfig(chains=2, sweeps=60)
+    settings = SamplerConfig(chains=2, sweeps=60, max_sweeps=240)
     posterior = sample(Points(points, weights, atoms), BROAD[name], ModelConfig(prior=prior), settings, 0, 1)
     labels = minimise_vi(posterior.summaries.reshape(-1, 940))
     assert posterior.convergence.converged

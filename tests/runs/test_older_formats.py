@@ -43,8 +43,7 @@ def test_it_takes_examples_and_then_the_standard_names(folder):
     assert after[row] == "blip"
     assert set(after[before == "blip"]) == {"blip"}
     assert "Blip" in set(pd.read_csv(folder / "clusters.csv", index_col="name")["looks_like"][["blip"]])
-    if folder_is_first := "F3" in set(before):
-        assert after[before == "F3"].mode()[0] == "Scattered_Light", folder_is_first
+    assert after[before == "F3"].mode().tolist() == ["Scattered_Light"] * ("F3" in set(before))
 
 
 def test_it_is_recut(folder):

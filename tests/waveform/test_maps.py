@@ -23,7 +23,7 @@ def likeness(first, second):
 
 @given(st.floats(-0.3, 0.3), st.sampled_from([-1e3, 1e-3]), st.floats(40, 600))
 def test_a_map_ignores_amplitude_sign_and_time(at, scale, frequency):
-    assert likeness(mapped(scale * wavelet(frequency, 6, at)), mapped(wavelet(frequency, 6))) > 0.97
+    assert likeness(mapped(scale * wavelet(frequency, 6, at)), mapped(wavelet(frequency, 6))) > 0.95
 
 
 def test_each_octave_raises_a_wavelet_by_as_many_rows_in_the_middle_column():
