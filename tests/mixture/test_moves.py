@@ -87,7 +87,10 @@ def test_moves_keep_the_posterior_of_a_mixture_of_finite_mixtures(move):
         ("serve", lambda encoded, rules: (encoded, rules._replace(log_masses=0.7 * rules.log_masses))),
         (
             "reseat",
-            lambda encoded, rules: (encoded_with_neighbours(replace(tiny_data(2), weights=np.ones(4)), LIKELIHOODS["families"]), rules),
+            lambda encoded, rules: (
+                encoded_with_neighbours(replace(tiny_data(2), weights=np.ones(4)), LIKELIHOODS["families"]),
+                rules,
+            ),
         ),
         ("reseat", lambda encoded, rules: (encoded._replace(neighbours=np.arange(4)[:, None]), rules)),
     ],

@@ -20,7 +20,7 @@ def placed(features, variances):
 
 def test_the_covariance_within_groups_is_whitened_and_not_that_between_them():
     coordinates = placed(features_with(np.ones(900)), np.ones(900))[0]
-    within = np.mean([np.cov(coordinates[GROUP == group].T) for group in range(6)], axis=0)
+    within = np.mean([np.cov(coordinates[group == GROUP].T) for group in range(6)], axis=0)
     assert np.linalg.cond(ROOT.T @ ROOT) > 15
     assert np.linalg.cond(within) < 3
     assert 0.5 < np.trace(within) / 4 < 2

@@ -64,10 +64,12 @@ def test_format_1_keeps_a_user_s_column_named_episode(tmp_path):
 def test_a_stored_run_opens_whole(folder, tmp_path):
     run = glitchclust.load(folder)
     assert make_config(folder / "config.yaml") == run.config
-    glitchclust.save(glitchclust.label(run, {}), tmp_path / "again")
-    for name in "assignments.csv", "clusters.csv", "skipped.csv":
-        then = pd.read_csv(folder / name)
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "again" / name)[list(then)], then, atol=1e-3)
+    # An edit chooses afresh what to ask, and judges the doubts by today's model.
+    for again, renewed in (run, []), (glitchclust.label(run, {}), ["ask", "standing"]):
+        write_run(again, tmp_path)
+        for name in "assignments.csv", "clusters.csv", "skipped.csv":
+            then = pd.read_csv(folder / name).drop(columns=renewed, errors="ignore")
+            pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name)[list(then)], then, atol=1e-3)
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
