@@ -12,6 +12,7 @@ from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.base.rows import rows_by_label
 from glitchclust.chirps import mergers, pulses
 from glitchclust.runs.run import Run
+from glitchclust.signal.periodogram import power_of
 from glitchclust.signal.spectra import FREQUENCIES, NoiseSpectra
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.measure import Glitches
@@ -104,9 +105,9 @@ def _best(data: np.ndarray, around_peaks: np.ndarray, gain: np.ndarray) -> np.nd
     """(n, 3): the energy of the best chirp, that of the best pulse, and the seconds into the window of the chirp."""
     bank = mergers.whitened_bank(_bank(), mergers.merger_gain(gain, _FREQUENCY)).conj()
     correlate = partial(fft.ifft, norm="forward", overwrite_x=True)
-    snr = np.array([np.abs(correlate(bank * spectrum)).max(axis=0) for spectrum in data])
+    energy = np.array([power_of(correlate(bank * spectrum)).max(axis=0) for spectrum in data])
     pulse = pulses.best_pulses(around_peaks, gain[:: round(WINDOW_SECONDS / pulses.SECONDS)])[0]
-    return np.column_stack([snr.max(axis=1) ** 2, pulse, snr.argmax(axis=1) / mergers.TOP])
+    return np.column_stack([energy.max(axis=1), pulse, energy.argmax(axis=1) / mergers.TOP])
 
 
 @cache

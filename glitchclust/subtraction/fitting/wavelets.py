@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from scipy import fft
 
 from glitchclust.base.jit import kernel
+from glitchclust.signal.periodogram import power_of
 
 # A wavelet is sqrt(2) Re(amplitude g(t - time) exp(2 pi i frequency (t - time))), with g a Gaussian of unit norm and
 # standard deviation `width`. All is in samples, and |amplitude| is the SNR.
@@ -49,7 +50,7 @@ def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top:
     for width in widths:
         length = 2 * REACH * width
         spectra = transform(samples, width)
-        places = np.flatnonzero(np.abs(spectra) > least**0.5)
+        places = np.flatnonzero(power_of(spectra) > least)
         frame, column = np.divmod(places, spectra.shape[1])
         is_kept = (column >= edge) & (column < min(math.ceil(top * length), length // 2 + 1 - edge))
         parts.append((frame[is_kept], column[is_kept], np.full(is_kept.sum(), width), spectra.ravel()[places[is_kept]]))
