@@ -8,10 +8,12 @@ from functools import cache
 import numpy as np
 
 from glitchclust.chirps.mergers import TOP, frequencies, whitened_bank
+from glitchclust.signal.periodogram import power_of
 
 SECONDS = 0.5  # of the stretch, whose middle is near the pulse
 
 _SHARPNESS = np.geomspace(0.5, 32, 7)  # one over the variance in log frequency
+_USUAL_SHARPNESS = 8.0  # the most in the published fits to blips, tomtes and koi fish
 _LOWEST = 12  # Hz, of a centre
 _SPACING = 0.45  # of the centres, in standard deviations
 _LAGS = 0.002 * np.sinh(np.linspace(-3.5, 3.5, 21))  # seconds; a broad pulse's peak is the best known
@@ -20,16 +22,18 @@ _SETTLED = 0.3  # energy that a step must gain for another to follow
 STIFFNESS = np.array([1, 1, 1, 1, 1e4])  # one over the variance that is expected of each of the `slopes`
 
 
-def best_pulses(spectra: np.ndarray, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def best_pulses(spectra: np.ndarray, gain: np.ndarray, forfeit: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """The energy (n,) that the best pulse of a bank explains of each whitened spectrum (n, bins), and its shape.
 
+    A pulse that is sharper than usual loses the energy `forfeit` for each doubling of its sharpness.
     A shape (n, 3) is the log of the centre, the sharpness, and the seconds from the start of the stretch.
     """
     shapes, bank, delays = _bank()
     shifted = (spectra[:, None] * delays).reshape(-1, spectra.shape[1])
-    snr = np.abs(shifted @ whitened_bank(bank, gain).T).reshape(len(spectra), -1)
-    lag, row = np.divmod(snr.argmax(axis=1), len(bank))
-    return snr.max(axis=1) ** 2, np.column_stack([shapes[row], SECONDS / 2 + _LAGS[lag]])
+    forfeits = forfeit * np.log2(shapes[:, 1] / _USUAL_SHARPNESS, dtype=np.float32).clip(0)
+    energy = (power_of(shifted @ whitened_bank(bank, gain).T) - forfeits).reshape(len(spectra), -1)
+    lag, row = np.divmod(energy.argmax(axis=1), len(bank))
+    return energy.max(axis=1), np.column_stack([shapes[row], SECONDS / 2 + _LAGS[lag]])
 
 
 def pulse_spectra(shapes: np.ndarray, frequency: np.ndarray) -> np.ndarray:

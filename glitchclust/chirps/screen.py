@@ -26,6 +26,7 @@ SPARED_COLUMNS = ["gps_time", "cluster", "snr", "chirp_snr", "pulse_snr", "start
 _LEAST_CHIRP = 42.0  # noise alone gives the best template about 25
 _LEAST_PULSE = 20.0  # and would give the best pulse this, were it sought in the whole window too
 _MARGIN = 2.0
+_FORFEIT = 5.0  # of a narrow pulse: few glitches are one, and the heaviest mergers look like one
 _SHARE = 0.6  # the least product of the chirp's share of the row's energy, and its ratio to the pulse's
 
 _CLEARANCE = 0.1  # seconds around a waveform and its chirp's peak; a search's template may end elsewhere
@@ -106,7 +107,7 @@ def _best(data: np.ndarray, around_peaks: np.ndarray, gain: np.ndarray) -> np.nd
     bank = mergers.whitened_bank(_bank(), mergers.merger_gain(gain, _FREQUENCY)).conj()
     correlate = partial(fft.ifft, norm="forward", overwrite_x=True)
     energy = np.array([power_of(correlate(bank * spectrum)).max(axis=0) for spectrum in data])
-    pulse = pulses.best_pulses(around_peaks, gain[:: round(WINDOW_SECONDS / pulses.SECONDS)])[0]
+    pulse = pulses.best_pulses(around_peaks, gain[:: round(WINDOW_SECONDS / pulses.SECONDS)], _FORFEIT)[0]
     return np.column_stack([energy.max(axis=1), pulse, energy.argmax(axis=1) / mergers.TOP])
 
 

@@ -85,8 +85,12 @@ def test_nor_does_a_neighbours_pad_train_gate_or_witness(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "is_chirp"),
-    [("H-H1_LOSC_4_V2-1126259446-32.hdf5", True), ("L-L1_GWOSC_4KHZ_R1-1186741846-32.hdf5", False)],
+    [
+        ("H-H1_LOSC_4_V2-1126259446-32.hdf5", True),  # GW150914
+        ("L1_data_32s.hdf5", True),  # GW190521, which is so heavy that a narrow pulse fits it a little better
+        ("L-L1_GWOSC_4KHZ_R1-1186741846-32.hdf5", False),
+    ],
 )
-def test_gw150914_is_spared_and_a_real_glitch_is_not(name, is_chirp):
+def test_real_mergers_are_spared_and_a_real_glitch_is_not(name, is_chirp):
     run = two_family_run(strain=shared(f"data/strain/{name}"), signal={})
     assert screen(run.glitches, run.observation.spectra).is_chirp[run.glitches["snr"].argmax()] == is_chirp
