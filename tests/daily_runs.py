@@ -1,5 +1,6 @@
 """Series of daily runs whose families and times are given, so that nothing is measured or sampled."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def day(number, earlier, members, shapes=None, hours=24, pitch=None, noise=None)
         **{name: getattr(run, name)[rows] for name in ("probability", "component", "delay", "typicality")},
         glitches=glitches,
         cluster=cluster,
-        sampling=None,
+        sampling=replace(run.sampling, rows=rows[:0], families=run.sampling.families[..., :0]),
         is_stray=np.zeros(len(rows), bool),
         adoptions=np.full(len(inherited.strays), NOT_ADOPTED),
         assignments=assignments.assign(

@@ -117,11 +117,9 @@ def test_the_first_screen_has_every_family_and_its_links_lead_to_them(visit):
     assert max(box["bottom"] for box in page.boxes(".card")) < 720
     assert all("15 · 16.7%" in text and "15 an hour" in text for text in page.texts(".card"))
     assert page.texts(".card:has(em) .name") == ['<b>&"x']
-    assert page.text("#findings").splitlines() == [
-        '<b>&"x is <i>new</i>.',
-        "Not seen: absent.",
-        "1 trigger was skipped.",
-    ]
+    news, strange, *others = page.text("#findings").splitlines()
+    assert [news, *others] == ['<b>&"x is <i>new</i>.', "Not seen: absent.", "1 trigger was skipped."]
+    assert strange.startswith("Like nothing known: ") and all(name in strange for name in AWKWARD_NAMES)
     assert "1: <i>a gap</i>" in page.text("#skipped")
     for name in ('<b>&"x', "absent"):
         page.click("#findings a", name)

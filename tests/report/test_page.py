@@ -91,7 +91,8 @@ def test_new_families_that_are_no_news_and_have_no_card_are_named_too(monkeypatc
     run = with_news(with_columns(run, new={f"F{n}": True for n in range(8, 31)}), ("F8", "new", "F8 is new."))
     page = Page(run)
     assert 'class="card" href="#family-F30"' not in page.source
-    assert "F8 is new. Also new: F9 (8 glitches), F10" in page.first_screen
+    assert page.first_screen.startswith("F8 is new.")
+    assert "Also new: F9 (8 glitches), F10" in page.first_screen
     assert "F30 (6 glitches)." in page.first_screen
 
 
