@@ -13,6 +13,8 @@ DEEPEST = 10.0  # the depth of a valley that no link crosses
 
 _CROSSING = 0.55  # links over a border, against those over a group's middle, at a depth of 1
 _GAP = 3.5  # the distance to a group, against that between its neighbours, at a depth of 1
+_DISTANCE = 5.0  # between the means of two groups, against the spread of their points, at a depth of 1
+_TELLING = 20  # members whose links count as much as that distance
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
 _FEW = 10  # members, up to which a group has too little shape to follow
@@ -24,6 +26,7 @@ _USUAL_SPACING = 0.8  # between neighbours, for each root of the dimension, unti
 @dataclass(frozen=True)
 class Graph:
     coordinates: np.ndarray  # (n, d)
+    variances: np.ndarray  # (n,) along each axis, of the points around each
     neighbours: np.ndarray  # (n, at most NEIGHBOURS) rows, the nearest first
     distances: np.ndarray  # likewise
 
@@ -41,7 +44,10 @@ class Graph:
         return float((own * (len(rows) - 1) + usual) / len(rows))
 
     def depth(self, first: np.ndarray, second: np.ndarray) -> float:
-        """Of the valley between two groups of rows: few links cross it, or those that do are long."""
+        """Of the valley between two groups of rows: few links cross it, or those that do are long.
+
+        The links of a few points tell little, so for those it is rather the distance between the means that counts.
+        """
         smaller, larger = sorted((first, second), key=len)
         inside = np.zeros(len(self), bool)
         inside[larger] = True
@@ -49,7 +55,11 @@ class Graph:
         gap = np.sort(reaches)[min(len(smaller) // 2, _FEW // 2)] / self.spacing(larger) / _GAP
         if gap >= DEEPEST or len(smaller) <= 2:
             return float(min(gap, DEEPEST))
-        return max(float(gap), self.sparseness(smaller, larger))
+        offset = self.coordinates[smaller].mean(axis=0) - self.coordinates[larger].mean(axis=0)
+        distance = np.sqrt(offset @ offset / (self.variances[smaller].mean() + self.variances[larger].mean()))
+        trust = len(smaller) / (len(smaller) + _TELLING)
+        depth = self.sparseness(smaller, larger) ** trust * (distance / _DISTANCE) ** (1 - trust)
+        return float(min(max(gap, depth), DEEPEST))
 
     def sparseness(self, first: np.ndarray, second: np.ndarray) -> float:
         """The depth by the count of links alone."""
@@ -59,7 +69,7 @@ class Graph:
         along = own @ (own[len(first) :].mean(axis=0) - own[: len(first)].mean(axis=0))
         if fewer <= _FEW:
             along[len(first) :] += np.ptp(along) + 1
-        links = min(max(min(fewer, _FEWEST_LINKS + fewer // 20), 2), self.neighbours.shape[1])
+        links = min(max(min(fewer - 1, _FEWEST_LINKS + fewer // 20), 2), self.neighbours.shape[1])
         places = np.full(len(self), -1)
         places[rows] = np.arange(len(rows))
         linked = places[self.neighbours[rows, :links]]
@@ -73,14 +83,16 @@ class Graph:
             crossings[border + 1 - before + before // 4 : border + 1 - before // 4].mean(),
             crossings[border + after // 4 : border + after - after // 4].mean(),
         )
-        return float(min(_CROSSING * rim / valley, DEEPEST)) if valley else DEEPEST
+        return float(min(_CROSSING * rim / (valley + 1), DEEPEST))
 
 
 def graph_of(coordinates: np.ndarray, weights: np.ndarray) -> Graph:
     """Of points (n, d) with these precisions (n,), in units of which the distances are given."""
     # In many dimensions the points of a diffuse group lie nearer to a compact one than to each other.
     neighbours, distances = nearest_others(coordinates, NEIGHBOURS, _ALLOWANCE * coordinates.shape[1] / weights)
-    return Graph(coordinates, neighbours, distances / np.sqrt((1 / weights[:, None] + 1 / weights[neighbours]) / 2))
+    variances = 1 / weights
+    distances /= np.sqrt((variances[:, None] + variances[neighbours]) / 2)
+    return Graph(coordinates, variances, neighbours, distances)
 
 
 def _crossings(rank: np.ndarray, linked: np.ndarray) -> np.ndarray:

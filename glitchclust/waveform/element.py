@@ -12,7 +12,7 @@ from glitchclust.base.records import WINDOW_SECONDS
 _BLOCKS, _RUN = 512, 32
 _SMOOTHING = 0.02  # seconds; pulses closer than about three times this are one element
 _NEAR = 0.15  # seconds from the middle at which a hill counts half
-_DIP = 0.15  # a dip to this share of the next hill's energy begins to close the gate
+_DIP = 0.3  # a dip to this share of the next hill's energy begins to close the gate
 _TIME = (np.arange(_BLOCKS) / _BLOCKS - 0.5) * WINDOW_SECONDS
 
 
