@@ -1,8 +1,6 @@
-"""The news on simulated times: python benchmarks/history.py {false,steps,recurrence,year,day} [SEED]"""
+"""The news on simulated times: python benchmarks/history.py {false,steps,recurrence} [SEED]"""
 
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +8,8 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from bursty_times import DAY, KINDS, steady, stepped  # noqa: E402
-from daily_runs import day, days, written  # noqa: E402
 from judged_times import change_times, judged, told  # noqa: E402
 
-import glitchclust  # noqa: E402
-from glitchclust.families.recent import RUNS  # noqa: E402
 from glitchclust.timing.recurrence import recurrence  # noqa: E402
 
 DAILY = 5, 15, 50, 200, 1000  # the glitches a day of five families
@@ -84,36 +79,6 @@ def recurrences(rng, trials=200):
     print("false alarms:", sum(one.periodic for one in tests if one), "of", sum(map(bool, tests)))
 
 
-def year(rng):
-    """Five bursty families, of which one trebles for a month, and three one-offs a day."""
-    with tempfile.TemporaryDirectory() as name:
-        folders = []
-        run = None
-        for number in range(365):
-            rates = np.array(DAILY) * [1, 1, 1, 1 + 2 * (200 <= number < 230), 1]
-            members = {f"F{at + 1}": steady("trains of 5", rng, daily, 1) for at, daily in enumerate(rates)}
-            members |= {f"F{6 + 3 * number + at}": rng.uniform(0, DAY, 1) for at in range(3)}
-            folders += written([run := day(number, run, members)], Path(name), number)
-        began = time.process_time()
-        result = glitchclust.history(folders, Path(name) / "history")
-        print(f"{result.runs['glitches'].sum():,} glitches: {time.process_time() - began:.1f} CPU seconds")
-        print(result, *(result.news["run"] + ": " + result.news["sentence"]), sep="\n")
-
-
-def one_day(rng):
-    """What the news adds to a day of a long series with 40 known families."""
-    rates = 2000 / np.arange(1, 41) / np.sum(1 / np.arange(1, 41))
-    members = [
-        {f"F{at + 1}": steady(ORDINARY, rng, daily, 1) for at, daily in enumerate(rates)} for _ in range(RUNS + 5)
-    ]
-    today = days(*members)[-1]
-    for step in "lineage", "past", "recurrences", "news":
-        began = time.process_time()
-        getattr(today, step)
-        print(f"{step}: {1000 * (time.process_time() - began):.0f} CPU ms")
-    print(f"handed on: {today.catalog().recent.figures.nbytes / 1000:.0f} kB of figures")
-
-
 if __name__ == "__main__":
-    study = {"false": false, "steps": steps, "recurrence": recurrences, "year": year, "day": one_day}[sys.argv[1]]
+    study = {"false": false, "steps": steps, "recurrence": recurrences}[sys.argv[1]]
     study(np.random.default_rng(int(sys.argv[2]) if len(sys.argv) > 2 else 1))

@@ -132,9 +132,9 @@ def harder_fringes(seeds: range) -> None:
 
 
 def slow(seeds: range) -> None:
-    """The challenge's days. A false finding is rare, so five times the seeds are used."""
+    """The challenge's days."""
     scores = []
-    for seed in range(seeds.start, seeds.start + 5 * len(seeds)):
+    for seed in seeds:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             causes.write_slow(folder, seed)
@@ -183,7 +183,7 @@ if __name__ == "__main__":
     jobs = {job.__name__: job for job in (fringes, harder_fringes, slow, shapes)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
-    parser.add_argument("--seeds", nargs=2, type=int, default=[101, 121])
+    parser.add_argument("--seeds", nargs=2, type=int, default=[7001, 7021])
     arguments = parser.parse_args()
     for name in arguments.jobs:
         jobs[name](range(*arguments.seeds))

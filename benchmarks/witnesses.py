@@ -1,26 +1,21 @@
 """Coincident triggers and real trends. witness_causes.py and witness_frames.py have the other measurements.
 
-python benchmarks/witnesses.py [days] [held_out] [real] [nulls] [speed] [sizes] [hveto]
-All by default; the last needs the hveto package.
+python benchmarks/witnesses.py [days] [held_out] [real]    all by default
 """
 
 import logging
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
-from sets import CHALLENGE, SHARED
-from witness_days import clustered, day, make_day, measured
+from sets import SHARED
+from witness_days import clustered, day, make_day
 
 import glitchclust
 from glitchclust.base import intervals
-from glitchclust.timing.trends import rank_correlations
 
 START = 1_300_000_000
 DAY = 86_400
@@ -99,60 +94,9 @@ def real(scratch: Path) -> None:
     print(f"with the trends moved by days, {sum(false)} of {len(false)} searches find a relation")
 
 
-def nulls(scratch: Path) -> None:
-    """How often a rate and a slow channel with the same memory, but unrelated, reach each p-value."""
-    from scipy.signal import lfilter
-
-    rng = np.random.default_rng(7)
-    for memory, mean in (0, 3), (0.9, 3), (0.9, 0.05), (0.99, 10):
-        slow = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.standard_normal((3000, 2, 700)))[..., -200:]
-        rates = rng.poisson(mean * np.exp(slow[:, 0]))
-        p_values = np.array([rank_correlations(rate, pair[1:]).p_value for rate, pair in zip(rates, slow, strict=True)])
-        print(f"memory {memory}, mean {mean}:", {level: float((p_values < level).mean()) for level in (0.05, 0.001)})
-
-
-def speed(scratch: Path) -> None:
-    """The whole command, from start-up to the redrawn page. The first pass may compile."""
-    run = shutil.copytree(clustered(0), scratch / "run")
-    for channels in 300, 300, 1000, 3000:
-        folder = make_day(0, channels=channels)
-        usage = measured("witness", run, "--aux", folder / "aux")
-        print(f"{channels} channels: {usage}, {day.score_witnesses(folder, run / 'witnesses.csv', run)}", flush=True)
-
-
-def sizes(scratch: Path) -> None:
-    """The Python call, in a process that stays up, on tables of 20 families."""
-    rng = np.random.default_rng(5)
-    minutes = START + 60.0 * np.arange(DAY // 60)
-    with h5py.File(scratch / "motion.h5", "w") as file:
-        for number in range(10):
-            position = rng.standard_normal(16 * DAY).cumsum().astype("f4")
-            file.create_dataset(f"c{number}", data=position).attrs.update(x0=START, dx=1 / 16)
-    for glitches, channels in (200, 10), (200, 10), (2000, 300), (50_000, 300):
-        times = START + np.sort(rng.uniform(0, DAY, glitches))
-        table = pd.DataFrame({"gps_time": times, "label": rng.integers(20, size=glitches), "snr": 10.0})
-        table.assign(peak_frequency=rng.uniform(20, 40, glitches)).to_csv(scratch / "glitches.csv", index=False)
-        own = [channel_triggers(rng, times[table.label == number][::3], 0.05) for number in range(channels)]
-        pd.concat(
-            pd.DataFrame(rows, columns=["time", "snr"]).assign(channel=f"c{number}") for number, rows in enumerate(own)
-        ).to_csv(scratch / "aux.csv", index=False)
-        walks = {f"c{number}": rng.standard_normal(len(minutes)).cumsum() for number in range(channels)}
-        pd.DataFrame({"gps": minutes} | walks).to_csv(scratch / "trends.csv", index=False)
-        seconds = {}
-        for kind, name in {"aux": "aux.csv", "trends": "trends.csv", "motion": "motion.h5"}.items():
-            began = time.process_time()
-            glitchclust.witness(scratch / "glitches.csv", **{kind: scratch / name}, workers=1)
-            seconds[kind] = round(time.process_time() - began, 2)
-        print(f"{glitches} glitches, {channels} channels (10 of motion), CPU s: {seconds}", flush=True)
-
-
-def hveto(scratch: Path) -> None:
-    subprocess.run([sys.executable, CHALLENGE / "day.py", "hveto", make_day(0)], check=True)
-
-
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    jobs = {job.__name__: job for job in (days, held_out, real, nulls, speed, sizes, hveto)}
+    jobs = {job.__name__: job for job in (days, held_out, real)}
     for name in sys.argv[1:] or jobs:
         with tempfile.TemporaryDirectory() as folder:
             jobs[name](Path(folder))
