@@ -61,13 +61,16 @@ class Candidate:
         centre = float(glitch["window_time"][0])
         signal = replace(self.data, samples=self.samples)
         in_window = self._share_during(centre + np.array([-1, 1]) * WINDOW_SECONDS / 2)
+        in_veto = self._share_during(train_spans(glitch)[0])
+        if not in_window:  # its window may even lie beyond the data
+            return 0.0, in_veto
         alone = stored_fit(self._without_signal(centre))
         shares = []
         for q in _QS:  # the one that tells the two apart best counts
             own, theirs = (qscan(one, centre, WINDOW_SECONDS, self.window.band, q) for one in (signal, alone))
             own *= row_frequencies(self.window.band, len(own))[:, None]  # higher rows are wider
             shares.append(np.sum(own * theirs / (1 + theirs)) / (own.sum() or 1))
-        return in_window * float(min(shares)), self._share_during(train_spans(glitch)[0])
+        return in_window * float(min(shares)), in_veto
 
     def _without_signal(self, centre: float) -> Glitches:
         """The glitch of a window. Measured with the signal there, it would hold the signal too."""

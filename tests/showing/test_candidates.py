@@ -93,3 +93,10 @@ def test_a_glitch_is_not_blamed_for_the_part_of_its_fit_that_is_the_signal():
     strain = coloured(noise(4) + 25 * merger(10.0) + 50 * np.roll(glitch(70.0), -60 * RATE))
     under = glitchclust.show(time=T0 + 10, strain=strain, signal=coloured(merger(10.0)))
     assert beside.signal_share < 0.15 and under.signal_share > 0.35
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_glitch_seconds_after_the_signal_covers_none_of_it():
+    strain = coloured(noise(4) + 25 * merger(10.0) + 50 * np.roll(glitch(70.0), round(-55.5 * RATE)))
+    nearby = glitchclust.show(time=T0 + 10, strain=strain, signal=coloured(merger(10.0))).nearby
+    np.testing.assert_allclose(nearby[["offset", "signal_share", "signal_share_in_time"]], [[4.5, 0, 0]], atol=0.01)
