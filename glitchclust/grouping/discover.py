@@ -157,11 +157,13 @@ def shares(points: Points, likelihood: Likelihood, known: Known, sizes: np.ndarr
     """(G7): the probabilities (n, 2 + families) of a new family, noise, and each known one. Column k is label -k."""
     # A new family may be related to a known one, or like nothing yet seen.
     anything = likelihood.log_prior_predictive(points.coordinates, points.weights)
-    # That prior is flat, but no family is denser than a point's own spread allows.
-    anything = np.minimum(anything, points.coordinates.shape[1] / 2 * (np.log(points.weights / (2 * np.pi)) - 1))
-    new = np.logaddexp(anything, known.log_outskirts(points)) - np.log(2)
+    # That prior is flat, and the noise atom is measured against it, but neither can beat a point's own spread.
+    densest = points.coordinates.shape[1] / 2 * (np.log(points.weights / (2 * np.pi)) - 1)
+    excess = np.maximum(anything - densest, 0)
+    noise = points.atom_log_density - excess[:, None]
+    new = np.logaddexp(anything - excess, known.log_outskirts(points)) - np.log(2)
     log_weights = np.log(np.r_[1 + np.sum(sizes == 1), 1 + noise_count, sizes])
-    return softmax(np.c_[new, points.atom_log_density, known.log_density(points)] + log_weights, axis=1)
+    return softmax(np.c_[new, noise, known.log_density(points)] + log_weights, axis=1)
 
 
 def _joined(graph: Graph, references: np.ndarray, valley: float, components: np.ndarray) -> np.ndarray:

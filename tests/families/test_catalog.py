@@ -59,6 +59,7 @@ def test_classify_assigns_known_glitches_and_admits_unknown_ones():
     expected = ["unknown" if label == "paired_doves" else name_of(demo_run(), TRUTH, label) for label in truth]
     assert np.mean(by_snippet(run) == expected) >= 0.97
     assert np.mean(by_snippet(run)[truth == "paired_doves"] == "unknown") >= 0.9
+    assert "noise" not in by_snippet(run)[by_snippet(run, "log_evidence") > 10]
     assert run.sampling is None
 
 

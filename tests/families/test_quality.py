@@ -112,7 +112,7 @@ def test_the_order_of_the_input_does_not_matter():
 
 
 def test_a_family_too_rare_for_the_sample_is_found_in_the_rest():
-    samples, truth = simulated("demo", 400, only=("blip", "chirp"))
+    samples, truth = simulated("demo", 600, only=("blip", "whistle"))
     rng = np.random.default_rng(0)
     samples = np.vstack([samples, noisy([rng.uniform(15, 30) * wavelet(30, rng.uniform(9, 11)) for _ in range(8)])])
     truth = np.r_[truth, ["rare"] * 8]
