@@ -38,8 +38,8 @@ def kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         if (kinds := _kind(arguments)) not in compiled:
             with _FIRST_CALL, _locked(function):
-                compiled[kinds] = dispatcher()
-                compiled[kinds].compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+                dispatcher().compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+                compiled[kinds] = dispatcher()  # only now, or another thread would compile it outside the locks
         return compiled[kinds](*arguments)
 
     return function if numba.config.DISABLE_JIT else cast(Function, call)  # type: ignore[attr-defined]

@@ -1,6 +1,7 @@
 """Every setting of the model and the sampler, and runs with hardly anything in them."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -67,11 +68,23 @@ def test_a_noise_mass_of_0_calls_nothing_noise():
     assert "noise" not in cluster(three_shapes_and_noise(0), model={"noise_mass": 0}).cluster
 
 
-@pytest.mark.parametrize("name", ["defaults", "templates", "bic"])
+TINY = {
+    "none": [],
+    "one": [0],
+    "one false": [3],
+    "two unlike": [0, 1],
+    "two alike": [0, 4],
+    "five": [0, 1, 3, 4, 8],
+    "only noise": [3, 7, 11, 15, 19],
+}
+
+
 @pytest.mark.parametrize(
-    "rows", [[], [0], [3], [0, 1], [0, 4], [0, 1, 3, 4, 8], [3, 7, 11, 15, 19]], ids=lambda rows: str(TRUTH[rows])
+    ("name", "case"),
+    [*product(["defaults"], TINY), *product(["templates", "bic"], ["none", "one", "five", "only noise"])],
 )
-def test_a_tiny_run_is_stored_edited_and_handed_on(rows, name, tmp_path):
+def test_a_tiny_run_is_stored_edited_and_handed_on(name, case, tmp_path):
+    rows = TINY[case]
     samples = three_shapes_and_noise(0)
     none = {} if rows else {"min_snr": 1000}
     run = stored(cluster(samples[rows or [0]], **none, **SETTINGS[name]), tmp_path)

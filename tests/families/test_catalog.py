@@ -43,6 +43,8 @@ def test_names_hold_when_the_noise_spectrum_drifts(tmp_path):
         strain=tmp_path, triggers=tmp_path / "triggers.csv", catalog=demo_run(), sampler=QUICK["sampler"]
     )
     assert np.mean(run.cluster == [name_of(demo_run(), TRUTH, label) for label in truth.label]) >= 0.95
+    looks_like = run.assignments["looks_like"].groupby(truth.label).agg(lambda names: names.mode()[0])
+    assert looks_like[["blip", "scattered_light"]].tolist() == ["Blip", "Scattered_Light"]
 
 
 def test_merged_families_stay_merged():

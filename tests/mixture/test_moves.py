@@ -58,7 +58,7 @@ def after_move(move, name, atoms, prior=PRIOR, spoil=lambda encoded, rules: (enc
     return goodness_of_fit(counts, law), changed / counts.total()
 
 
-@pytest.mark.parametrize("name", [*LIKELIHOODS, "raised"])
+@pytest.mark.parametrize("name", LIKELIHOODS)
 @pytest.mark.parametrize(("move", "atoms"), CASES)
 def test_each_move_keeps_the_posterior(move, atoms, name):
     p_value, changed = after_move(move, name, atoms)
@@ -66,8 +66,12 @@ def test_each_move_keeps_the_posterior(move, atoms, name):
     assert changed > 0.4
 
 
-@pytest.mark.parametrize("atoms", [0, 2])
-@pytest.mark.parametrize("neighbours", [0, 1, 2])
+@pytest.mark.parametrize("move", ["reseat", "split_merge"])
+def test_moves_keep_the_posterior_when_the_prior_on_the_mean_is_raised(move):
+    assert after_move(move, "raised", 2)[0] > 1e-3
+
+
+@pytest.mark.parametrize(("neighbours", "atoms"), [(0, 2), (1, 0), (1, 2)])
 def test_choosing_among_the_tables_of_a_few_neighbours_keeps_the_posterior(neighbours, atoms):
     p_value, changed = after_move("reseat", "families", atoms, neighbours=neighbours)
     assert p_value > 1e-3

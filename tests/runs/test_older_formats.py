@@ -30,7 +30,10 @@ def test_its_names_carry_on_through_a_series(folder, how):
     for seed in 5, 6:
         samples, truth = simulated("demo", 60, seed, only=KNOWN)
         run = how(snippets=samples, catalog=run, signal={"sample_rate": 1024}, **QUICK)
-        assert np.mean(by_snippet(run) == truth) >= 0.95
+        # Its few references show only a part of each family, and `classify` admits what lies beyond them.
+        unknown = by_snippet(run) == "unknown"
+        assert unknown.mean() <= 0.1
+        assert np.mean((by_snippet(run) == truth)[~unknown]) >= 0.95
 
 
 def test_it_takes_examples_and_then_the_standard_names(folder):

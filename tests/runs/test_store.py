@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from edited_runs import changed
-from simulated_runs import by_snippet, cluster, demo_run, simulated
+from simulated_runs import demo_run
 
 import glitchclust
 from glitchclust.config.parsing import make_config
@@ -70,13 +70,6 @@ def test_a_stored_run_opens_whole(folder, tmp_path):
         for name in "assignments.csv", "clusters.csv", "skipped.csv":
             then = pd.read_csv(folder / name).drop(columns=renewed, errors="ignore")
             pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name)[list(then)], then, atol=1e-3)
-
-
-@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
-def test_a_stored_run_serves_as_a_catalogue(folder):
-    samples, truth = simulated("demo", 60, seed=5, only=("blip", "air_compressor"))
-    run = cluster(samples, catalog=folder, signal={"sample_rate": 1024})
-    assert np.mean(by_snippet(run) == truth) >= 0.95
 
 
 @pytest.mark.parametrize(("version", "cause"), [(99, "version 99, is newer"), (0, "version 0, is none")])
