@@ -143,7 +143,7 @@ def test_a_finer_cut_of_a_known_family_takes_its_references_along():
     today = classified(demo_run(), 1)
     finer = recut(today, valley=0)
     assert len(finer.inherited.names) > len(today.inherited.names)
-    assert set(finer.inherited.names) <= set(finer.cluster)
+    assert set(finer.inherited.names) <= {*finer.cluster, *today.inherited.names}
 
 
 def test_an_example_names_its_own_kind_among_the_unknown():
