@@ -21,6 +21,7 @@ def class_mix(looks_like: pd.Series) -> str:
 
 def classes_within(looks_like: np.ndarray) -> list[str]:
     """The commonest of a family's `looks_like`, and then the others that are worth a family of their own."""
-    counts = pd.Series(looks_like).value_counts()
+    # On a tie, no name goes first: a wrong one is worse than none.
+    counts = pd.Series(looks_like).value_counts().sort_index().sort_values(ascending=False, kind="stable")
     worthy = counts.index[1:][counts.iloc[1:] >= max(_WORTH_NAMING * len(looks_like), _FEWEST)]
     return [counts.index[0], *worthy]

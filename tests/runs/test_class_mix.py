@@ -1,7 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 
-from glitchclust.runs.class_mix import class_mix
+from glitchclust.runs.class_mix import class_mix, classes_within
 
 
 @pytest.mark.parametrize(
@@ -18,3 +19,8 @@ from glitchclust.runs.class_mix import class_mix
 )
 def test_the_mix_names_the_classes_that_hold_a_tenth(counts, words):
     assert class_mix(pd.Series([name for name, count in counts.items() for _ in range(count)], dtype=str)) == words
+
+
+@pytest.mark.parametrize("looks_like", [["Whistle", ""], ["", "Whistle"], ["Whistle", "Blip", ""]])
+def test_a_family_is_not_named_on_a_tie_with_no_class(looks_like):
+    assert classes_within(np.array(looks_like, object)) == [""]
