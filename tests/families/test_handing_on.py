@@ -7,9 +7,10 @@ from daily_runs import day, days
 from edited_runs import changed
 
 import glitchclust
-from glitchclust.families.catalog import LAPSE
+from glitchclust.families.catalog import LAPSE, NOT_ADOPTED
 from glitchclust.families.parts import parts_table, redated
 from glitchclust.grouping.known import REFERENCES
+from glitchclust.runs.store import write_run
 
 
 def days_of(catalog, part):
@@ -40,6 +41,31 @@ def test_families_merged_while_absent_keep_both_parts():
     absent = days({"F1": 5, "F2": 9, "F3": 4}, {"F3": 4})[-1]
     catalog = glitchclust.label(absent, {"F1": "F2"}).catalog()
     assert sorted(np.bincount(catalog.part[catalog.family == catalog.names.index("F2")])) == [5, 9]
+
+
+def with_strays(run, rows):
+    return changed(run, is_stray=np.isin(np.arange(len(run.cluster)), rows))
+
+
+def test_strays_are_no_references_but_wait_for_a_family_of_their_own(tmp_path):
+    second = with_strays(days({"F1": 20}, {"F1": 20})[-1], [3, 4, 5])
+    times = second.times[3:6]
+    write_run(day(2, second, {"F1": 20}), tmp_path)
+    catalog = (third := glitchclust.load(tmp_path)).catalog()
+    assert catalog.strays["gps_time"].tolist() == times.tolist()
+    assert len(catalog.references) == 57 and not np.isin(catalog.references["gps_time"], times).any()
+
+    fourth = day(3, third, {"F1": 20, "F2": 2})
+    founder = fourth.members("F2")[0]
+    catalog = changed(fourth, adoptions=np.array([founder, NOT_ADOPTED, founder])).catalog()
+    own = catalog.references["gps_time"][catalog.reference_names == "F2"]
+    assert sorted(own) == [*times[[0, 2]], *fourth.times[fourth.members("F2")]]
+    assert catalog.strays["gps_time"].tolist() == [times[1]]
+
+
+def test_strays_that_are_given_a_name_are_its_references():
+    run = with_strays(days({"F1": 20}, {"F1": 20, "F2": 3})[-1], np.arange(23))
+    assert np.bincount(glitchclust.label(run, {"F2": "rare"}).catalog().family).tolist() == [20, 3]
 
 
 def test_dates_span_the_series():

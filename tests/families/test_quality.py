@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,12 @@ import glitchclust
 from glitchclust.scoring import scores
 
 SEED = int(os.environ.get("GLITCHCLUST_TEST_SEED", "11"))  # the limits are meant to hold for any
+
+
+@cache
+def real_run(name):
+    run = glitchclust.run(snippets=shared(f"data/{name}/snippets.h5"), seed=SEED)
+    return run, pd.read_csv(shared(f"data/{name}/truth.csv")).label
 
 
 @pytest.mark.parametrize(
@@ -58,8 +65,13 @@ def test_challenge_sets(name, count, most, tmp_path):
     ],
 )
 def test_real_glitches(name, most):
-    run = glitchclust.run(snippets=shared(f"data/{name}/snippets.h5"), seed=SEED)
-    assert misplaced(run, pd.read_csv(shared(f"data/{name}/truth.csv")).label) <= most
+    assert misplaced(*real_run(name)) <= most
+
+
+@pytest.mark.parametrize(("name", "most"), [("real_o3a", 0.18), ("real_faint", 0.11), ("real_hour", 0.16)])
+def test_real_glitches_look_like_their_labels(name, most):
+    run, truth = real_run(name)
+    assert np.mean(by_snippet(run, "looks_like") != truth) <= most
 
 
 def test_a_faint_end_that_has_lost_its_harmonics_stays_in_its_family():

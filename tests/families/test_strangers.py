@@ -9,7 +9,6 @@ from simulated_runs import QUICK, by_snippet, cluster, name_of, simulated
 from waveforms import noisy, wavelet
 
 import glitchclust
-from glitchclust.runs.store import write_run
 
 USUAL = 150
 DAILY = 2
@@ -21,13 +20,13 @@ def pulses(seed):
 
 def rings(count, seed):
     rng = np.random.default_rng(seed)
-    shapes = [wavelet(rng.uniform(120, 140), rng.uniform(9, 12), phase=rng.uniform(0, 6)) for _ in range(count)]
-    return noisy(rng.uniform(13, 25, (count, 1)) * shapes, seed)
+    shapes = [wavelet(rng.uniform(120, 140), rng.uniform(4, 6), phase=rng.uniform(0, 6)) for _ in range(count)]
+    return noisy(rng.uniform(10, 20, (count, 1)) * shapes, seed)
 
 
 @cache
 def series():
-    """A first day of pulses, and then days on each of which a few rings come too."""
+    """A day of pulses, and then days that each add two rings: too few, and too like pulses, to stand out at once."""
     runs = [cluster(pulses(0)[0])]
     for day in range(1, 5):
         runs.append(cluster(np.vstack([pulses(day)[0], rings(DAILY, day)]), catalog=runs[-1]))
@@ -48,13 +47,6 @@ def test_the_references_of_the_common_families_take_in_no_strangers():
     common = np.isin(catalog.reference_names, [name_of(runs[0], pulses(0)[1], label) for label in ("blip", "tomte")])
     assert common.sum() > 2 * USUAL
     assert not np.isin(catalog.references["snr"][common], strangers).any()
-
-
-def test_what_waits_for_more_of_its_kind_is_stored_with_the_run(tmp_path):
-    run = series()[1]
-    run = glitchclust.label(run, {})
-    write_run(run, tmp_path)
-    np.testing.assert_array_equal(glitchclust.load(tmp_path).catalog().strays.values, run.catalog().strays.values)
 
 
 @cache
