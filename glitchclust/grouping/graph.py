@@ -13,7 +13,7 @@ DEEPEST = 10.0  # the depth of a valley that no link crosses
 
 _CROSSING = 0.55  # links over a border, against those over a group's middle, at a depth of 1
 _GAP = 3.5  # the distance to a group, against that between its neighbours, at a depth of 1
-_DISTANCE = 5.0  # between the means of two groups, against the spread of their points, at a depth of 1
+_DISTANCE = 7.0  # between the means of two groups, against the spread of the larger one's points, at a depth of 1
 _TELLING = 20  # members whose links count as much as that distance
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
@@ -56,7 +56,7 @@ class Graph:
         if gap >= DEEPEST or len(smaller) <= 2:
             return float(min(gap, DEEPEST))
         offset = self.coordinates[smaller].mean(axis=0) - self.coordinates[larger].mean(axis=0)
-        distance = np.sqrt(offset @ offset / (self.variances[smaller].mean() + self.variances[larger].mean()))
+        distance = np.sqrt(offset @ offset / self.variances[larger].mean())
         trust = len(smaller) / (len(smaller) + _TELLING)
         depth = self.sparseness(smaller, larger) ** trust * (distance / _DISTANCE) ** (1 - trust)
         return float(min(max(gap, depth), DEEPEST))
