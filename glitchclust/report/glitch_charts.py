@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import WINDOW_SECONDS, Series
 from glitchclust.report.axis import axis_around, time_axis
 from glitchclust.report.chart import FAINT, Chart, Lines
@@ -53,7 +53,7 @@ def fit_charts(glitch: Glitches, recording: Recording) -> list[Chart]:
     first, stop = central_range(np.abs(fft.rfft(fit.samples)), _LEFT_OUT, np.inf)
     low, high = np.clip([frequency[first] / _CONTEXT, frequency[stop - 1] * _CONTEXT], *recording.band)
     gain = 1 / (1 + (frequency / high) ** 16) * (1 - 1 / (1 + (frequency / low) ** 16))
-    passed = fft.irfft(gain * fft.rfft([data.samples, fit.samples, residual.samples]), len(fit.samples))
+    passed = fft.irfft(gain * fft.rfft(np.array([data.samples, fit.samples, residual.samples])), len(fit.samples))
     reach = _reach(fit, time)
     x = time_axis(reach)
     times, lines = _around(replace(fit, samples=passed), time, reach)

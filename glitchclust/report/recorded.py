@@ -1,8 +1,8 @@
 """Q-scans of whitened strain, as Gravity Spy draws them: normalised energy over time and log frequency."""
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import Series
 from glitchclust.report.axis import Axis
 from glitchclust.report.chart import Chart, Image

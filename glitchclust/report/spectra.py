@@ -1,8 +1,8 @@
 """Spectra and Q-scans of waveforms, on logarithmic frequencies."""
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.signal import qscan
 

@@ -1,8 +1,8 @@
 """Subtraction of steady sinusoids, which spares them a notch that would make loud glitches ring."""
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, chance_excess, continuum, quiet_mean
 from glitchclust.signal.periodogram import hann, spectrogram
 from glitchclust.signal.whitening import segment_length
@@ -63,7 +63,7 @@ def _fit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     Returns its cycles per segment, its value at the first segment and the power left, each (lines,).
     """
     size = fft.next_fast_len(8 * len(values))
-    offset = fft.fftfreq(size)[np.abs(fft.fft(np.sign(values), size, axis=0)).argmax(axis=0)]
+    offset = fft.fftfreq(size)[np.abs(fft.fft(np.sign(values.T), size)).argmax(axis=1)]
     time = np.arange(len(values))
     weight = 1 / np.maximum(np.abs(values), np.median(np.abs(values), axis=0)) ** 2
     for _ in range(6):

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy import fft
 
-from glitchclust.base import intervals
+from glitchclust.base import fft, intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS, Series
 from glitchclust.config.sections import SignalConfig

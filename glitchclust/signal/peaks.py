@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.jit import inner, kernel
 from glitchclust.signal.qtransform import TileBank, hann_bank
 

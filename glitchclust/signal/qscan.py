@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.rows import rows_by_label
 from glitchclust.signal.periodogram import power_of
 from glitchclust.signal.qtransform import TileBank, hann_bank, reach_of

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.jit import kernel
 from glitchclust.base.rows import rows_by_label
 
@@ -71,9 +71,7 @@ class TileBank:
         _cut_bands(pairs, self.rows, self.weights, tiles.view(np.float32))
         for group, length in self._groups:
             bands = tiles[:, group].reshape(len(tiles), (group.stop - group.start) // length, length)
-            transformed = fft.ifft(bands, norm="forward", overwrite_x=True)
-            if not np.may_share_memory(transformed, bands):
-                bands[...] = transformed
+            fft.ifft(bands, norm="forward", overwrite_x=True)
         return tiles
 
     def synthesise(self, chosen: SomeTiles, count: int) -> np.ndarray:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import snippet_faults
 from glitchclust.signal.noise import SEGMENT_SECONDS, TINY, chance_excess, continuum, smoothing_reach, with_lines

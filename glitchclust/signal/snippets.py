@@ -1,8 +1,8 @@
 """Whitened windows from cut-outs around glitches."""
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import WINDOW_SECONDS, Windows
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.damage import snippet_faults
@@ -100,7 +100,7 @@ def _steady_excess(flat: np.ndarray, native_rate: float, frequency: np.ndarray, 
     third = flat.shape[1] // 6 * 2
     start, middle, end = periodogram(np.stack([flat[:, :third], _middle(flat, third), flat[:, -third:]]), hann(third))
     quieter, louder = np.minimum(start, end) + TINY, np.maximum(start, end)
-    grid = np.fft.rfftfreq(third, 1 / native_rate)
+    grid = fft.rfftfreq(third, 1 / native_rate)
     fast = ~slow_bins(grid, native_rate) & (grid <= top)
     if not fast.any():
         return np.ones(len(frequency))

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import WINDOW_SECONDS, Series, Windows
 from glitchclust.config.sections import SignalConfig
 from glitchclust.signal.blocks import BLOCK_SECONDS, CONTEXT, SHORTEST_SECONDS, Block, Noise, long_enough, measure_noise

@@ -4,9 +4,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
-from scipy.fft import next_fast_len
 
+from glitchclust.base import fft
 from glitchclust.base.jit import kernel
 from glitchclust.signal.blocks import Block
 from glitchclust.signal.links import connected_groups, pairs
@@ -46,7 +45,7 @@ def whole_trains(blocks: list[Block], spans: np.ndarray, frequency: np.ndarray) 
 def _elements(blocks: list[Block]) -> Tiles:
     """The loud tiles that no louder one overlaps, in the whole survey of these blocks."""
     white = _low_band(blocks)
-    seconds, rate = 6 * next_fast_len(len(white) // 6 + 1, real=True), white.shape[1]
+    seconds, rate = 6 * fft.next_fast_len(len(white) // 6 + 1, real=True), white.shape[1]
     spectrum = fft.rfft(white.ravel(), seconds * rate, norm="ortho")
     found = []
     for width in _WIDTHS:

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.sections import SignalConfig

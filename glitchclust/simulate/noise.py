@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+
+from glitchclust.base import fft
 
 SAMPLE_RATE = 4096
 LINES = {17.1: 4e-22, 60.0: 2e-23, 180.0: 5e-24, 410.3: 3e-23, 1083.7: 6e-23}  # Hz: strain amplitude

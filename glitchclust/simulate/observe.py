@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.records import WINDOW_SECONDS, Series
 from glitchclust.simulate.family import Companion, Family

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.simulate.noise import SAMPLE_RATE, USUAL_NOISE
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.simulate.company import side_pulses, train
 from glitchclust.simulate.family import Family
 from glitchclust.simulate.loudness import MIN_SNR

@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.jit import inner, kernel
+from glitchclust.base.rows import rows_by_label
 from glitchclust.waveform.element import elements, filled_seconds, smoothed_energy
-from glitchclust.waveform.maps import maps_of
+from glitchclust.waveform.extent import filled_ranges
+from glitchclust.waveform.maps import map_size, maps_of
 
 VERSION = 4  # stored glitches of another version are described again
 NAMES = (
@@ -27,13 +29,32 @@ NAMES = (
     "log_snr",
 )
 _SHAPES = NAMES.index("echo")
+_SAMPLES_PER_CYCLE = 3
+_FEWEST_SAMPLES = 1024
 _SHRUNK = 20.0  # energy that denoising takes from a faint glitch, in units of the noise variance
 _GAUSSIAN_SPREAD = 1.2899  # the spread (W5) of a Gaussian, in standard deviations
 
 
-def describe(analytic: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
-    """Descriptors (n, len(NAMES)) and maps of waveforms, given their analytic signals (n, samples)."""
-    samples, envelopes = analytic.shape[1], smoothed_energy(analytic)
+def describe(spectra: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
+    """Descriptors (n, len(NAMES)) and maps of waveforms, given as orthonormal real FFTs (n, bins)."""
+    shapes = np.empty((len(spectra), len(NAMES)))
+    maps = np.zeros((len(spectra), map_size(sample_rate)), np.uint8)
+    for step, rows in rows_by_label(_steps(spectra)).items():
+        analytic = analytic_signal(spectra[rows, : (spectra.shape[1] - 1) // step + 1])
+        shapes[rows], maps[rows, : map_size(sample_rate // step)] = _described(analytic, sample_rate // step, step)
+    return shapes, maps
+
+
+def _steps(spectra: np.ndarray) -> np.ndarray:
+    """Most glitches fill only the lowest part of the band, so that every so many (n,) of their samples are enough."""
+    samples = 2 * (spectra.shape[1] - 1)
+    needed = np.maximum(_SAMPLES_PER_CYCLE * filled_ranges(spectra.view(spectra.real.dtype))[:, 1] / 2, _FEWEST_SAMPLES)
+    return 2 ** np.log2(samples / needed).clip(0).astype(int)
+
+
+def _described(analytic: np.ndarray, sample_rate: int, step: int) -> tuple[np.ndarray, np.ndarray]:
+    samples = analytic.shape[1]
+    envelopes = smoothed_energy(analytic)
     analytic = elements(analytic, envelopes)
     spectra = fft.fft(analytic, norm="ortho")
     maps = maps_of(spectra[:, : samples // 2 + 1], analytic)
@@ -46,7 +67,8 @@ def describe(analytic: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.nda
     rows = [_describe(*own, log_frequency, time, *scratch) for own in zip(power, analytic, ranked, strict=True)]
     shapes = np.reshape(rows, (-1, _SHAPES))
     log_snr = np.log(2 * power.sum(axis=1) + _SHRUNK) / 2
-    return np.column_stack([shapes, _echo(power, samples), np.log(filled_seconds(envelopes)), log_snr]), maps
+    echo = _echo(power, samples * step)  # its phase needs the finest lags
+    return np.column_stack([shapes, echo, np.log(filled_seconds(envelopes)), log_snr]), maps
 
 
 def _echo(power: np.ndarray, samples: int) -> np.ndarray:

@@ -4,11 +4,18 @@ import numpy as np
 
 from glitchclust.base.jit import inner, kernel
 
+_DROPPED_ENERGY = 0.05  # at each end, in units of the noise variance
+_DROPPED_SHARE = 1e-3
 _STRIDE = 128  # values that are passed over at a time
 
 
 def central_range(values: np.ndarray, share: float, at_most: float) -> np.ndarray:
     return central_ranges(values[None], share, at_most)[0]
+
+
+def filled_ranges(rows: np.ndarray) -> np.ndarray:
+    """The slices (n, 2) that hold all that matters of rows in units of the whitened noise."""
+    return central_ranges(rows, _DROPPED_SHARE, _DROPPED_ENERGY)
 
 
 def central_ranges(rows: np.ndarray, share: float, at_most: float) -> np.ndarray:

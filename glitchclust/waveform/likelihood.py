@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.jit import inner, kernel
 from glitchclust.waveform.extent import central_ranges
 
@@ -47,7 +47,7 @@ def fit(spectra: np.ndarray, template: np.ndarray, top: int = 0) -> Fit:
 
 def delayed(waveforms: np.ndarray, delay: np.ndarray) -> np.ndarray:
     """Waveforms (n, samples), each later by a fraction of a sample."""
-    angle = (-2 * np.pi * delay[:, None] * np.fft.rfftfreq(waveforms.shape[1])).astype(np.float32)
+    angle = (-2 * np.pi * delay[:, None] * fft.rfftfreq(waveforms.shape[1])).astype(np.float32)
     return fft.irfft(fft.rfft(waveforms) * (np.cos(angle) + 1j * np.sin(angle)))
 
 

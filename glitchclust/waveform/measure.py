@@ -122,7 +122,7 @@ def _measure(
     }
     extent = centre[:, None] + central_ranges(waveforms, _TAIL, np.inf) / rate - WINDOW_SECONDS / 2
     values["train_start"], values["train_end"] = extent.T
-    shapes, maps = descriptors.describe(analytic, rate)
+    shapes, maps = descriptors.describe(denoised.spectra, rate)
     scans = scan_windows(samples, rate, band, values)
     remainders = pack_remainders(data, denoised.spectra, spans / samples.shape[1])
     return Glitches(

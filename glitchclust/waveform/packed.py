@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.rows import rows_by_label
-from glitchclust.waveform.extent import central_ranges
+from glitchclust.waveform.extent import filled_ranges
 
-_DROPPED_ENERGY = 0.05  # at each of the four edges, in units of the noise variance
-_DROPPED_SHARE = 1e-3
 _SHORTEST = 64
 _PER_ROW = ("first_sample", "length", "first_bin", "bins", "offset", "scale")
 
@@ -45,7 +43,7 @@ class PackedWaveforms:
             for line, row in zip(block, rows[places].tolist(), strict=True):
                 offset, first, bins = self.offset[row], self.first_bin[row], self.bins[row]
                 line[first : first + bins] = self.values[offset : offset + bins]
-            block = fft.idct(block, norm="ortho", overwrite_x=True) * self.scale[rows[places], None]
+            block = fft.idct(block, norm="ortho") * self.scale[rows[places], None]
             for line, place, start in zip(block, places.tolist(), starts[places].tolist(), strict=True):
                 low, high = max(start, 0), min(start + length, self.samples)
                 waveforms[place, low : max(low, high)] = line[low - start : max(low, high) - start]
@@ -55,13 +53,13 @@ class PackedWaveforms:
 def pack(waveforms: np.ndarray) -> PackedWaveforms:
     """Pack waveforms (n, samples) in units of the whitened noise."""
     count, samples = waveforms.shape
-    start, stop = central_ranges(waveforms, _DROPPED_SHARE, _DROPPED_ENERGY).T
+    start, stop = filled_ranges(waveforms).T
     lengths = np.maximum(_SHORTEST, 2 ** np.ceil(np.log2(np.maximum(stop - start, 1))).astype(np.int64))
     first_sample = np.minimum(np.maximum((start + stop - lengths) // 2, 0), samples - lengths)
     edges, scale, bands = np.zeros((count, 2), np.int64), np.zeros(count, np.float32), [np.zeros(0, np.float16)] * count
     for length, rows in rows_by_label(lengths).items():
         spectra = fft.dct(sliding_window_view(waveforms, length, axis=1)[rows, first_sample[rows]], norm="ortho")
-        edges[rows], scale[rows] = central_ranges(spectra, _DROPPED_SHARE, _DROPPED_ENERGY), np.abs(spectra).max(axis=1)
+        edges[rows], scale[rows] = filled_ranges(spectra), np.abs(spectra).max(axis=1)
         for spectrum, row, (low, high) in zip(spectra, rows.tolist(), edges[rows].tolist(), strict=True):
             bands[row] = (spectrum[low:high] / scale[row]).astype(np.float16)
     bins, values = edges[:, 1] - edges[:, 0], np.concatenate([np.zeros(0, np.float16), *bands])

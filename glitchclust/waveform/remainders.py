@@ -5,8 +5,8 @@ the data, by a command that has no strain.
 """
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import WINDOW_SECONDS
 
 _SAMPLES = 512 * WINDOW_SECONDS

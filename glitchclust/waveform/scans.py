@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.base.rows import rows_by_label
 from glitchclust.signal.periodogram import flat_top, power_of

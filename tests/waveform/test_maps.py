@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from scipy.signal import resample
 from waveforms import RATE, ringdown, unit, wavelet
 
-from glitchclust.waveform.descriptors import analytic_signal, describe
+from glitchclust.waveform.descriptors import describe
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.maps import COLUMNS, map_size
 
 
 def mapped(waveform, rate=RATE):
     """(frequencies, times)"""
-    maps = describe(analytic_signal(spectra_of(waveform.astype(np.float32)[None])), rate)[1]
+    maps = describe(spectra_of(waveform.astype(np.float32)[None]), rate)[1]
     assert maps.shape == (1, map_size(rate))
     return maps.reshape(-1, COLUMNS).astype(float)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.signal import chirp
 from waveforms import RATE, TIME, measured, noisy, ringdown, unit, wavelet
 
-from glitchclust.waveform.descriptors import NAMES, analytic_signal, describe
+from glitchclust.waveform.descriptors import NAMES, describe
 from glitchclust.waveform.element import smoothed_energy
 from glitchclust.waveform.likelihood import spectra_of
 from glitchclust.waveform.packed import concatenate_packed, pack
@@ -15,7 +15,7 @@ SWEEP = unit(np.exp(-0.5 * (TIME / 0.08) ** 2) * chirp(TIME, 250, 0.2, 400))
 
 def described(waveform):
     spectra = spectra_of(waveform.astype(np.float32)[None])
-    return dict(zip(NAMES, describe(analytic_signal(spectra), RATE)[0][0], strict=True))
+    return dict(zip(NAMES, describe(spectra, RATE)[0][0], strict=True))
 
 
 @pytest.mark.parametrize("shape", [wavelet(120, 3.5), wavelet(30, 20), ringdown(900, 20), SWEEP])

@@ -42,7 +42,7 @@ def describe_again(waveforms: PackedWaveforms, sample_rate: int) -> tuple[np.nda
     for first in range(0, len(waveforms), _BATCH):
         rows = np.arange(first, min(first + _BATCH, len(waveforms)))
         spectra = spectra_of(waveforms.unpack(rows))
-        described[rows], maps[rows] = descriptors.describe(descriptors.analytic_signal(spectra), sample_rate)
+        described[rows], maps[rows] = descriptors.describe(spectra, sample_rate)
     return described, maps
 
 
