@@ -10,7 +10,7 @@ from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import NOT_ADOPTED, Catalog
 from glitchclust.families.outcome import Clustering, Sampling
-from glitchclust.families.repeats import repeating_tables
+from glitchclust.families.repeats import known_copies, repeating_tables
 from glitchclust.families.space import Space, learn_space
 from glitchclust.grouping.discover import Discovery, References, classify, discover
 from glitchclust.grouping.draws import Offshoot
@@ -46,7 +46,8 @@ def cluster_glitches(
 
     def propose(rows: np.ndarray, graph: Graph, family: np.ndarray) -> list[Offshoot]:
         prototypes = list(catalog.prototypes.values())
-        return repeating_tables(everyone.take(rows), graph, family, prototypes)
+        some = everyone.take(rows)
+        return repeating_tables(some, graph, family, prototypes) + known_copies(some, catalog)
 
     references = references_of(space, catalog)
     found = discover(seated, space.likelihood, references, config, propose, progress)

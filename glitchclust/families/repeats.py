@@ -11,6 +11,8 @@ from scipy.special import expit, logsumexp
 from glitchclust.base.jit import kernel
 from glitchclust.base.neighbours import nearest_others
 from glitchclust.base.records import CONVINCING
+from glitchclust.base.rows import rows_by_label, thin
+from glitchclust.families.catalog import Catalog
 from glitchclust.grouping.draws import Offshoot
 from glitchclust.grouping.graph import Graph
 from glitchclust.grouping.labels import is_known, known_label
@@ -30,13 +32,14 @@ _LARGEST = 30  # members of a table; the sampler's components find larger famili
 _OUTSIDERS = 2
 _USUAL_CONTRAST = 0.7  # that a clump of a cloud reaches by chance
 _OTHER_SHAPE = 0.33  # the mismatch from which a waveform is another, and not the same one a little detuned
-_APART = 0.75  # the depth by which such a table must stand out in the features too
+_APART = 0.55  # the depth by which such a table must stand out in the features too
 _NO_FAINTER_COPY = 0.6  # log of the outsiders' residual over the members', from which they are no fainter copies
 _OPENING = 3.2  # the log odds against any one table
 _USUAL_LOUDNESS_SPREAD = 0.12
 _LEAST_LOUDNESS_SPREAD = 0.05
 _SHARP = 0.08  # the mismatch below which copies are clear enough to tell from others of their shape
 _SHARPNESS = 2.0
+_FARTHEST = 3.0  # standard deviations, of a copy from its known family
 
 _RESIDUALS = np.geomspace(4, 40, 8)[:, None, None]  # between a denoised glitch and its true waveform
 _TOLERANCES = np.array([0.02, 0.06, 0.12])[:, None]  # by which a waveform that repeats may vary, at unit norm
@@ -85,6 +88,23 @@ def repeating_tables(
         if probability > 0.5:
             family[rows] = family.max() + 1
     return tables
+
+
+def known_copies(glitches: Glitches, catalog: Catalog) -> list[Offshoot]:
+    """Further copies of each known family that is one waveform at one loudness, wherever their features lie."""
+    offshoots = []
+    for family, rows in rows_by_label(catalog.family).items():
+        log_snr = np.log(np.maximum(catalog.references["snr"][rows], 1))
+        spread = max(log_snr.std(), _LEAST_LOUDNESS_SPREAD)
+        if len(rows) < 3 or spread > _USUAL_LOUDNESS_SPREAD:
+            continue
+        as_loud = np.flatnonzero(np.abs(np.log(np.maximum(glitches["snr"], 1)) - log_snr.mean()) < _FARTHEST * spread)
+        waveform = catalog.prototypes[catalog.names[family]].waveform
+        usual = np.median(_residuals(catalog.references.take(thin(rows, _TELLING)), waveform))
+        if len(as_loud) and usual < min(_MOST_RESIDUAL, _SHARP * np.exp(2 * log_snr.mean())):
+            copies = as_loud[_residuals(glitches.take(as_loud), waveform) < usual * np.exp(_FARTHEST * _SCATTER)]
+            offshoots.append(Offshoot(copies, 1.0, int(known_label(family))))
+    return offshoots
 
 
 def kind_of(snr: np.ndarray, overlap: np.ndarray) -> str:
@@ -184,11 +204,15 @@ def _mean_likes(
             seated[rows[entry]] = False
 
 
+def _residuals(glitches: Glitches, waveform: np.ndarray) -> np.ndarray:
+    """The energy (n,) that a waveform leaves of each, in units of the noise variance."""
+    return (1 - fit_members(glitches, waveform).amplitude ** 2) * glitches["snr"] ** 2
+
+
 def _known_copy(members: Glitches, labels: np.ndarray, prototypes: list[Prototype]) -> int | None:
     """Of the known families among these labels, the one whose prototype the members are the best copies of, if any."""
     residuals = {}
     for label in labels[is_known(labels)].tolist():
-        overlap = fit_members(members, prototypes[known_label(label)].waveform).amplitude
-        residuals[label] = np.median((1 - overlap**2) * members["snr"] ** 2)
+        residuals[label] = np.median(_residuals(members, prototypes[known_label(label)].waveform))
     best = min(residuals, key=residuals.__getitem__, default=None)
     return best if best is not None and residuals[best] < _MOST_RESIDUAL else None

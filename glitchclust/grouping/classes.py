@@ -13,12 +13,14 @@ _FLOOR = 1.2  # variance that is added to a class along each axis, since its mem
 _FINE_FLOOR = 0.3  # the same where a class is weighed against the slab
 _TAILS = 6.0
 _HEAVY_TAILS = 3.0
+_SLAB_TAILS = 1.0
 _TEMPERATURE = 2.0  # the features say much the same several times over
 _ROUNDS = 4
 _EM_STEPS = 8
 _SHIFT = 50.0  # members from which a class's mean moves half of the way to theirs
 _MOST_SHIFTING = 60.0
 _RUN_MEMBERS = 3.0  # imagined in each family, with the shares of the whole run
+_KNOWN_OR_NOT = np.array([1.0, 1.0])  # imagined in each family, which may be new however usual the others are
 _POOLING = 0.7  # the power of its family's shares that is a point's prior
 _OWN_SHAPE = 13.0  # by which a family's own log density may beat that of its class, and still be of it
 _OWN_SHAPE_COST = 100.0  # and in all, for a small family
@@ -45,7 +47,7 @@ def class_chances(
         chances, shares = _with_shares(_log_densities(shifted, some, leading), own, _POOLING)
         if not turn:  # before any class has moved towards a family that is not of it
             mixes = shares
-            known, known_shares = _with_shares(_known_or_not(fine, some, mixes[own], slab[rows]), own, 1)
+            known, known_shares = _with_shares(_known_or_not(fine, some, mixes[own], slab[rows]), own, 1, _KNOWN_OR_NOT)
         weights = chances * known[:, :1]
         counts = weights.sum(axis=0)[:, None] + 1e-9
         pull = 1 / (1 + _SHIFT / np.minimum(counts, _MOST_SHIFTING))
@@ -81,7 +83,7 @@ def _log_slab(points: np.ndarray, family: np.ndarray, members: np.ndarray) -> np
     """(N2): a point is like nothing at all, or its family is far tighter than any class that it lies in."""
     broad = fit_students(members, np.ones((len(members), 1)), pooling=0)
     broad = replace(broad, scale=broad.scale * np.eye(points.shape[1]))
-    slab = _widened(broad, _FLOOR, _HEAVY_TAILS).log_density(points, np.ones(len(points)))[:, 0] + _ANYTHING
+    slab = _widened(broad, _FLOOR, _SLAB_TAILS).log_density(points, np.ones(len(points)))[:, 0] + _ANYTHING
     for rows in rows_by_label(family).values():
         if len(rows) > 2:
             own = _widened(fit_students(points[rows], np.ones((len(rows), 1)), pooling=0), _FINE_FLOOR, _HEAVY_TAILS)
@@ -90,14 +92,18 @@ def _log_slab(points: np.ndarray, family: np.ndarray, members: np.ndarray) -> np
     return slab
 
 
-def _with_shares(log_density: np.ndarray, family: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
-    """(N3): probabilities (n, K), and each family's shares (families, K), by EM. No point vouches for itself."""
+def _with_shares(log_density: np.ndarray, family: np.ndarray, power: float, imagined: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """(N3): probabilities (n, K), and each family's shares (families, K), by EM. No point vouches for itself.
+
+    Each family has some `imagined` members (K,), by default with the shares of the whole run.
+    """
     from_others: np.ndarray | float = 1.0
     counts = np.zeros((family.max() + 1, log_density.shape[1]))
     for _ in range(_EM_STEPS):
         chances = softmax(log_density + power * np.log(from_others), axis=1)
         overall = (chances.sum(axis=0) + 0.3) / (len(chances) + 0.3 * chances.shape[1])
+        prior = _RUN_MEMBERS * overall if imagined is None else imagined
         counts = np.column_stack([np.bincount(family, column) for column in chances.T])
-        from_others = np.maximum(counts[family] - chances, 0) + _RUN_MEMBERS * overall
-    shares = counts * (1 - 1 / np.bincount(family))[:, None] + _RUN_MEMBERS * overall
+        from_others = np.maximum(counts[family] - chances, 0) + prior
+    shares = counts * (1 - 1 / np.bincount(family))[:, None] + prior
     return chances, shares / shares.sum(axis=1, keepdims=True)

@@ -19,7 +19,7 @@ _REFINEMENTS = 2
 _RIDGE = 20.0  # imagined members with unit variance, which keep a small group's axis from fitting its own noise
 _CHOICE = 0.5  # by which an axis that was fitted overstates its z
 _Z = 4.0  # at a depth of 1
-_FLATTERY = 1.65  # by which a metric that was fitted to the two sides overstates the depth
+_FLATTERY = 1.55  # by which a metric that was fitted to the two sides overstates the depth
 _ROUNDNESS = 0.3  # of the mean variance, added to that metric
 _HINT = 0.7  # the depth below which it is not worth measuring exactly
 

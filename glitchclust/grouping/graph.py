@@ -11,10 +11,11 @@ from glitchclust.base.neighbours import nearest_others
 NEIGHBOURS = 15
 DEEPEST = 10.0  # the depth of a valley that no link crosses
 
-_CROSSING = 0.55  # links over a border, against those over a group's middle, at a depth of 1
+_CHANCE = 2.0  # standard deviations by which the links over a border must be fewer than those over a group's middle
 _GAP = 3.5  # the distance to a group, against that between its neighbours, at a depth of 1
-_DISTANCE = 7.0  # between the means of two groups, against the spread of the larger one's points, at a depth of 1
-_TELLING = 20  # members whose links count as much as that distance
+_DISTANCE = 6.0  # between the means of two groups, against the spread of their points, at a depth of 1
+_TAIL = 0.25  # the power of its size by which the tail of a larger group reaches farther
+_TELLING = 30  # members whose links count as much as that distance
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
 _FEW = 10  # members, up to which a group has too little shape to follow
@@ -56,7 +57,8 @@ class Graph:
         if gap >= DEEPEST or len(smaller) <= 2:
             return float(min(gap, DEEPEST))
         offset = self.coordinates[smaller].mean(axis=0) - self.coordinates[larger].mean(axis=0)
-        distance = np.sqrt(offset @ offset / self.variances[larger].mean())
+        spread = (self.variances[smaller].mean() * self.variances[larger].mean()) ** 0.25
+        distance = np.linalg.norm(offset) / spread * (len(smaller) / len(larger)) ** _TAIL
         trust = len(smaller) / (len(smaller) + _TELLING)
         depth = self.sparseness(smaller, larger) ** trust * (distance / _DISTANCE) ** (1 - trust)
         return float(min(max(gap, depth), DEEPEST))
@@ -83,7 +85,8 @@ class Graph:
             crossings[border + 1 - before + before // 4 : border + 1 - before // 4].mean(),
             crossings[border + after // 4 : border + after - after // 4].mean(),
         )
-        return float(min(_CROSSING * rim / (valley + 1), DEEPEST))
+        # The links of one point cross together, so their count varies far more than a Poisson count does.
+        return float(min(rim / (valley + 1 + _CHANCE * np.sqrt(links * rim)), DEEPEST))
 
 
 def graph_of(coordinates: np.ndarray, weights: np.ndarray) -> Graph:

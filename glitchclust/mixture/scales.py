@@ -21,7 +21,6 @@ _SHAPE_MEMBERS = 30.0  # the weight of the typical covariance in each component'
 _FLAT = 1e-6  # the strength of a prior on the mean that is as good as flat
 _CLOSEST = 3  # neighbours whose distances measure the spread around a point
 _AROUND = 5  # points whose spreads give a point its own
-_MOST_SPREAD = 99
 _LEAST_SPREAD = 0.01  # squared distance; copies of one point have no less
 
 
@@ -91,7 +90,6 @@ def _scales(features: np.ndarray, variances: np.ndarray, whitening: np.ndarray, 
         rows, distances = nearest_others(anchors, _CLOSEST)
         log_spread = np.log(np.mean((distances**2 + _LEAST_SPREAD) / (variances[:, None] + variances[rows]), axis=1))
     log_spread -= np.sum(log_spread + np.log(variances)) / max(len(anchors), 1)
-    log_spread = np.minimum(log_spread, _MOST_SPREAD)
     return Scales(centre, whitening, anchors, log_spread, _log_volume(anchors))
 
 
