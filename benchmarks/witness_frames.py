@@ -1,4 +1,8 @@
-"""Raw frames of 2,000 channels, 64 s each, against a bare read: python benchmarks/witness_frames.py [FRAMES ...]"""
+"""Raw frames of 64 s: python benchmarks/witness_frames.py [channels] [span]    both by default
+
+channels  2,000 of them, against a bare read
+span      the memory for ever more frames, with one channel of each rate
+"""
 
 import sys
 import tempfile
@@ -16,25 +20,25 @@ START = 1_300_000_000 // 1024 * 1024
 FRAME_SECONDS = 64
 COUNTS = {16: 1500, 256: 420, 512: 60, 2048: 18, 16384: 2}  # channels at each rate
 RATES = {f"L1:AUX-AT_{rate}_{number:04}": rate for rate, count in COUNTS.items() for number in range(count)}
+FEW_RATES = {name: rate for name, rate in RATES.items() if name.endswith("_0000")}
 COUNTER = "L1:AUX-AT_16_0000"
 SEER = "L1:AUX-AT_512_0000"
-FOLDER = STORE / "raw-frames"
 
 
 def glitch_offsets(frame: int) -> np.ndarray:
     return np.array([8, 24, 40, 56]) + np.random.default_rng([frame, 1]).uniform(-2, 2, 4)
 
 
-def frame_file(frame: int) -> Path:
+def frame_file(frame: int, rates: dict[str, int]) -> Path:
     """A third of the slow channels are constant, as settings are. One counter and one fast channel see the glitches."""
     start = START + frame * FRAME_SECONDS
-    path = FOLDER / f"L-R-{start}-{FRAME_SECONDS}.gwf"
+    path = STORE / f"raw-frames-{len(rates)}" / f"L-R-{start}-{FRAME_SECONDS}.gwf"
     if path.exists():
         return path
-    FOLDER.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(frame)
     contents = lalframe.FrameNew(lal.LIGOTimeGPS(start), FRAME_SECONDS, "benchmark", 0, 0, 0)
-    for number, (name, rate) in enumerate(RATES.items()):
+    for number, (name, rate) in enumerate(rates.items()):
         samples = np.rint(100 * rng.standard_normal(rate * FRAME_SECONDS)) * (rate > 16 or number % 3 > 0)
         if name == COUNTER:
             samples = 4 * frame + np.searchsorted(glitch_offsets(frame), np.arange(len(samples)) / rate)
@@ -66,10 +70,21 @@ def searched(paths: list[Path], *options: str) -> str:
         return f"{usage}, found {sorted(pd.read_csv(folder / 'out/witnesses.csv').channel)}"
 
 
-if __name__ == "__main__":
-    searched([frame_file(0)], "--channels", SEER)  # which may compile
-    for count in map(int, sys.argv[1:] or [8, 20, 40]):
-        paths = [frame_file(frame) for frame in range(count)]
+def channels() -> None:
+    for count in 4, 16:
+        paths = [frame_file(frame, RATES) for frame in range(count)]
         print(f"{count} frames: a bare read takes {bare_read(paths):.1f} CPU s", flush=True)
         print("  all 2,000 channels:", searched(paths), flush=True)
         print("  200 of them:", searched(paths, "--channels", "*0"), flush=True)
+
+
+def span() -> None:
+    for count in 16, 32, 64:
+        print(f"{count} frames:", searched([frame_file(frame, FEW_RATES) for frame in range(count)]), flush=True)
+
+
+if __name__ == "__main__":
+    searched([frame_file(0, FEW_RATES)])  # which may compile
+    jobs = {job.__name__: job for job in (channels, span)}
+    for name in sys.argv[1:] or jobs:
+        jobs[name]()

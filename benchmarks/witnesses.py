@@ -19,7 +19,7 @@ from glitchclust.base import intervals
 
 START = 1_300_000_000
 DAY = 86_400
-SEEDS = range(101, 111)
+SEEDS = range(7001, 7004)
 REAL = SHARED / "data" / "auxiliary"
 SHIFTS = [60 * minutes * sign for minutes in (2, 3, 5, 7, 10, 15, 20, 30, 45, 60) for sign in (1, -1)]
 
@@ -50,7 +50,7 @@ def channel_triggers(rng: np.random.Generator, seen: np.ndarray, rate: float) ->
 
 def held_out(scratch: Path) -> None:
     """A witness's efficiency as searched and as held out, against what its veto does on a new day."""
-    rng = np.random.default_rng(101)
+    rng = np.random.default_rng(7001)
     for share in 0.05, 0.08, 0.15, 0.5:
         rows = []
         for _ in range(40):
