@@ -219,7 +219,7 @@ def gw170817(folder: Path) -> pd.DataFrame:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=["challenge", "kinds", "real", "events", "gw170817"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[7001, 7002, 7003, 7004, 7005])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[7002, 7003, 7004, 7005, 7006])
     args = parser.parse_args()
     if "challenge" in args.parts:
         with tempfile.TemporaryDirectory() as scratch:

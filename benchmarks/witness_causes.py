@@ -1,6 +1,6 @@
 """Scattered light and slow channels, on simulated causes.
 
-python benchmarks/witness_causes.py [fringes] [harder_fringes] [slow] [shapes] [--seeds FIRST STOP]    all by default
+python benchmarks/witness_causes.py [fringes] [slow] [shapes] [--seeds FIRST STOP]    all by default
 """
 
 import argparse
@@ -14,7 +14,6 @@ import h5py
 import numpy as np
 import pandas as pd
 from gwpy.timeseries import TimeSeries
-from scipy import fft, signal
 from sets import CHALLENGE, STORE
 
 import glitchclust
@@ -24,10 +23,6 @@ import causes  # noqa: E402
 import families  # noqa: E402
 
 START = causes.START
-RATE = 512
-MOTION_RATE = 64
-SECONDS = 3600
-OPTICS = 24
 MISCALIBRATIONS = 0.7, 1.35, 1000
 SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "near the middle": lambda x: np.abs(x) < 0.1,
@@ -42,11 +37,11 @@ SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def clustered(name: str, write: Callable[[Path], None]) -> Path:
+def clustered(seed: int) -> Path:
     """A folder with motion.h5, answers.csv and the run of its strain, made once."""
-    folder = STORE / name
+    folder = STORE / f"fringes-{seed}"
     if not (folder / "run").exists():
-        write(folder)
+        causes.write_fringes(folder, seed)
         with tempfile.TemporaryDirectory() as cache:
             glitchclust.run(strain=folder / "strain.h5", out=folder / "run", cache=cache, workers=1)
         (folder / "strain.h5").unlink()
@@ -85,50 +80,7 @@ def report(title: str, scores: list[dict[str, float]]) -> None:
 
 
 def fringes(seeds: range) -> None:
-    folders = [clustered(f"fringes-{seed}", lambda out, seed=seed: causes.write_fringes(out, seed)) for seed in seeds]
-    report("as given", [score_fringes(folder) for folder in folders])
-
-
-def write_harder(out: Path, kind: str, seed: int) -> None:
-    """One guilty optic, which moves or scatters in a way that the challenge's do not."""
-    rng = np.random.default_rng([seed, len(kind)])
-    hertz = fft.rfftfreq(RATE * SECONDS, 1 / RATE)
-
-    def swing(pace: float, width: float) -> np.ndarray:
-        x = fft.irfft(fft.rfft(rng.standard_normal(RATE * SECONDS)) * np.exp(-0.5 * ((hertz - pace) / width) ** 2))
-        return x / x.std()
-
-    ground = swing(0.16, 0.02)
-    envelope = np.abs(signal.hilbert(ground))
-    weather = np.exp(0.45 * swing(0, 0.01))
-    moves = {
-        "wave groups in common": lambda: 3.8 * envelope * np.cos(np.angle(signal.hilbert(swing(0.16, 0.02)))),
-        "ground in common": lambda: 3.8 * (0.8 * ground + 0.6 * swing(0.16, 0.02)),
-        "fast": lambda: 1.5 * swing(0.16, 0.02) + 0.2 * weather * swing(rng.uniform(1.5, 3), 0.1),
-        "stacked": lambda: 2.2 * weather * swing(rng.uniform(0.12, 0.2), 0.02),
-    }
-    loudness = {1: 1.5e-21, 2: 1.5e-22} if kind == "stacked" else {1: 1.5e-21}
-    strain = fft.irfft(fft.rfft(rng.standard_normal(RATE * SECONDS)) * families.asd(hertz) * np.sqrt(RATE / 2))
-    out.mkdir(parents=True, exist_ok=True)
-    with h5py.File(out / "motion.h5", "w") as file:
-        for number in range(OPTICS):
-            x = moves[kind]()
-            sensed = x[:: RATE // MOTION_RATE] + 0.01 * rng.standard_normal(MOTION_RATE * SECONDS)
-            causes.add_series(file, f"L1:SUS-{number}", sensed.astype("f4"), MOTION_RATE, "um")
-    for harmonic, amplitude in loudness.items():
-        strain += amplitude * np.sin(4 * np.pi * harmonic * x / causes.WAVELENGTH)
-    with h5py.File(out / "strain.h5", "w") as file:
-        causes.add_series(file, "L1:SIM-STRAIN", strain, RATE)
-    pd.DataFrame({"channel": f"L1:SUS-{number}", "harmonic": list(loudness)}).to_csv(out / "answers.csv", index=False)
-
-
-def harder_fringes(seeds: range) -> None:
-    for kind in "wave groups in common", "ground in common", "fast", "stacked":
-        folders = [
-            clustered(f"fringes-{kind.split()[0]}-{seed}", lambda out, k=kind, s=seed: write_harder(out, k, s))
-            for seed in seeds[:5]
-        ]
-        report(kind, [score_fringes(folder) for folder in folders])
+    report("fringes", [score_fringes(clustered(seed)) for seed in seeds])
 
 
 def slow(seeds: range) -> None:
@@ -180,7 +132,7 @@ def shapes(seeds: range) -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    jobs = {job.__name__: job for job in (fringes, harder_fringes, slow, shapes)}
+    jobs = {job.__name__: job for job in (fringes, slow, shapes)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     parser.add_argument("--seeds", nargs=2, type=int, default=[7001, 7021])

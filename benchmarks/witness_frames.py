@@ -4,6 +4,8 @@ channels  2,000 of them, against a bare read
 span      the memory for ever more frames, with one channel of each rate
 """
 
+import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,7 +16,6 @@ import lalframe
 import numpy as np
 import pandas as pd
 from sets import STORE
-from witness_days import measured
 
 START = 1_300_000_000 // 1024 * 1024
 FRAME_SECONDS = 64
@@ -59,6 +60,19 @@ def bare_read(paths: list[Path]) -> float:
         for name in RATES:
             lalframe.FrFileReadREAL4TimeSeries(file, name, 0)
     return time.process_time() - began
+
+
+def measured(*words: object) -> str:
+    """The CPU time and the peak memory of the whole command, on one core."""
+    # The peak that the system reports for a child may be its parent's.
+    script = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"
+    script += "from glitchclust.cli import main; main()"
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    line = [sys.executable, "-c", script, "-q", *map(str, words), "--workers", "1"]
+    status = subprocess.run(line, capture_output=True, text=True, check=True).stdout
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return f"{seconds:.2f} CPU s, {int(status.split('VmHWM:')[1].split()[0]) >> 10} MiB"
 
 
 def searched(paths: list[Path], *options: str) -> str:

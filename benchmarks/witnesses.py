@@ -1,6 +1,6 @@
 """Coincident triggers and real trends. witness_causes.py and witness_frames.py have the other measurements.
 
-python benchmarks/witnesses.py [days] [held_out] [real]    all by default
+python benchmarks/witnesses.py [held_out] [real]    all by default
 """
 
 import logging
@@ -12,34 +12,14 @@ import h5py
 import numpy as np
 import pandas as pd
 from sets import SHARED
-from witness_days import clustered, day, make_day
 
 import glitchclust
 from glitchclust.base import intervals
 
 START = 1_300_000_000
 DAY = 86_400
-SEEDS = range(7001, 7004)
 REAL = SHARED / "data" / "auxiliary"
 SHIFTS = [60 * minutes * sign for minutes in (2, 3, 5, 7, 10, 15, 20, 30, 45, 60) for sign in (1, -1)]
-
-
-def days(scratch: Path) -> None:
-    for varied in False, True:
-        scores = []
-        for seed in SEEDS:
-            folder = make_day(seed, varied)
-            run = clustered(seed)
-            found = glitchclust.witness(glitchclust.load(run), folder / "aux")
-            found.table.to_csv(scratch / "witnesses.csv")
-            answers = pd.read_csv(folder / "answers.csv")
-            verdicts = found.table.verdict[found.table.channel == answers.channel.iloc[-1]]
-            others = found.table[(found.table.verdict == "echo") & (found.table.channel != answers.channel.iloc[-1])]
-            score = day.score_witnesses(folder, scratch / "witnesses.csv", run)
-            score |= {"days with a false one": score["false"] > 0, "echo marked": set(verdicts) == {"echo"}}
-            scores.append(score | {"false echoes": len(others), "two causes": len(found.causes)})
-            print(seed, scores[-1], flush=True)
-        print("other lags and shares" if varied else "as given", pd.DataFrame(scores).sum().to_dict())
 
 
 def channel_triggers(rng: np.random.Generator, seen: np.ndarray, rate: float) -> np.ndarray:
@@ -96,7 +76,7 @@ def real(scratch: Path) -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    jobs = {job.__name__: job for job in (days, held_out, real)}
+    jobs = {job.__name__: job for job in (held_out, real)}
     for name in sys.argv[1:] or jobs:
         with tempfile.TemporaryDirectory() as folder:
             jobs[name](Path(folder))

@@ -1,4 +1,4 @@
-"""Event times of steady sources that are bursty in several ways, for the tests and benchmarks/history.py."""
+"""Event times of steady sources that are bursty in several ways."""
 
 import numpy as np
 from scipy.signal import lfilter

@@ -5,7 +5,11 @@ from dataclasses import replace
 import numpy as np
 from injected_strain import RATE
 
-import glitchclust
+from glitchclust.config.parsing import make_config
+from glitchclust.families.catalog import empty_catalog
+from glitchclust.families.clustering import cluster_glitches
+from glitchclust.families.naming import Resemblance
+from glitchclust.observe.observation import observe
 from glitchclust.runs.assembly import assemble
 
 SECONDS = 96
@@ -16,9 +20,13 @@ MASKS = ([127] * 40 + [3] * 8, [31] * 48)
 
 
 def two_family_run(**inputs):
+    """No glitch is given a standard class: those would be simulated anew for each noise curve, which takes seconds."""
     sampler = {"sweeps": 20, "max_sweeps": 20, "chains": 2}
-    run = glitchclust.run(**{"signal": {"sample_rate": RATE}, "sampler": sampler, "workers": 1} | inputs)
-    partition = run.clustering
-    cluster = np.where(run.glitches["peak_frequency"] < 150, "low", "high").astype(object)
-    partition = replace(partition, cluster=cluster, probability=np.full(len(cluster), 0.95))
-    return assemble(run.observation, partition, run.space.embed(run.glitches))
+    config = make_config(**{"signal": {"sample_rate": RATE}, "sampler": sampler, "workers": 1} | inputs)
+    observed = observe(config)
+    catalog = empty_catalog(config.signal.sample_rate)
+    clustering, points = cluster_glitches(observed.glitches, observed.episode, catalog, None, config)
+    cluster = np.where(observed.glitches["peak_frequency"] < 150, "low", "high").astype(object)
+    sure = np.full(len(cluster), 0.95)
+    nameless = Resemblance(np.full(len(cluster), "", object), sure)
+    return assemble(observed, replace(clustering, cluster=cluster, probability=sure, resemblance=nameless), points)

@@ -1,4 +1,4 @@
-"""The news of days that are given only as each family's times, for the tests and benchmarks/history.py."""
+"""The news of days that are given only as each family's times."""
 
 import numpy as np
 from bursty_times import DAY
