@@ -92,7 +92,9 @@ def _log_slab(points: np.ndarray, family: np.ndarray, members: np.ndarray) -> np
     return slab
 
 
-def _with_shares(log_density: np.ndarray, family: np.ndarray, power: float, imagined: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+def _with_shares(
+    log_density: np.ndarray, family: np.ndarray, power: float, imagined: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """(N3): probabilities (n, K), and each family's shares (families, K), by EM. No point vouches for itself.
 
     Each family has some `imagined` members (K,), by default with the shares of the whole run.

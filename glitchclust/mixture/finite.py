@@ -87,7 +87,8 @@ def _maximise(data: Points, likelihood: Likelihood, shares: np.ndarray) -> _Fit:
         if log_density.sum() - previous < _TOLERANCE:
             break
         previous = log_density.sum()
-    parameters = (len(shares) - atoms) * likelihood.parameters + len(shares) - 1
+    # Only the means are free: the prior holds each covariance near the common one.
+    parameters = (len(shares) - atoms) * len(likelihood.mean) + len(shares) - 1
     return _Fit(shares, log_density, parameters * np.log(n) - 2 * log_density.sum())
 
 

@@ -67,11 +67,6 @@ class Likelihood(ABC):
         default=0.0, kw_only=True
     )  # by which the prior on the mean is raised, as if cut to a region
 
-    @property
-    @abstractmethod
-    def parameters(self) -> int:
-        """Free parameters of one component."""
-
     @abstractmethod
     def condition(self, points: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> Components:
         """Predictives of K components that own the shares (K, n), from 0 to 1, of the points (n, d)."""
@@ -101,10 +96,6 @@ class NormalInverseWishart(Likelihood):
     dof: float
     scale: np.ndarray  # (d, d)
 
-    @property
-    def parameters(self) -> int:
-        return len(self.mean) * (len(self.mean) + 3) // 2
-
     def condition(self, points: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> Components:
         centred, pulls, size = np.ascontiguousarray(points - self.mean), shares * weights, shares.sum(axis=1)
         strength = self.mean_strength + pulls.sum(axis=1, keepdims=True)
@@ -123,10 +114,6 @@ class KnownVariance(Likelihood):
     """Sigma = I and mu ~ N(mean, diag(prior_variance))."""
 
     prior_variance: np.ndarray  # (d,)
-
-    @property
-    def parameters(self) -> int:
-        return len(self.mean)
 
     def condition(self, points: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> Components:
         pulls, count = shares * weights, len(shares)

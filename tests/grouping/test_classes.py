@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from clouds import cloud
-from shortfalls import shortfall
 
 from glitchclust.grouping.classes import class_chances
 
@@ -12,7 +11,6 @@ CENTRES = np.array([np.zeros(D), 6 * np.eye(D)[0], np.full(D, 15), 15 * (-1) ** 
 LABEL = np.arange(400) % 4
 MEMBERS = CENTRES[LABEL] + 2 * np.random.default_rng(1).standard_normal((400, D))
 NONE = 4
-TOO_FEW = shortfall("the classes' tails are as heavy as the slab's, so distance alone is weak evidence")
 
 
 def around(centres, spread=2.0):
@@ -33,7 +31,7 @@ def test_classes_that_share_a_family_are_named_nearly_as_well_as_by_their_true_d
     assert np.mean(found.argmax(axis=1)[sure] == truth[sure]) > 0.95
 
 
-@pytest.mark.parametrize("count", [pytest.param(1, marks=TOO_FEW), pytest.param(3, marks=TOO_FEW), 100])
+@pytest.mark.parametrize("count", [1, 3, 100])
 def test_a_family_far_from_every_class_is_of_none(count):
     family = np.r_[np.zeros(100, int), np.ones(count, int)]
     named = chances(around(np.array([CENTRES[2], np.full(D, -30)])[family]), family).argmax(axis=1)
