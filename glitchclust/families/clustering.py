@@ -8,7 +8,7 @@ import numpy as np
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
-from glitchclust.families.catalog import NOT_ADOPTED, Catalog
+from glitchclust.families.catalog import FIXED, NOT_ADOPTED, Catalog
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.repeats import known_copies, repeating_tables
 from glitchclust.families.space import Space, learn_space
@@ -100,7 +100,8 @@ def classify_glitches(
 
 
 def references_of(space: Space, catalog: Catalog) -> References:
-    return References(space.embed(catalog.references), catalog.family, catalog.part)
+    bordering = np.unique(catalog.family[catalog.firmness == FIXED])
+    return References(space.embed(catalog.references), catalog.family, catalog.part, tuple(bordering.tolist()))
 
 
 def leaders_of(glitches: Glitches, episode: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -82,7 +82,8 @@ class Space:
         of_noise = false.log_density(coordinates, weights)[:, 0]
         of_any = np.logaddexp(self.likelihood.log_prior_predictive(coordinates, weights), of_noise)
         log_noise = of_any - evidence + _DOUBT * np.maximum(CONVINCING - evidence, 0)
-        return Points(coordinates, weights, log_noise[:, None], plain)
+        seen = plain_features(glitches.descriptors, as_seen=True)[:, :SEEN_BY_EYE].copy()
+        return Points(coordinates, weights, log_noise[:, None], plain, seen)
 
 
 def learn_space(kind: str, glitches: Glitches, seed: int, templates: np.ndarray | None = None) -> Space:

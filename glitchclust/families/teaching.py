@@ -14,7 +14,6 @@ from glitchclust.families.clustering import leaders_of
 from glitchclust.families.outcome import Clustering
 from glitchclust.families.parts import is_named
 from glitchclust.families.redrawing import redrawn
-from glitchclust.families.space import SEEN_BY_EYE, plain_features
 from glitchclust.families.supervision import UNMATCHED, Supervision
 from glitchclust.grouping.asking import worth_labelling
 from glitchclust.grouping.claims import Examples
@@ -52,10 +51,7 @@ def teach_glitches(
     codes, classes = pd.factorize(table["label"].to_numpy(object))
     examples = Examples(table["row"].to_numpy(int), codes, table["confidence"].to_numpy(float))
     family = _families(points, space.likelihood, found, examples.rows, observed.config)
-    descriptors = np.r_[glitches.descriptors[leaders], catalog.references.descriptors]
-    result = teach(
-        points, space.likelihood, family, examples, plain_features(descriptors, as_seen=True)[:, :SEEN_BY_EYE]
-    )
+    result = teach(points, space.likelihood, family, examples)
 
     is_taught = result.label != UNTAUGHT
     names = np.where(is_taught, np.r_[classes, [""]].astype(object)[result.label], found)

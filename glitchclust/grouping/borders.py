@@ -1,11 +1,15 @@
 """Borders between classes that no valley parts: a mixture fitted to all points, then bent towards the examples."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from glitchclust.base.neighbours import distances, nearest_others
 from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.grouping.claims import Examples
+from glitchclust.mixture.likelihoods import Components
+from glitchclust.mixture.points import Points
 from glitchclust.mixture.students import fit_students
 
 _STEPS = 15
@@ -16,6 +20,37 @@ _STIFFNESS = 0.6  # against the pull of one example
 _MOST_FITTED = 3000
 _MOST_PULLING = 1000
 _BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Borders:
+    """Taught borders as later runs draw them, from the members on each side."""
+
+    families: np.ndarray  # (classes,) between which they run
+    precision: float
+    students: list[Components]  # (classes,) in each view
+
+    def redrawn(self, log_density: np.ndarray, points: Points) -> np.ndarray:
+        """The log densities (n, families), with what these families have together shared out anew."""
+        chances = [
+            softmax(students.log_density(view, np.ones(len(view))) / _temperature(view), axis=1)
+            for students, view in zip(self.students, views_of(points, self.precision), strict=True)
+        ]
+        together = logsumexp(log_density[:, self.families], axis=1, keepdims=True)
+        log_density[:, self.families] = together + np.log(np.mean(chances, axis=0) + 1e-300)
+        return log_density
+
+
+def learn_borders(members: Points, family: np.ndarray) -> Borders:
+    families, label = np.unique(family, return_inverse=True)
+    precision = float(np.median(members.weights))
+    students = [fit_students(view, np.eye(len(families))[label]) for view in views_of(members, precision)]
+    return Borders(families, precision, students)
+
+
+def views_of(points: Points, precision: float) -> list[np.ndarray]:
+    """All the coordinates, in units of the spread at this `precision`; and the features that are seen at a glance."""
+    return [view for view in (points.coordinates * np.sqrt(precision), points.seen) if view.shape[1]]
 
 
 def mixture_chances(
@@ -38,8 +73,7 @@ def mixture_chances(
     allowed[:count] = np.where(examples.label[:, None] == owners, 0, -np.inf)
     shares = np.zeros(allowed.shape)
     shares[:count] = softmax(allowed[:count] + 10 * (family[examples.rows, None] == homes), axis=1)
-    # A log density is overconfident by about the root of the dimension, since no class is truly of this shape.
-    temperature = max(np.sqrt(points.shape[1]) / 2, 1)
+    temperature = _temperature(points)
     students = None
     for _ in range(_STEPS):
         members = shares * weight[:, None] + 1e-9
@@ -67,6 +101,11 @@ def bent(chances: np.ndarray, coordinates: np.ndarray, examples: Examples, targe
     shift = np.concatenate([_kernel(scaled[at : at + _BLOCK], pulling) @ pulls for at in range(0, len(scaled), _BLOCK)])
     shift[examples.rows] = surprise - pulls / np.diag(inverse)[:, None]
     return np.maximum(chances + shift, 0)
+
+
+def _temperature(points: np.ndarray) -> float:
+    """A log density is overconfident by about the root of the dimension, since no class is truly of this shape."""
+    return max(np.sqrt(points.shape[1]) / 2, 1)
 
 
 def _components(claims: np.ndarray) -> np.ndarray:

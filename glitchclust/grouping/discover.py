@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
+from glitchclust.grouping.borders import learn_borders
 from glitchclust.grouping.cutting import FEWEST, valley_within
 from glitchclust.grouping.draws import Offshoot, chance_of_parting, doubts, level_at, quantiles, support, with_offshoots
 from glitchclust.grouping.graph import Graph, graph_of
@@ -38,20 +39,25 @@ class References:
     points: Points
     family: np.ndarray  # (n,) index from 0; negative for a point that is to be ignored
     part: np.ndarray  # (n,) parts of one family are learnt apart
+    bordering: tuple[int, ...] = ()  # the families whose borders were taught
 
     def learnt(self, likelihood: Likelihood) -> Known:
-        return learn_families(self.points, likelihood, self.family, self.part)
+        known = learn_families(self.points, likelihood, self.family, self.part)
+        if len(self.bordering) < 2:
+            return known
+        rows = np.flatnonzero(np.isin(self.family, self.bordering))
+        return replace(known, borders=learn_borders(self.points.take(rows), self.family[rows]))
 
     def extended(self, points: Points, family: np.ndarray) -> "References":
         parts = np.r_[self.part, np.zeros(len(points), int)]
-        return References(concatenate_points(self.points, points), np.r_[self.family, family], parts)
+        return References(concatenate_points(self.points, points), np.r_[self.family, family], parts, self.bordering)
 
     def thinned(self, most: int) -> "References":
         """About so many at most. Small families keep all theirs."""
         groups = [rows for family, rows in rows_by_label(self.family).items() if family >= 0]
         each = max(most // max(len(groups), 1), FEWEST)
         rows = np.concatenate([np.zeros(0, int), *(thin(rows, each) for rows in groups)])
-        return References(self.points.take(rows), self.family[rows], self.part[rows])
+        return References(self.points.take(rows), self.family[rows], self.part[rows], self.bordering)
 
 
 def no_references(like: Points) -> References:

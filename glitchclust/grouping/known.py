@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glitchclust.base.rows import rows_by_label, thin
+from glitchclust.grouping.borders import Borders
 from glitchclust.mixture.likelihoods import Components, Likelihood
 from glitchclust.mixture.points import Points
 
@@ -22,6 +23,7 @@ class Known:
     owners: np.ndarray  # (cells,) the family of each, from 0, in order
     shares: np.ndarray  # (cells,) within the family
     cells: Components
+    borders: Borders | None = None
 
     @property
     def families(self) -> int:
@@ -29,7 +31,8 @@ class Known:
 
     def log_density(self, points: Points) -> np.ndarray:
         """(n, families)."""
-        return self._by_family(self.cells, points)
+        log_density = self._by_family(self.cells, points)
+        return self.borders.redrawn(log_density, points) if self.borders else log_density
 
     def typicality(self, points: Points, members: Points) -> np.ndarray:
         """As `log_density`, but a precise point is held to no stricter standard than the median of these members."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glitchclust.grouping.borders import bent, mixture_chances
+from glitchclust.grouping.borders import bent, mixture_chances, views_of
 from glitchclust.grouping.claims import Examples, find_claims, rehoused
 from glitchclust.grouping.discover import shares
 from glitchclust.grouping.known import learn_families
@@ -27,18 +27,16 @@ class Taught:
     bordering: np.ndarray  # (classes,) whether it shares a family, so that only the examples say where it ends
 
 
-def teach(
-    points: Points, likelihood: Likelihood, family: np.ndarray, examples: Examples, seen: np.ndarray | None = None
-) -> Taught:
+def teach(points: Points, likelihood: Likelihood, family: np.ndarray, examples: Examples) -> Taught:
     """`family` (n,) counts from 0 with no gap, and is negative for points in none.
 
-    Classes are as likely to differ in a few features that are `seen` (n, any) at a glance as in all the coordinates.
+    Classes are as likely to differ in the few features that are `seen` at a glance as in all the coordinates.
     """
     shape = int(family.max(initial=-1)) + 1, int(examples.label.max(initial=-1)) + 1
     label, probability, bordering = np.full(len(family), UNTAUGHT), np.zeros(len(family)), np.zeros(shape[1], bool)
     if min(shape):
         family = family.copy()
-        views = [points.coordinates * np.sqrt(np.median(points.weights))] + ([] if seen is None else [seen])
+        views = views_of(points, float(np.median(points.weights)))
         odds = _odds(points, likelihood, family, examples)
         claims = find_claims(points.coordinates, family[examples.rows], examples, shape)
         family[examples.rows] = rehoused(family[examples.rows], examples, claims, odds[examples.rows])

@@ -16,6 +16,8 @@ class Points:
     atom_log_density: np.ndarray  # (n, atoms) log density under each atom: noise first, then the catalogue
     # (n, any) the features along which no family bends, in their units; by default the coordinates
     plain: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    # (n, any) the few features by which people draw classes; by default none
+    seen: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
         if not len(self.coordinates) == len(self.weights) == len(self.atom_log_density):
@@ -28,6 +30,8 @@ class Points:
             raise GlitchclustError("log densities under the atoms must be finite or -inf")
         if self.plain.ndim == 1:
             object.__setattr__(self, "plain", self.coordinates)
+        if self.seen.ndim == 1:
+            object.__setattr__(self, "seen", self.coordinates[:, :0])
 
     def __len__(self) -> int:
         return len(self.weights)
