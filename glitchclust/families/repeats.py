@@ -31,7 +31,7 @@ _LOUDNESS_STRETCH = 10.0
 _LARGEST = 30  # members of a table; the sampler's components find larger families
 _OUTSIDERS = 2
 _USUAL_CONTRAST = 0.7  # that a clump of a cloud reaches by chance
-_OTHER_SHAPE = 0.33  # the mismatch from which a waveform is another, and not the same one a little detuned
+_OTHER_SHAPE = 0.22  # the mismatch from which a waveform is another, and not the same one a little detuned
 _APART = 0.55  # the depth by which such a table must stand out in the features too
 _NO_FAINTER_COPY = 0.6  # log of the outsiders' residual over the members', from which they are no fainter copies
 _OPENING = 3.2  # the log odds against any one table
@@ -80,7 +80,7 @@ def repeating_tables(
         if np.sum(cloud < len(glitches)) < max(3, size / 3):  # the table is the family
             taken[rows] = True
             continue
-        if at_one_loudness[first, size] < 0 and graph.sparseness(rows, cloud) < _APART:
+        if at_one_loudness[first, size] < 0 and len(cloud) > _LARGEST and graph.sparseness(rows, cloud) < _APART:
             continue
         taken[rows] = True
         probability = float(expit(_SHARPNESS * log_odds[first, size]))

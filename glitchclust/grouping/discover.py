@@ -88,7 +88,8 @@ def discover(
     older = known.families
     earlier = known_label(references.family)
     linked = references.thinned(_LINKED_REFERENCES)
-    graph = graph_of(np.r_[seated.coordinates, linked.points.coordinates], np.r_[seated.weights, linked.points.weights])
+    both = concatenate_points(seated, linked.points)
+    graph = graph_of(both.coordinates, both.weights, both.seen)
     known_density = known.log_density(seated)
     posterior = sample(
         replace(seated, atom_log_density=np.c_[seated.atom_log_density, known_density]),

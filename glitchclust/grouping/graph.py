@@ -18,6 +18,7 @@ _TAIL = 0.25  # the power of its size by which the tail of a larger group reache
 _TELLING = 30  # members whose links count as much as that distance
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
+_SEEN = 0.5  # the weight of the features that are seen at a glance, in the length of a link
 _FEW = 10  # members, up to which a group has too little shape to follow
 _SMOOTHINGS = 15
 _BORDER = 0.15  # of the smaller group, on each side of the border, within which the valley is sought
@@ -89,10 +90,15 @@ class Graph:
         return float(min(rim / (valley + 1 + _CHANCE * np.sqrt(links * rim)), DEEPEST))
 
 
-def graph_of(coordinates: np.ndarray, weights: np.ndarray) -> Graph:
-    """Of points (n, d) with these precisions (n,), in units of which the distances are given."""
+def graph_of(coordinates: np.ndarray, weights: np.ndarray, seen: np.ndarray | None = None) -> Graph:
+    """Of points (n, d) with these precisions (n,), in units of which the distances are given.
+
+    Features (n, any) that are `seen` at a glance count once more in the lengths of the links.
+    """
     # In many dimensions the points of a diffuse group lie nearer to a compact one than to each other.
     neighbours, distances = nearest_others(coordinates, NEIGHBOURS, _ALLOWANCE * coordinates.shape[1] / weights)
+    if seen is not None:
+        distances = np.hypot(distances, _SEEN * np.linalg.norm(seen[neighbours] - seen[:, None], axis=2))
     variances = 1 / weights
     distances /= np.sqrt((variances[:, None] + variances[neighbours]) / 2)
     return Graph(coordinates, variances, neighbours, distances)

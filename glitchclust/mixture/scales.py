@@ -14,6 +14,8 @@ from glitchclust.mixture.tables import encode
 MOST_POINTS = 1000  # that are enough to learn from
 
 _SWEEPS = 6
+_STEADY_POINTS = 600  # for which one chain is enough
+_MOST_CHAINS = 8
 _MOST_COUNTED = 30  # members of one component, so that a large family does not set the scales alone
 _UNIT_MEMBERS = 20.0  # imagined, with unit variance along each feature
 _UNCORRELATED_MEMBERS = 20.0  # imagined, with the variances of the others but no correlations
@@ -52,8 +54,17 @@ def learn_scales(features: np.ndarray, variances: np.ndarray, rng: np.random.Gen
     count, d = features.shape
     if count <= 2 * _AROUND:
         return _scales(features, variances, np.eye(d), local=False)
-    scales = _scales(features, variances, np.eye(d))
-    weights = scales.placed(features, variances)[1]
+    rough = _scales(features, variances, np.eye(d))
+    weights = rough.placed(features, variances)[1]
+    # Among few points, two families that share a table by chance widen the scales until they fit it. A mean of the
+    # whitenings of several chains hardly feels those that went that way.
+    chains = np.clip(_STEADY_POINTS // count, 1, _MOST_CHAINS)
+    return _scales(features, variances, np.mean([_pilot(features, weights, rough, rng) for _ in range(chains)], axis=0))
+
+
+def _pilot(features: np.ndarray, weights: np.ndarray, scales: Scales, rng: np.random.Generator) -> np.ndarray:
+    """The whitening that one short chain arrives at, from rough `scales`."""
+    count = len(features)
     for _ in range(2):
         cells = random_cells(features @ scales.whitening, weights, min(int(2 * np.sqrt(count)), count // 3), rng)
         scales = replace(scales, whitening=_whitening(features, weights, cells))
@@ -66,7 +77,7 @@ def learn_scales(features: np.ndarray, variances: np.ndarray, rng: np.random.Gen
         encoded = encode(Points(coordinates, weights, np.zeros((count, 0))), likelihood, neighbours)
         state = sweep(state or start(encoded, model, rng), encoded, model)
         scales = replace(scales, whitening=_whitening(features, weights, state.seats))
-    return _scales(features, variances, scales.whitening)
+    return scales.whitening
 
 
 def _whitening(features: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
