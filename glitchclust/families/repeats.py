@@ -18,7 +18,7 @@ from glitchclust.grouping.graph import Graph
 from glitchclust.grouping.labels import is_known, known_label
 from glitchclust.waveform.measure import Glitches
 from glitchclust.waveform.overlaps import overlaps
-from glitchclust.waveform.prototypes import Prototype, fit_members
+from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 REPEATING = "repeating"
 VARIED = "varied"
@@ -34,6 +34,7 @@ _USUAL_CONTRAST = 0.7  # that a clump of a cloud reaches by chance
 _OTHER_SHAPE = 0.22  # the mismatch from which a waveform is another, and not the same one a little detuned
 _APART = 0.55  # the depth by which such a table must stand out in the features too
 _NO_FAINTER_COPY = 0.6  # log of the outsiders' residual over the members', from which they are no fainter copies
+_LARGE_PART = 4  # a table is one, if the rest of its family is fewer than so many times as large
 _OPENING = 3.2  # the log odds against any one table
 _USUAL_LOUDNESS_SPREAD = 0.12
 _LEAST_LOUDNESS_SPREAD = 0.05
@@ -80,7 +81,13 @@ def repeating_tables(
         if np.sum(cloud < len(glitches)) < max(3, size / 3):  # the table is the family
             taken[rows] = True
             continue
-        if at_one_loudness[first, size] < 0 and len(cloud) > _LARGEST and graph.sparseness(rows, cloud) < _APART:
+        if len(cloud) < max(_LARGE_PART * size, _LARGEST):
+            # Any end of a small range of narrow tones is unlike the rest, so such a table must truly repeat.
+            members = glitches.take(rows)
+            overlap = fit_members(members, prototype(members, graph.coordinates[rows]).waveform).amplitude
+            if kind_of(members["snr"], overlap) == VARIED:
+                continue
+        elif at_one_loudness[first, size] < 0 and graph.sparseness(rows, cloud) < _APART:
             continue
         taken[rows] = True
         probability = float(expit(_SHARPNESS * log_odds[first, size]))
