@@ -19,7 +19,7 @@ _REFINEMENTS = 2
 _RIDGE = 20.0  # imagined members with unit variance, which keep a small group's axis from fitting its own noise
 _CHOICE = 0.5  # by which an axis that was fitted overstates its z
 _Z = 4.0  # at a depth of 1
-_FLATTERY = 1.55  # by which a metric that was fitted to the two sides overstates the depth
+_FLATTERY = 3.0  # by which a metric that was fitted to the two sides thins the links between them
 _ROUNDNESS = 0.3  # of the mean variance, added to that metric
 _HINT = 0.7  # the depth below which it is not worth measuring exactly
 
@@ -51,7 +51,8 @@ def valley_within(features: np.ndarray, coordinates: np.ndarray) -> Valley:
     scatter = residuals.T @ residuals
     scatter += (_ROUNDNESS * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
     graph = graph_of(coordinates @ np.linalg.inv(np.linalg.cholesky(scatter)).T, np.ones(len(beyond)))
-    depth = graph.sparseness(np.flatnonzero(beyond), np.flatnonzero(~beyond)) / _FLATTERY
+    # The dip has been weighed against chance already.
+    depth = graph.sparseness(np.flatnonzero(beyond), np.flatnonzero(~beyond), chance=0) / _FLATTERY
     return Valley(axis, border, min(valley.depth, depth))
 
 

@@ -11,11 +11,10 @@ from glitchclust.base.neighbours import nearest_others
 NEIGHBOURS = 15
 DEEPEST = 10.0  # the depth of a valley that no link crosses
 
-_CHANCE = 2.0  # standard deviations by which the links over a border must be fewer than those over a group's middle
+_CHANCE = 1.8  # standard deviations by which the links over a border must be fewer than those over a group's middle
 _GAP = 3.5  # the distance to a group, against that between its neighbours, at a depth of 1
-_DISTANCE = 6.0  # between the means of two groups, against the spread of their points, at a depth of 1
-_TAIL = 0.25  # the power of its size by which the tail of a larger group reaches farther
-_TELLING = 30  # members whose links count as much as that distance
+_DISTANCE = 7.0  # between the means of two groups, against the spread of their points, at a depth of 1
+_TELLING = 25  # members whose links count as much as that distance
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
 _SEEN = 0.5  # the weight of the features that are seen at a glance, in the length of a link
@@ -59,13 +58,13 @@ class Graph:
             return float(min(gap, DEEPEST))
         offset = self.coordinates[smaller].mean(axis=0) - self.coordinates[larger].mean(axis=0)
         spread = (self.variances[smaller].mean() * self.variances[larger].mean()) ** 0.25
-        distance = np.linalg.norm(offset) / spread * (len(smaller) / len(larger)) ** _TAIL
+        distance = np.linalg.norm(offset) / spread
         trust = len(smaller) / (len(smaller) + _TELLING)
         depth = self.sparseness(smaller, larger) ** trust * (distance / _DISTANCE) ** (1 - trust)
         return float(min(max(gap, depth), DEEPEST))
 
-    def sparseness(self, first: np.ndarray, second: np.ndarray) -> float:
-        """The depth by the count of links alone."""
+    def sparseness(self, first: np.ndarray, second: np.ndarray, chance: float = _CHANCE) -> float:
+        """The depth by the count of links alone, less what `chance` could explain."""
         rows = np.concatenate([first, second])
         fewer = min(len(first), len(second))
         own = self.coordinates[rows]
@@ -87,7 +86,7 @@ class Graph:
             crossings[border + after // 4 : border + after - after // 4].mean(),
         )
         # The links of one point cross together, so their count varies far more than a Poisson count does.
-        return float(min(rim / (valley + 1 + _CHANCE * np.sqrt(links * rim)), DEEPEST))
+        return float(min(rim / (valley + 1 + chance * np.sqrt(links * rim)), DEEPEST))
 
 
 def graph_of(coordinates: np.ndarray, weights: np.ndarray, seen: np.ndarray | None = None) -> Graph:
