@@ -17,6 +17,7 @@ _UNLABELLED = 120.0  # for each class, the weight of all unlabelled points toget
 _OWN_COMPONENT = 3  # examples in a further family, from which a class has a component there
 _REACH = 0.5  # of an example's pull on the border, against the distance between neighbours
 _STIFFNESS = 0.6  # against the pull of one example
+_STRAIGHT = 100.0  # the pooling of covariances that keeps a border from bending further in each later run
 _MOST_FITTED = 3000
 _MOST_PULLING = 1000
 _BLOCK = 4096
@@ -34,7 +35,7 @@ class Borders:
         """The log densities (n, families), with what these families have together shared out anew."""
         chances = [
             softmax(students.log_density(view, np.ones(len(view))) / _temperature(view), axis=1)
-            for students, view in zip(self.students, views_of(points, self.precision), strict=True)
+            for students, view in zip(self.students, _joint_and_seen(points, self.precision), strict=True)
         ]
         together = logsumexp(log_density[:, self.families], axis=1, keepdims=True)
         log_density[:, self.families] = together + np.log(np.mean(chances, axis=0) + 1e-300)
@@ -44,7 +45,10 @@ class Borders:
 def learn_borders(members: Points, family: np.ndarray) -> Borders:
     families, label = np.unique(family, return_inverse=True)
     precision = float(np.median(members.weights))
-    students = [fit_students(view, np.eye(len(families))[label]) for view in views_of(members, precision)]
+    students = [
+        fit_students(view, np.eye(len(families))[label], pooling=_STRAIGHT)
+        for view in _joint_and_seen(members, precision)
+    ]
     return Borders(families, precision, students)
 
 
@@ -101,6 +105,11 @@ def bent(chances: np.ndarray, coordinates: np.ndarray, examples: Examples, targe
     shift = np.concatenate([_kernel(scaled[at : at + _BLOCK], pulling) @ pulls for at in range(0, len(scaled), _BLOCK)])
     shift[examples.rows] = surprise - pulls / np.diag(inverse)[:, None]
     return np.maximum(chances + shift, 0)
+
+
+def _joint_and_seen(points: Points, precision: float) -> list[np.ndarray]:
+    views = views_of(points, precision)
+    return [np.hstack(views), *views[1:]]
 
 
 def _temperature(points: np.ndarray) -> float:

@@ -116,6 +116,7 @@ def discover(
     for offshoot in offshoots:
         if offshoot.label is not None and offshoot.probability > 0.5:
             known_density[offshoot.rows] = np.where(np.arange(older) == known_label(offshoot.label), 0, -np.inf)
+    _rule_out_strangers(known_density, seated, consensus, linked)
     draws, family[sampled], probability[sampled] = _settled(posterior.summaries, consensus, known_density)
     if len(rest):
         # From here on the new families are known too.
@@ -198,6 +199,19 @@ def _coarsened(draws: np.ndarray, consensus: np.ndarray) -> np.ndarray:
     for family in np.flatnonzero(partners >= 0):
         groups[groups == groups[family]] = groups[partners[family]]
     return np.where(consensus >= NEW, np.r_[groups, 0][consensus.clip(-1)], consensus)
+
+
+def _rule_out_strangers(known_density: np.ndarray, points: Points, consensus: np.ndarray, linked: References) -> None:
+    """Far out, densities are mere guesses. So none may take a point from its family, if no member is like it."""
+    if not known_density.size:
+        return
+    likeliest = known_label(known_density.argmax(axis=1))
+    rows = np.flatnonzero(is_known(consensus) & (likeliest != consensus))
+    chance = chance_of_belonging(
+        points.coordinates[rows], likeliest[rows], linked.points.coordinates, known_label(linked.family)
+    )
+    for row in rows[chance < 0.5]:
+        known_density[row] = np.where(np.arange(known_density.shape[1]) == known_label(consensus[row]), 0, -np.inf)
 
 
 def _settled(draws: np.ndarray, consensus: np.ndarray, known_density: np.ndarray) -> tuple[np.ndarray, ...]:
