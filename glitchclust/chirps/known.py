@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import fft
 
-from glitchclust.base import intervals
+from glitchclust.base import fft, intervals
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import describe_span
 from glitchclust.base.records import Series

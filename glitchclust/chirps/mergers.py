@@ -3,7 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy import fft
+
+from glitchclust.base import fft
 
 TOP = 512  # Hz
 WALLS = 36.0, 60.0  # Hz below which the noise rises steeply: as in LIGO, and as in the early runs of Virgo

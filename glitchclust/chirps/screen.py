@@ -4,9 +4,8 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from scipy import fft
 
-from glitchclust.base import intervals
+from glitchclust.base import fft, intervals
 from glitchclust.base.parallel import parallel_map
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.base.rows import rows_by_label

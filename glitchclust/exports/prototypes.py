@@ -1,8 +1,8 @@
 """A family's prototype in units of strain."""
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.signal.periodogram import flat_top
 from glitchclust.signal.spectra import FREQUENCIES
 from glitchclust.waveform.extent import central_range

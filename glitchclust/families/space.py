@@ -82,8 +82,7 @@ class Space:
         of_noise = false.log_density(coordinates, weights)[:, 0]
         of_any = np.logaddexp(self.likelihood.log_prior_predictive(coordinates, weights), of_noise)
         log_noise = of_any - evidence + _DOUBT * np.maximum(CONVINCING - evidence, 0)
-        seen = plain_features(glitches.descriptors, as_seen=True)[:, :SEEN_BY_EYE].copy()
-        return Points(coordinates, weights, log_noise[:, None], plain, seen)
+        return Points(coordinates, weights, log_noise[:, None], plain, seen_features(glitches.descriptors))
 
 
 def learn_space(kind: str, glitches: Glitches, seed: int, templates: np.ndarray | None = None) -> Space:
@@ -114,6 +113,10 @@ def plain_features(descriptors: np.ndarray, as_seen: bool = False) -> np.ndarray
     if as_seen:
         features[:, 3] = _LOUDNESS_AS_SEEN * np.log(np.logaddexp(np.exp(features[:, 3]) - _FAINTEST_SNR, 1))
     return features / list(_UNITS.values())
+
+
+def seen_features(descriptors: np.ndarray) -> np.ndarray:
+    return plain_features(descriptors, as_seen=True)[:, :SEEN_BY_EYE].copy()
 
 
 def noise_variances(descriptors: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
+from glitchclust.base import fft
+
 
 def rhat(trace: np.ndarray) -> float:
     """The larger of the bulk and the folded R-hat of a trace (chains, sweeps); 1 if it is constant."""
@@ -16,8 +18,8 @@ def effective_size(trace: np.ndarray) -> float:
     length = scores.shape[1]
     if np.ptp(scores) == 0:
         return float(scores.size)
-    spectrum = np.fft.rfft(scores - scores.mean(axis=1, keepdims=True), 2 * length)
-    covariance = np.fft.irfft(np.abs(spectrum) ** 2)[:, :length].mean(axis=0) / length
+    spectrum = fft.rfft(scores - scores.mean(axis=1, keepdims=True), 2 * length)
+    covariance = fft.irfft(np.abs(spectrum) ** 2)[:, :length].mean(axis=0) / length
     within, pooled = _variances(scores)
     correlation = 1 - (within - covariance) / pooled
     correlation[0] = 1

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from glitchclust.base import fft
 from glitchclust.base.records import Series
 from glitchclust.inputs.strain.file import crop
 
@@ -45,7 +46,7 @@ def _spectrogram(series: Series, time: float, low_frequency: float) -> tuple[np.
     step = round(_SEGMENT * rate / _OVERLAP)
     length = min(step * _OVERLAP, len(samples))
     segments = sliding_window_view(samples, length)[::step]
-    power = np.abs(np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * np.blackman(length))) ** 2
-    frequencies = np.fft.rfftfreq(length, 1 / rate)
+    power = np.abs(fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * np.blackman(length))) ** 2
+    frequencies = fft.rfftfreq(length, 1 / rate)
     wanted = (frequencies >= 0.9 * _LOWEST) & (frequencies < 2 * low_frequency)
     return near.start + (np.arange(len(segments)) * step + length / 2) / rate, frequencies[wanted], power[:, wanted]

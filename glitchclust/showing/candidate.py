@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import describe_span
 from glitchclust.base.records import WINDOW_SECONDS, Series, Windows

@@ -9,14 +9,14 @@ import pandas as pd
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.gpstime import to_gps
 from glitchclust.base.neighbours import distances
-from glitchclust.families.space import Space
+from glitchclust.families.space import Space, seen_features
 from glitchclust.showing.listing import COLUMNS, Given, Runs, distinct, list_rows, load_runs, meant_by, no_glitch
 from glitchclust.waveform.measure import Glitches
 
 _SHORTLIST = 110  # beyond those that are asked for
 _COPIES = 4  # runs that may hold one glitch before the shortlist shrinks
 _PEERS = 5
-_HALVING = 8.0  # the distance at which similarity is a half
+_HALVING = 10.0  # the distance at which similarity is a half
 
 
 def similar(runs: Given, gps_time: float | str | dt.datetime, count: int = 10) -> pd.DataFrame:
@@ -55,7 +55,8 @@ def likes_of(glitch: Glitches, line: pd.DataFrame, runs: Runs, count: int) -> pd
 
 
 def _placed(space: Space, glitches: Glitches) -> np.ndarray:
-    return space.features(glitches) @ space.scales.whitening
+    """What is seen at a glance counts once more, as in teaching."""
+    return np.c_[space.features(glitches) @ space.scales.whitening, seen_features(glitches.descriptors)]
 
 
 def _similarities(own: np.ndarray, others: np.ndarray) -> np.ndarray:

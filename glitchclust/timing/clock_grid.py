@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from glitchclust.base import fft
+
 _PHASE_BINS = 1024
 _HARMONICS = np.arange(1, 257)  # of 1 Hz
 _CLEAR = 10.0  # Rayleigh power, which random times exceed once in 22,000 harmonics
@@ -11,7 +13,7 @@ _TOLERATED = 0.02
 def grid_strength(times: np.ndarray) -> np.ndarray:
     """How closely the times (n,) keep step with each harmonic of the second: from 0, if not clearly, to 1."""
     counts = np.bincount((times % 1 * _PHASE_BINS).astype(int), minlength=_PHASE_BINS)
-    amplitudes = np.abs(np.fft.rfft(counts)[_HARMONICS])
+    amplitudes = np.abs(fft.rfft(counts)[_HARMONICS])
     return np.where(amplitudes**2 > _CLEAR * len(times), amplitudes, 0) / max(len(times), 1)
 
 

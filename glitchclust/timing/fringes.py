@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft, ndimage, special
+from scipy import ndimage, special
 
+from glitchclust.base import fft
 from glitchclust.base.records import Series
 from glitchclust.timing.shifts import shifted_chance
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.intervals import contains
 from glitchclust.signal.fisher import fisher_test
 from glitchclust.timing.rates import live_seconds

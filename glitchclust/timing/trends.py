@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import fft, special
+from scipy import special
+
+from glitchclust.base import fft
 
 FEWEST_BINS = 12
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft, special
+from scipy import special
 
+from glitchclust.base import fft
 from glitchclust.timing.shifts import shifted_chance
 
 _CELLS = 64  # of the quantiles

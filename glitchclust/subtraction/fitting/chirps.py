@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.chirps import mergers
 from glitchclust.signal.long_windows import excerpt
 from glitchclust.subtraction.fitting import joint_fit, wavelets

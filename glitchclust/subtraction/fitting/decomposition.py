@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.chirps import pulses
 from glitchclust.chirps.mergers import frequencies
 from glitchclust.signal.long_windows import excerpt

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.chirps import pulses
 from glitchclust.chirps.known import SHIFT
 from glitchclust.subtraction.fitting import wavelets

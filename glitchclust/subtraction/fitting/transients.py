@@ -1,10 +1,10 @@
 """Transients, which are groups of wavelets that touch, and how they resemble each other."""
 
 import numpy as np
-from scipy import fft
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from glitchclust.base import fft
 from glitchclust.subtraction.fitting import wavelets
 
 _TOUCHING = 7.0  # squared distances

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from scipy import fft
 
+from glitchclust.base import fft
 from glitchclust.base.jit import kernel
 from glitchclust.signal.periodogram import power_of
 
@@ -40,7 +40,7 @@ def transform(samples: np.ndarray, width: int) -> np.ndarray:
     padded = np.zeros(len(samples) + length, np.float32)
     padded[length // 2 : -length // 2] = samples
     frames = as_strided(padded, (-(-len(samples) // width), length), (width * padded.itemsize, padded.itemsize))
-    return fft.rfft(frames * _taper(width), overwrite_x=True)
+    return fft.rfft(frames * _taper(width))
 
 
 def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top: float = 0.5) -> np.ndarray:
