@@ -2,7 +2,9 @@
 
 import numpy as np
 
-_VALUES = 2**19  # distances at a time
+from glitchclust.base.jit import kernel
+
+_VALUES = 2**17  # distances at a time
 
 
 def nearest(
@@ -24,14 +26,34 @@ def nearest(
     step = _VALUES // len(among) + 1
     for first in range(0, len(points), step):
         some = slice(first, first + step)
-        scores = halves - (points[some] - centre).astype(np.float32) @ others.T
-        chosen = np.argpartition(scores, count - 1, axis=1)[:, :count]
+        chosen = rows[some]
+        _find_least(halves, (points[some] - centre).astype(np.float32) @ others.T, np.empty(count, np.float32), chosen)
         offsets = among[chosen] - points[some, None]
         squares = np.vecdot(offsets, offsets)
         order = np.argsort(squares - allowance[chosen], axis=1, kind="stable")
         rows[some] = np.take_along_axis(chosen, order, axis=1)
         lengths[some] = np.sqrt(np.take_along_axis(squares, order, axis=1))
     return rows, lengths
+
+
+@kernel
+def _find_least(halves: np.ndarray, products: np.ndarray, least: np.ndarray, chosen: np.ndarray) -> None:
+    """The columns of each row for which `halves - products` is least. Few enter the list, so it beats a partition."""
+    last = len(least) - 1
+    for row in range(len(products)):
+        for place in range(len(least)):
+            least[place] = np.inf
+            chosen[row, place] = place
+        for column in range(len(halves)):
+            score = halves[column] - products[row, column]
+            if score < least[last]:
+                place = last
+                while place and least[place - 1] > score:
+                    least[place] = least[place - 1]
+                    chosen[row, place] = chosen[row, place - 1]
+                    place -= 1
+                least[place] = score
+                chosen[row, place] = column
 
 
 def nearest_others(

@@ -38,6 +38,11 @@ class Graph:
     def _nearest_distances(self) -> np.ndarray:
         return self.distances.min(axis=1, initial=np.inf)
 
+    def mean(self, rows: np.ndarray) -> np.ndarray:
+        total = np.zeros(self.coordinates.shape[1])
+        _add_rows(self.coordinates, rows, total)
+        return total / len(rows)
+
     def spacing(self, rows: np.ndarray) -> float:
         """The typical distance between neighbours in a group."""
         usual = _USUAL_SPACING * np.sqrt(self.coordinates.shape[1])
@@ -56,9 +61,8 @@ class Graph:
         gap = np.sort(reaches)[min(len(smaller) // 2, _FEW // 2)] / self.spacing(larger) / _GAP
         if gap >= DEEPEST or len(smaller) <= 2:
             return float(min(gap, DEEPEST))
-        offset = self.coordinates[smaller].mean(axis=0) - self.coordinates[larger].mean(axis=0)
         spread = (self.variances[smaller].mean() * self.variances[larger].mean()) ** 0.25
-        distance = np.linalg.norm(offset) / spread
+        distance = np.linalg.norm(self.mean(smaller) - self.mean(larger)) / spread
         trust = len(smaller) / (len(smaller) + _TELLING)
         depth = self.sparseness(smaller, larger) ** trust * (distance / _DISTANCE) ** (1 - trust)
         return float(min(max(gap, depth), DEEPEST))
@@ -67,16 +71,15 @@ class Graph:
         """The depth by the count of links alone, less what `chance` could explain."""
         rows = np.concatenate([first, second])
         fewer = min(len(first), len(second))
-        own = self.coordinates[rows]
-        along = own @ (own[len(first) :].mean(axis=0) - own[: len(first)].mean(axis=0))
+        along = (self.coordinates @ (self.mean(second) - self.mean(first)))[rows]
         if fewer <= _FEW:
             along[len(first) :] += np.ptp(along) + 1
         links = min(max(min(fewer - 1, _FEWEST_LINKS + fewer // 20), 2), self.neighbours.shape[1])
-        places = np.full(len(self), -1)
-        places[rows] = np.arange(len(rows))
-        linked = places[self.neighbours[rows, :links]]
-        _smooth(along, linked, _SMOOTHINGS * (fewer > _FEW))
-        crossings = _crossings(np.argsort(np.argsort(along)), linked)
+        ends = np.empty((len(rows) * links, 2), np.uint32)
+        ends = ends[: _list_links(self.neighbours, rows, links, np.full(len(self), -1), ends)]
+        _smooth(along, ends, _SMOOTHINGS * (fewer > _FEW), np.zeros((2, len(rows))))
+        crossings = np.zeros(len(rows), np.int64)
+        _count_crossings(np.argsort(along), ends, np.empty(len(rows), np.int64), crossings)
         border = len(first) - 1
         reach = int(_BORDER * fewer)
         valley = crossings[border - reach : border + reach + 1].min()
@@ -100,33 +103,58 @@ def graph_of(coordinates: np.ndarray, weights: np.ndarray, seen: np.ndarray | No
         distances = np.hypot(distances, _SEEN * np.linalg.norm(seen[neighbours] - seen[:, None], axis=2))
     variances = 1 / weights
     distances /= np.sqrt((variances[:, None] + variances[neighbours]) / 2)
-    return Graph(coordinates, variances, neighbours, distances)
-
-
-def _crossings(rank: np.ndarray, linked: np.ndarray) -> np.ndarray:
-    """The links (m,) that pass from the points up to each rank to those after it."""
-    starts, column = np.nonzero(linked >= 0)
-    one, other = rank[starts], rank[linked[starts, column]]
-    opened = np.bincount(np.minimum(one, other), minlength=len(rank))
-    return np.cumsum(opened - np.bincount(np.maximum(one, other), minlength=len(rank)))
+    return Graph(np.ascontiguousarray(coordinates), variances, neighbours, distances)
 
 
 @kernel
-def _smooth(values: np.ndarray, linked: np.ndarray, steps: int) -> None:
+def _add_rows(coordinates: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
+    for place in range(len(rows)):
+        row = coordinates[rows[place]]
+        for axis in range(len(total)):
+            total[axis] += row[axis]
+
+
+@kernel
+def _list_links(neighbours: np.ndarray, rows: np.ndarray, links: int, places: np.ndarray, ends: np.ndarray) -> int:
+    """Give in `ends` the places among `rows` of those of their first so many links that stay among them."""
+    for place in range(len(rows)):
+        places[rows[place]] = place
+    count = 0
+    for place in range(len(rows)):
+        for column in range(links):
+            other = places[neighbours[rows[place], column]]
+            ends[count, 0] = place
+            ends[count, 1] = other
+            count += other >= 0
+    return count
+
+
+@kernel
+def _smooth(values: np.ndarray, ends: np.ndarray, steps: int, scratch: np.ndarray) -> None:
     """Draw each value towards those of its neighbours, so that their order follows the bends of the data."""
-    pulls = np.empty(len(values))
-    degrees = np.empty(len(values))
+    pulls = scratch[0]
+    degrees = scratch[1]
+    for link in range(len(ends)):
+        degrees[ends[link, 0]] += 1
+        degrees[ends[link, 1]] += 1
     for _ in range(steps):
+        for link in range(len(ends)):
+            pull = values[ends[link, 1]] - values[ends[link, 0]]
+            pulls[ends[link, 0]] += pull
+            pulls[ends[link, 1]] -= pull
         for point in range(len(values)):
+            values[point] += 0.8 * pulls[point] / (degrees[point] + 1e-9)
             pulls[point] = 0.0
-            degrees[point] = 1e-9
-        for point in range(len(values)):
-            for column in range(linked.shape[1]):
-                other = linked[point, column]
-                if other >= 0:
-                    pulls[point] += values[other] - values[point]
-                    pulls[other] += values[point] - values[other]
-                    degrees[point] += 1
-                    degrees[other] += 1
-        for point in range(len(values)):
-            values[point] += 0.8 * pulls[point] / degrees[point]
+
+
+@kernel
+def _count_crossings(order: np.ndarray, ends: np.ndarray, ranks: np.ndarray, crossings: np.ndarray) -> None:
+    """The links that pass from the points up to each rank in `order` to those after it."""
+    for rank in range(len(order)):
+        ranks[order[rank]] = rank
+    for link in range(len(ends)):
+        way = 1 if ranks[ends[link, 0]] < ranks[ends[link, 1]] else -1
+        crossings[ranks[ends[link, 0]]] += way
+        crossings[ranks[ends[link, 1]]] -= way
+    for rank in range(1, len(order)):
+        crossings[rank] += crossings[rank - 1]

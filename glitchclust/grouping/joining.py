@@ -77,6 +77,6 @@ def _shallowest(graph: Graph, groups: list[np.ndarray], depths: np.ndarray) -> t
     """Of the pairs that no link joins, the one whose means are nearest."""
     pairs = np.argwhere(depths == depths.min())
     if len(pairs) > 1:
-        means = np.array([graph.coordinates[rows].mean(axis=0) for rows in groups])
+        means = np.array([graph.mean(rows) for rows in groups])
         pairs = pairs[[np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1).argmin()]]
     return int(pairs[0, 0]), int(pairs[0, 1])

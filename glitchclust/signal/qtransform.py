@@ -13,7 +13,6 @@ import numpy as np
 
 from glitchclust.base import fft
 from glitchclust.base.jit import kernel
-from glitchclust.base.rows import rows_by_label
 
 ROW = np.dtype(
     [
@@ -58,18 +57,16 @@ class TileBank:
         return np.repeat(order, self.rows["tiles"][order])
 
     @cached_property
-    def _groups(self) -> list[tuple[slice, int]]:
+    def groups(self) -> list[tuple[slice, int]]:
         """The tiles of all the rows of each length, and that length."""
-        lengths, counts = np.unique(self.rows["tiles"], return_counts=True)
-        edges = np.r_[0, np.cumsum(lengths * counts)].tolist()
-        return [(slice(*edges[number : number + 2]), length) for number, length in enumerate(lengths.tolist())]
+        return _groups_of(self.rows["tiles"])
 
     def analyse(self, spectra: np.ndarray) -> np.ndarray:
         """The complex tiles (n, tiles) of orthonormal real FFTs (n, bins). A row's tiles span the time evenly."""
         tiles = np.empty((len(spectra), self.tiles), np.complex64)
         pairs = np.ascontiguousarray(spectra, np.complex64).view(np.float32)
         _cut_bands(pairs, self.rows, self.weights, tiles.view(np.float32))
-        for group, length in self._groups:
+        for group, length in self.groups:
             bands = tiles[:, group].reshape(len(tiles), (group.stop - group.start) // length, length)
             fft.ifft(bands, norm="forward", overwrite_x=True)
         return tiles
@@ -78,14 +75,25 @@ class TileBank:
         """The spectra (count, bins) that some tiles add up to. A whole plane of a `tight_frame` undoes `analyse`."""
         spectra = np.zeros((count, self.bins), np.complex64)
         row = self.row_of_tile[chosen.tile]
-        step = chosen.tile - self.rows["first_tile"][row]
-        for length, own in rows_by_label(self.rows["tiles"][row]).items():
-            used, line = np.unique(chosen.spectrum[own] * len(self.rows) + row[own], return_inverse=True)
-            lines = np.zeros((len(used), length), np.complex64)
-            lines[line, step[own]] = chosen.value[own]
-            bands = fft.fft(lines, norm="forward", overwrite_x=True).view(np.float32)
-            _add_bands(bands, used, self.rows, self.weights, spectra.view(np.float32))
+        # Only the rows in use are laid out, end to end and in order of length.
+        line = chosen.spectrum * len(self.rows) + row
+        used = np.flatnonzero(np.bincount(line))
+        used = used[np.argsort(self.rows["tiles"][used % len(self.rows)], kind="stable")]
+        lengths = self.rows["tiles"][used % len(self.rows)]
+        shift = np.empty(count * len(self.rows), np.int64)
+        shift[used] = np.cumsum(lengths) - lengths - self.rows["first_tile"][used % len(self.rows)]
+        tiles = np.zeros(lengths.sum(), np.complex64)
+        tiles[shift[line] + chosen.tile] = chosen.value
+        for group, length in _groups_of(lengths):
+            bands = fft.fft(tiles[group].reshape(-1, length), norm="forward", overwrite_x=True).view(np.float32)
+            _add_bands(bands, used[lengths == length], self.rows, self.weights, spectra.view(np.float32))
         return spectra
+
+
+def _groups_of(row_lengths: np.ndarray) -> list[tuple[slice, int]]:
+    lengths, counts = np.unique(row_lengths, return_counts=True)
+    edges = np.r_[0, np.cumsum(lengths * counts)].tolist()
+    return [(slice(*edges[number : number + 2]), length) for number, length in enumerate(lengths.tolist())]
 
 
 def reach_of(centres: np.ndarray, q: np.ndarray | float) -> np.ndarray:

@@ -30,10 +30,14 @@ def maps_of(spectra: np.ndarray, analytic: np.ndarray) -> np.ndarray:
     """
     bank = _bank(spectra.shape[1])
     energy = power_of(bank.analyse(spectra))
-    steps = np.arange(_STEPS)
-    starts = bank.rows["first_tile"][:, None] + steps * (bank.rows["tiles"] // _STEPS)[:, None]
-    scans = np.add.reduceat(energy, starts.ravel(), axis=1).reshape(len(spectra), -1, _STEPS)
-    scans /= (bank.rows["tiles"][:, None] / _STEPS).astype(np.float32)
+    # Longer rows are higher, so the groups are in order of frequency.
+    means = [
+        energy[:, group].reshape(-1, length // _STEPS) @ np.full(length // _STEPS, _STEPS / length, np.float32)
+        if length > _STEPS
+        else energy[:, group]
+        for group, length in bank.groups
+    ]
+    scans = np.concatenate([mean.reshape(len(spectra), -1, _STEPS) for mean in means], axis=1)
     cells = np.sqrt(np.sqrt(scans @ _columns(_centres(analytic)))).reshape(len(spectra), -1)
     return np.rint(_LEVELS * cells / np.maximum(cells.max(axis=1, keepdims=True), 1e-20)).astype(np.uint8)
 

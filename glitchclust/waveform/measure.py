@@ -69,9 +69,10 @@ class Glitches:
             self.remainders[rows],
         )
 
-    def centred(self, rows: np.ndarray) -> np.ndarray:
-        """Waveforms (rows, samples) with the peak at the middle sample."""
-        return self.waveforms.unpack(rows, (self["window_time"][rows] - self["gps_time"][rows]) * self.sample_rate)
+    def centred(self, rows: np.ndarray, samples: int = 0) -> np.ndarray:
+        """Waveforms (rows, samples) with the peak at the middle sample; by default, whole windows."""
+        delay = (self["window_time"][rows] - self["gps_time"][rows]) * self.sample_rate
+        return self.waveforms.unpack(rows, delay, samples)
 
 
 def concatenate_glitches(parts: Sequence[Glitches], sample_rate: int) -> Glitches:

@@ -19,12 +19,10 @@ def overlaps(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.nd
     pairs = pairs.reshape(2, -1)
     seconds = np.maximum(_ROOM * glitches["duration"][rows], _SHORTEST)
     lengths = np.minimum(_power_of_two(seconds * glitches.sample_rate), glitches.waveforms.samples)
-    waveforms = glitches.centred(rows)
     found = np.empty(len(first))
     for length, own in rows_by_label(lengths[pairs].max(axis=0, initial=0)).items():
         used, places = np.unique(pairs[:, own], return_inverse=True)
-        start = (waveforms.shape[1] - length) // 2
-        found[own] = _overlaps(waveforms[used, start : start + length], places.reshape(2, -1))
+        found[own] = _overlaps(glitches.centred(rows[used], length), places.reshape(2, -1))
     return np.minimum(found, 1)
 
 

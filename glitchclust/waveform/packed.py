@@ -33,19 +33,23 @@ class PackedWaveforms:
     def take(self, rows: np.ndarray) -> "PackedWaveforms":
         return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROW})
 
-    def unpack(self, rows: np.ndarray, delay: np.ndarray | float = 0) -> np.ndarray:
-        """Waveforms (rows, samples), each later by a whole number of samples; what leaves the window is lost."""
-        waveforms = np.zeros((len(rows), self.samples), np.float32)
-        starts = self.first_sample[rows] + np.round(delay).astype(int)
+    def unpack(self, rows: np.ndarray, delay: np.ndarray | float = 0, samples: int = 0) -> np.ndarray:
+        """Waveforms (rows, samples), each later by a whole number of samples; what leaves the window is lost.
+
+        They are the middle `samples` of the window, by default all of it.
+        """
+        samples = samples or self.samples
+        waveforms = np.zeros((len(rows), samples), np.float32)
+        starts = self.first_sample[rows] + np.round(delay).astype(int) - (self.samples - samples) // 2
         for length in np.unique(self.length[rows]):
             places = np.flatnonzero(self.length[rows] == length)
             block = np.zeros((len(places), length), np.float32)
-            for line, row in zip(block, rows[places].tolist(), strict=True):
-                offset, first, bins = self.offset[row], self.first_bin[row], self.bins[row]
+            bands = (column[rows[places]].tolist() for column in (self.offset, self.first_bin, self.bins))
+            for line, offset, first, bins in zip(block, *bands, strict=True):
                 line[first : first + bins] = self.values[offset : offset + bins]
             block = fft.idct(block, norm="ortho") * self.scale[rows[places], None]
             for line, place, start in zip(block, places.tolist(), starts[places].tolist(), strict=True):
-                low, high = max(start, 0), min(start + length, self.samples)
+                low, high = max(start, 0), min(start + length, samples)
                 waveforms[place, low : max(low, high)] = line[low - start : max(low, high) - start]
         return waveforms
 
