@@ -13,6 +13,7 @@ from glitchclust.base.cores import cores
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.folders import check_target, staged
 from glitchclust.base.in_memory import InMemory
+from glitchclust.base.memory import keep_freed_memory
 from glitchclust.base.parallel import parallel_map
 from glitchclust.base.progress import progress_bar
 from glitchclust.base.records import NOISE
@@ -91,6 +92,7 @@ def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
 
 def _prepare(given: Config | str | Path | None, overwrite: bool, options: dict[str, Any]) -> tuple[Config, Run | None]:
     """The settings in full, and the run that serves as catalogue."""
+    keep_freed_memory()
     config = make_config(given, **options)
     if config.out:
         check_target(config.out, RESULTS, overwrite)

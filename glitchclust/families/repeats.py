@@ -25,6 +25,7 @@ VARIED = "varied"
 
 _MOST_RESIDUAL = 60.0  # the energy that noise can leave between two denoised copies, in units of its variance
 _SCREENED = 3  # neighbours, of which one must be a copy for a glitch to be looked at further
+_CLEAR = 15.0  # the SNR that one of the two must have, since any faint glitches look like copies
 _ALIKE = 16  # neighbours in shape that are compared
 _AS_LOUD = 10  # and those in shape and loudness
 _LOUDNESS_STRETCH = 10.0
@@ -141,8 +142,9 @@ def _compare(glitches: Glitches, coordinates: np.ndarray) -> _Likes:
         first, second = np.divmod(np.unique(pairs), count)
         return first, second, np.maximum(1 - overlaps(glitches, first, second) ** 2, 1e-4)
 
-    first, second, mismatch = mismatches(real, alike[:, :_SCREENED])
-    copies = mismatch < _MOST_RESIDUAL * (noise[first] + noise[second])
+    is_clear = glitches["snr"][real] > _CLEAR
+    first, second, mismatch = mismatches(real[is_clear], alike[is_clear, :_SCREENED])
+    copies = mismatch < np.minimum(_MOST_RESIDUAL * (noise[first] + noise[second]), _OTHER_SHAPE)
     hopeful = np.isin(real, [first[copies], second[copies]])
     first, second, mismatch = mismatches(real[hopeful], np.c_[alike, as_loud][hopeful])
     first, second, mismatch = np.r_[first, second], np.r_[second, first], np.tile(mismatch, 2)

@@ -116,9 +116,10 @@ class PitmanYor(GibbsPrior):
 
     def log_v(self, n: int, k: ArrayLike) -> np.ndarray:
         # A running sum, because the closed form in concentration / discount loses its digits near discount 0.
-        steps = np.arange(1, min(np.max(k, initial=1), self.components))
-        log_products = np.cumsum(np.r_[0.0, 0.0, np.log(self.concentration + self.discount * steps), -np.inf])
-        return log_products.take(np.asarray(k), mode="clip") - log_rising(self.concentration + 1, max(n - 1, 0))
+        k = np.asarray(k)
+        steps = np.arange(1, min(k.max(initial=1), self.components))
+        log_products = np.concatenate([[0.0, 0.0], np.log(self.concentration + self.discount * steps), [-np.inf]]).cumsum()
+        return log_products.take(k, mode="clip") - log_rising(self.concentration + 1, max(n - 1, 0))
 
     def new_cluster_probability(self, n: int, k: int) -> float:
         if k >= self.components:

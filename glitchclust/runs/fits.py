@@ -15,7 +15,7 @@ from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 _REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
 _SHARE = 1024  # members that a worker takes at a time
-_WORTH_A_WORKER = 2048  # glitches; fewer are fitted in the time that it takes to start one
+_WORTH_A_WORKER = 1024  # glitches; fewer are fitted in the time that it takes to start one
 
 
 @dataclass(frozen=True)
