@@ -47,7 +47,7 @@ def cluster_glitches(
     def propose(rows: np.ndarray, graph: Graph, family: np.ndarray) -> list[Offshoot]:
         prototypes = list(catalog.prototypes.values())
         some = everyone.take(rows)
-        return repeating_tables(some, graph, family, prototypes) + known_copies(some, catalog)
+        return repeating_tables(some, graph, family, prototypes, config.workers) + known_copies(some, catalog)
 
     references = references_of(space, catalog)
     found = discover(seated, space.likelihood, references, config, propose, progress)

@@ -62,11 +62,11 @@ class _Likes:
 
 
 def repeating_tables(
-    glitches: Glitches, graph: Graph, family: np.ndarray, prototypes: list[Prototype]
+    glitches: Glitches, graph: Graph, family: np.ndarray, prototypes: list[Prototype], workers: int | None = 1
 ) -> list[Offshoot]:
     """Small sets of copies of one waveform that stand out of their family. `prototypes` are the known families'."""
     snr = glitches["snr"]
-    likes = _compare(glitches, graph.coordinates[: len(glitches)])
+    likes = _compare(glitches, graph.coordinates[: len(glitches)], workers)
     at_one_loudness, at_any_loudness = _log_odds(likes, np.log(np.maximum(snr, 1)))
     log_odds = np.maximum(at_one_loudness, at_any_loudness)
     family = family.copy()
@@ -130,7 +130,7 @@ def kind_of(snr: np.ndarray, overlap: np.ndarray) -> str:
     return REPEATING if log_evidence(_TOLERANCES) - log_evidence(_SPREADS) > np.log(_ODDS_AGAINST) else VARIED
 
 
-def _compare(glitches: Glitches, coordinates: np.ndarray) -> _Likes:
+def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -> _Likes:
     count = len(glitches)
     real = np.flatnonzero(glitches["log_evidence"] > CONVINCING)
     noise = np.maximum(glitches["snr"], 1) ** -2.0
@@ -140,7 +140,7 @@ def _compare(glitches: Glitches, coordinates: np.ndarray) -> _Likes:
     def mismatches(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         pairs = np.minimum(rows[:, None], others) * count + np.maximum(rows[:, None], others)
         first, second = np.divmod(np.unique(pairs), count)
-        return first, second, np.maximum(1 - overlaps(glitches, first, second) ** 2, 1e-4)
+        return first, second, np.maximum(1 - overlaps(glitches, first, second, workers) ** 2, 1e-4)
 
     is_clear = glitches["snr"][real] > _CLEAR
     first, second, mismatch = mismatches(real[is_clear], alike[is_clear, :_SCREENED])

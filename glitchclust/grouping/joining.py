@@ -8,6 +8,8 @@ from glitchclust.grouping.graph import DEEPEST, Graph
 
 FREE = 0  # the owner of a group that belongs to no known family
 
+_SLIGHT = 0.1
+
 
 class Step(NamedTuple):
     """The group `joined` becomes part of the group `kept`."""
@@ -42,12 +44,15 @@ def join(graph: Graph, groups: list[np.ndarray], level: float, owners: np.ndarra
         if owners[joined] != FREE:
             joined, kept = kept, joined
         steps.append(Step(kept, joined, depth))
+        # A few more members change only the valleys that they border on.
+        is_slight = len(groups[joined]) < _SLIGHT * len(groups[kept])
+        changed = links[joined] + (0 if is_slight else links[kept]) > 0
         groups[kept] = np.concatenate([groups[kept], groups[joined]])
         links[kept] += links[joined]
         links[:, kept] = links[kept]
         present[joined] = False
         depths[joined] = depths[:, joined] = np.inf
-        for other in np.flatnonzero(present & ((links[kept] > 0) | (owners != FREE))).tolist():
+        for other in np.flatnonzero(present & changed).tolist():
             if other != kept:
                 measure(kept, other)
     return steps

@@ -118,7 +118,9 @@ class PitmanYor(GibbsPrior):
         # A running sum, because the closed form in concentration / discount loses its digits near discount 0.
         k = np.asarray(k)
         steps = np.arange(1, min(k.max(initial=1), self.components))
-        log_products = np.concatenate([[0.0, 0.0], np.log(self.concentration + self.discount * steps), [-np.inf]]).cumsum()
+        log_products = np.concatenate(
+            [[0.0, 0.0], np.log(self.concentration + self.discount * steps), [-np.inf]]
+        ).cumsum()
         return log_products.take(k, mode="clip") - log_rising(self.concentration + 1, max(n - 1, 0))
 
     def new_cluster_probability(self, n: int, k: int) -> float:
