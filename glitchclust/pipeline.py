@@ -23,6 +23,7 @@ from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
 from glitchclust.families.naming import resemblance
 from glitchclust.families.supervision import read_examples
+from glitchclust.mixture.jit_warmup import jit_warmup
 from glitchclust.observe.observation import detector_of, observe
 from glitchclust.report.writing import report_jobs
 from glitchclust.runs.assembly import assemble
@@ -45,7 +46,7 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
     """
     config, earlier = _prepare(config, overwrite, options)
     examples = _examples(config)
-    with threadpool_limits(1):
+    with threadpool_limits(1), jit_warmup(config.workers):
         catalog = _inheritance(config, earlier)
         observed = observe(config)
         log.info("measured %d glitches, skipped %d", len(observed.glitches), len(observed.skipped))
@@ -71,7 +72,7 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
     with threadpool_limits(1):
         observed = observe(config)
         clustering, points = classify_glitches(
-            observed.glitches, observed.episode, earlier.space, catalog, len(earlier.members(NOISE))
+            observed.glitches, observed.episode, earlier.space, catalog, earlier.densities, len(earlier.members(NOISE))
         )
         # The catalogue's spectra are steadier than those of a few seconds, and its classes are simulated already.
         clustering = replace(

@@ -50,6 +50,16 @@ def inner(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
+def is_compiled(function: Callable[..., Any]) -> bool:
+    """Whether any process has begun to compile a kernel from these sources, or none could keep it anyway."""
+    folder = _cache_folder()
+    return folder is None or _lock_file(folder, function).exists()
+
+
+def _lock_file(folder: Path, function: Callable[..., Any]) -> Path:
+    return folder / f"{function.__module__}.{function.__name__}.lock"
+
+
 def _kind(value: Any) -> Any:
     """What numba compiles for, found far sooner than by `numba.typeof`."""
     if isinstance(value, np.ndarray):
@@ -90,6 +100,6 @@ def _locked(function: Callable[..., Any]) -> Iterator[None]:
     if folder is None:
         yield
         return
-    with (folder / f"{function.__module__}.{function.__name__}.lock").open("w") as lock:
+    with _lock_file(folder, function).open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -65,6 +65,29 @@ def parallel_map(
 
 
 @contextmanager
+def in_background(job: Callable[[], object]) -> Iterator[None]:
+    """Do a job that only saves time in a forked process, if that is safe. The process ends with the context."""
+    if not can_fork():
+        yield
+        return
+    lifeline, our_end = multiprocessing.Pipe(duplex=False)
+
+    def work() -> None:
+        _start_worker(id, lifeline, our_end)
+        job()
+
+    process = multiprocessing.get_context("fork").Process(target=work)
+    with lifeline, our_end:
+        with _interrupt_deferred():
+            process.start()
+        try:
+            yield
+        finally:
+            process.kill()
+            process.join()
+
+
+@contextmanager
 def _in_threads(job: Job, jobs: int, workers: int) -> Iterator[dict[Future[Any], int]]:
     pool = ThreadPoolExecutor(workers)
     try:

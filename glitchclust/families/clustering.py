@@ -15,6 +15,7 @@ from glitchclust.families.space import Space, learn_space
 from glitchclust.grouping.discover import Discovery, References, classify, discover
 from glitchclust.grouping.draws import Offshoot
 from glitchclust.grouping.graph import Graph
+from glitchclust.grouping.known import Known
 from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known, known_label, largest_first
 from glitchclust.grouping.oddness import strays
 from glitchclust.grouping.tree import Tree, grow_tree
@@ -38,8 +39,9 @@ def cluster_glitches(
     everyone = _with_strays(glitches, episode, catalog)
     teachers = concatenate_glitches([everyone, _some_references(catalog)], glitches.sample_rate)
     space = learn_space(config.model.likelihood, teachers, config.seed, templates)
+    references = references_of(space, catalog)
     if not len(glitches):
-        return classify_glitches(glitches, episode, space, catalog, 0)
+        return classify_glitches(glitches, episode, space, catalog, references.learnt(space.likelihood), 0)
     points = space.embed(glitches, config.workers)
     leaders, leader_of = leaders_of(glitches, episode)
     seated = concatenate_points(points.take(leaders), space.embed(catalog.strays))
@@ -49,7 +51,6 @@ def cluster_glitches(
         some = everyone.take(rows)
         return repeating_tables(some, graph, family, prototypes, config.workers) + known_copies(some, catalog)
 
-    references = references_of(space, catalog)
     found = discover(seated, space.likelihood, references, config, propose, progress)
     family = found.family[leader_of]
     new, sizes = np.unique(family[family >= NEW], return_counts=True)
@@ -77,12 +78,11 @@ def cluster_glitches(
 
 
 def classify_glitches(
-    glitches: Glitches, episode: np.ndarray, space: Space, catalog: Catalog, noise_count: int
+    glitches: Glitches, episode: np.ndarray, space: Space, catalog: Catalog, known: Known, noise_count: int
 ) -> tuple[Clustering, Points]:
-    """Each glitch goes to a family of the catalogue, to noise, or to `unknown`."""
+    """Each glitch goes to a family of the catalogue, whose densities are `known`, to noise, or to `unknown`."""
     points = space.embed(glitches)
     leaders, leader_of = leaders_of(glitches, episode)
-    known = references_of(space, catalog).learnt(space.likelihood)
     label, probability = classify(points.take(leaders), space.likelihood, known, catalog.sizes, noise_count)
     leaf, tree = _tree(points, label[leader_of], np.full(len(points), -1))
     clustering = Clustering(

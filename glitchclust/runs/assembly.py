@@ -53,7 +53,13 @@ def assemble(
         looks_like=pd.array(looks.looks_like, dtype=str),
         looks_like_probability=looks.probability,
     )
-    rows = [_cluster_row(name, assignments.iloc[members[name]], name in families.keys() - inherited) for name in names]
+    columns = {column: assignments[column].to_numpy() for column in (*_TYPICAL, "match", "sign", "gps_time")}
+    rows = [
+        _cluster_row(
+            name, {key: values[members[name]] for key, values in columns.items()}, name in families.keys() - inherited
+        )
+        for name in names
+    ]
     clusters = pd.DataFrame(rows, columns=["name", "size", "new", *_TYPICAL, "positive_share", "exemplar_times"])
     clusters.insert(2, "share", clusters["size"] / max(count, 1))
     kinds = {name: kind_of(observed.glitches["snr"][rows], fits.overlap[rows]) for name, rows in present.items()}
@@ -100,11 +106,13 @@ def _assignments(observed: Observation, clustering: Clustering, overlap: np.ndar
     return table
 
 
-def _cluster_row(name: str, members: pd.DataFrame, new: bool) -> list[object]:
-    clear = members["match"].fillna(1) * np.minimum(members["snr"], 30)
-    exemplars = members["gps_time"][clear.nlargest(_EXEMPLARS).index]
-    positive = (members["sign"][members["sign"] != 0] > 0).mean()
-    return [name, len(members), new, *members[_TYPICAL].median(), positive, " ".join(f"{t:.6f}" for t in exemplars)]
+def _cluster_row(name: str, members: dict[str, np.ndarray], new: bool) -> list[object]:
+    clear = np.nan_to_num(members["match"], nan=1) * np.minimum(members["snr"], 30)
+    exemplars = members["gps_time"][np.argsort(-clear, kind="stable")[:_EXEMPLARS]]
+    signs = members["sign"][members["sign"] != 0]
+    positive = np.mean(signs > 0) if len(signs) else np.nan
+    typical = [np.median(members[column]) if len(clear) else np.nan for column in _TYPICAL]
+    return [name, len(clear), new, *typical, positive, " ".join(f"{time:.6f}" for time in exemplars)]
 
 
 def _features(observed: Observation, clustering: Clustering, points: Points) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from glitchclust.base.neighbours import nearest
 from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import PASSING, STRAY, Catalog
+from glitchclust.families.clustering import references_of
 from glitchclust.families.digest import GLITCH_COLUMNS, digest
 from glitchclust.families.lineage import Lineage, trace
 from glitchclust.families.outcome import Clustering, Sampling
@@ -21,6 +22,7 @@ from glitchclust.families.recent import Recent
 from glitchclust.families.space import Space
 from glitchclust.families.supervision import Supervision, outcomes
 from glitchclust.forecast import Forecast, forecast
+from glitchclust.grouping.known import Known
 from glitchclust.grouping.tree import Tree
 from glitchclust.observe.observed import Observation
 from glitchclust.runs.coverage import coverage
@@ -183,6 +185,15 @@ class Run:
 
     def catalog(self) -> Catalog:
         """What this run hands to the next."""
+        return self._catalog
+
+    @cached_property
+    def densities(self) -> Known:
+        """Of the families of `catalog`. They are kept, since a service classifies against one run again and again."""
+        return references_of(self.space, self._catalog).learnt(self.space.likelihood)
+
+    @cached_property
+    def _catalog(self) -> Catalog:
         firmness = self.lesson.firmness if self.lesson else np.full(len(self.cluster), PASSING)
         # A family that is new, or that an edit made, has no other references.
         is_stray = self.clustering.is_stray & (firmness == PASSING) & np.isin(self.cluster, self.inherited.names)

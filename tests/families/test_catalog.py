@@ -92,7 +92,7 @@ def test_recut_goes_finer_and_coarser_and_back():
 def test_a_merge_made_on_a_small_run_holds_on_later_ones():
     samples, truth = simulated("demo", 100, seed=5)
     first, pair = cluster(samples), ["scattered_light", "air_compressor"]
-    catalog = glitchclust.label(first, {name_of(first, truth, label): "low" for label in pair})
+    catalog = glitchclust.label(first, dict.fromkeys(set(by_snippet(first)[np.isin(truth, pair)]) - {"noise"}, "low"))
     without_one = simulated("demo", 100, seed=6, only=("blip", "air_compressor"))[0]
     samples, truth = simulated("demo", 300, seed=7)
     names = by_snippet(cluster(samples, catalog=cluster(without_one, catalog=catalog)))

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from shortfalls import shortfall
 from simulated_runs import QUICK, cluster, demo_run, simulated
 
 import glitchclust
@@ -14,7 +13,6 @@ from glitchclust.cli import main
 from glitchclust.runs.store import write_run
 
 STORED = Path(__file__).parents[1] / "stored"
-BLURRED = shortfall("later runs weigh every feature alike, which blurs a border in loudness alone")
 
 
 def at(run, rows, labels, confidence=np.nan):
@@ -106,7 +104,6 @@ def test_wrong_machine_labels_are_corrected_and_listed():
     assert "No_Glitch" not in taught.prototypes
 
 
-@BLURRED
 def test_a_taught_border_stays_through_a_chain_of_runs():
     run, border = divided()
     for seed in [1, 2] * 3:
@@ -133,7 +130,6 @@ def test_dividing_a_known_family_divides_the_catalogue(tmp_path):
     assert np.mean(np.r_[faint < border, loud > border]) > 0.8
 
 
-@BLURRED
 def test_the_next_run_follows_the_division_of_a_known_family():
     _, taught, border = known_and_divided()
     assert share_on_their_side(classified(taught, 2), border) > 0.75

@@ -119,3 +119,9 @@ def test_the_tree_holds_measured_depths_and_each_family_whole():
     assert scores(hill, tree.cut(leaves, tree.steps_within(0.99))[leaf])["misplaced"] < 0.01
     assert tree.depth[-1] == linked(points).depth(*families)
     assert scores(hill[hill < 2], tree.halves(leaf[hill < 2]))["misplaced"] < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_five_families_of_six_stay_apart(seed):
+    truth = np.arange(30) % 5
+    assert scores(truth, discovered(cloud(12 * np.eye(8)[truth], seed), seed=seed).family)["misplaced"] < 0.05
