@@ -1,4 +1,4 @@
-"""Families beyond those of glitchclust.simulate. They have guided the clustering; those of unseen.py have not."""
+"""Families beyond those of glitchclust.simulate. They have guided the clustering; the set `unseen` has not."""
 
 import numpy as np
 from numpy.random import Generator

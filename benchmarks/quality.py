@@ -1,61 +1,53 @@
 """Score glitchclust and its peers on sets with known answers: python benchmarks/quality.py PART [SET ...]"""
 
+import subprocess
 import sys
 import warnings
 from collections.abc import Iterable
-from contextlib import nullcontext
-from itertools import combinations
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import h5py
 import numpy as np
 import pandas as pd
-from held_out import HELD_OUT
-from sets import GIVEN, STORE, answers, inputs, make, score
+from sets import CHALLENGE, GIVEN, STORE, answers, inputs, make, score
 from unseen import UNSEEN
 
 import glitchclust
 from glitchclust import Run
 from glitchclust.families.standing import CLEAR
+from glitchclust.mixture.state import State
+from glitchclust.mixture.tables import Encoded
 from glitchclust.scoring import scores
+from glitchclust.simulate import STANDARD
 
-SEEDS = 301, 302, 303
+SEEDS = 401, 402
 CHALLENGE_SETS = "textbook", "zoo", "twins"
-OWN = "trains", "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "mains", *HELD_OUT
+OWN = "trains", "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "mains", "held_out", "held_out_pairs"
 COUNTS = {"wild": 1500, "pulses": 1500, "shallow": 1450, "single": 1000, "quiet": 1000}
 CACHE = STORE / "cache"
 _SUBSTANTIAL = 0.2  # of a family: so large a part out of place makes it wrongly merged or split
 
 
-def _constant(name: str, *values: float) -> dict[str, tuple[str, object]]:
-    return {f"`{name}` {value:g}": (f"grouping.constants.{name}", value) for value in values}
+def _unsampled(in_cells: bool) -> dict[str, object]:
+    """What takes the sampler's place: one component, or the random cells that it starts from; and a cut for noise."""
+
+    def stay(state: State, encoded: Encoded, model: object) -> State:
+        is_noise = encoded.dish_log_density[:, 1] > encoded.dish_log_density[:, 0]
+        tables, seats = np.unique(np.where(is_noise, -1, state.seats * in_cells), return_inverse=True)
+        is_noise_table = (tables < 0).astype(int)
+        return replace(state, seats=seats, dishes=is_noise_table, log_likelihood=0.0)
+
+    return {"mixture.chains.sweep": stay, "mixture.scales._SWEEPS": 0}
 
 
-# Each part of the method with what switches it off, and each constant of the test with other values.
 _CHANGES = {
-    "Nothing": None,
-    "No pieces": ("grouping.families.pieces", lambda points, groups: groups),
-    "No search within groups": ("grouping.families.divided", lambda points, groups, level: groups),
-    "No precise half": ("grouping.valleys._precise_half", lambda points, rows: np.zeros(len(rows), bool)),
-    "No loops": ("grouping.constants.EVEN", 1),
-    "No faint ends": ("families.faint._FAINT", 0),
-    "No finer noise in frequency": ("families.space._PITCH_NOISE", 1e3),
-    "No noise by intricacy": ("families.space._INTRICATE_VARIETY", 0.0),
-    "No loudness": ("families.space._LOUDNESS_NOISE", 1e3),
-    **_constant("Z_MANY", 3.5, 4.5),
-    **_constant("Z_FEW", 2.6, 3.2),
-    **_constant("FEW", 10, 40),
-    **_constant("Z_PER_LOG_DISTANCE", 0),
-    **_constant("Z_SECOND_LOOK", 0, 0.7),
-    **_constant("RIDGE", 5, 60),
-    **_constant("RESOLUTION", 0.08, 0.32),
-    **_constant("CROWDING", 0),
-    **_constant("FEWEST", 16),
-    **_constant("Z_CUT", 2.5),
-    **_constant("PIECE", 100),
-    **_constant("NEIGHBOURS", 2),
+    "Nothing": {},
+    "No sampler: one component": _unsampled(in_cells=False),
+    "No sampler: random cells": _unsampled(in_cells=True),
+    "No joining": {"grouping.discover.join": lambda *_: []},
 }
 
 
@@ -84,19 +76,38 @@ def scored(sets: dict[int, Path], **options: Any) -> pd.DataFrame:
 
 
 def errors(*names: str) -> None:
-    row("Set", "Error", "Clusters (true)", "Families missed", "Worst calibration error")
+    row("Set", "Error", "Clusters (true)", "Families missed", "Sure, and in another class's family")
     for name in names or (*GIVEN, "wild", "crowd", *CHALLENGE_SETS, "single", "quiet", *OWN, *UNSEEN):
         table = scored(folders(name))
         counts = f"{span(table['clusters'])} ({span(table['true'])})", span(table["missed"])
-        row(f"`{name}`", listed(table["misplaced"]), *counts, table["calibration_error"].max())
+        row(f"`{name}`", listed(table["misplaced"]), *counts, table["sure_but_wrong"].max())
 
 
-def search() -> None:
-    row("`wild`, by the search", "Events found", "Error among those")
-    for seed, folder in folders("wild").items():
-        both = answers(folder, glitchclust.run(strain=folder / "strain", cache=CACHE))
-        found = both[~both["cluster"].str.startswith("skipped")]
-        row(seed, len(found) / len(both), scores(found["label"], found["cluster"])["misplaced"])
+def needles() -> None:
+    sys.path.insert(0, str(CHALLENGE))
+    import needles as challenge
+
+    row("Seed", "Found of 16", "False")
+    for seed in range(SEEDS[0], SEEDS[0] + 5):
+        folder = STORE / f"needles-{seed}"
+        if not (folder / "truth.csv").exists():
+            subprocess.run([sys.executable, "-B", challenge.__file__, "make", folder, f"--seed={seed}"], check=True)
+        both = answers(folder, cluster(folder))
+        found = challenge.score(both["label"], both["cluster"])
+        row(seed, found["found"], found["false"])
+
+
+def names(*names: str) -> None:
+    """Only labels that are standard classes count, and no name counts as a wrong one."""
+    row("Set", "Names wrong", "Wrong above 0.9", "Families with no name")
+    for name in names or (*GIVEN, "pulses", "repeats"):
+        folder = folders(name, SEEDS[:1])[SEEDS[0]]
+        both = answers(folder, run := cluster(folder))
+        both = both[both["label"].isin(STANDARD)]
+        wrong = both["looks_like"] != both["label"]
+        sure = (both["looks_like_probability"] > 0.9) & (both["looks_like"] != "")
+        families = run.clusters[run.clusters["name"].isin(run.prototypes)]
+        row(f"`{name}`", wrong.mean(), wrong[sure].mean(), (families["looks_like"] == "").mean())
 
 
 def peers(*names: str) -> None:
@@ -114,16 +125,16 @@ def peers(*names: str) -> None:
 
 def sizes(*names: str) -> None:
     row("Set", "200 glitches", "Clusters")
-    for name in names or ("wild", *CHALLENGE_SETS, *OWN, *UNSEEN):
-        table = scored(folders(name, range(301, 307), 200))
+    for name in names or ("wild", *CHALLENGE_SETS, "unseen"):
+        table = scored(folders(name, range(SEEDS[0], SEEDS[0] + 4), 200))
         row(f"`{name}`", table["misplaced"].mean(), span(table["clusters"]))
 
 
 def doubts(*names: str) -> None:
-    """How often a family states a doubt, by whether it is wrongly merged or split; and what subfamilies recover."""
+    """How often a family states a doubt, by whether it is wrongly merged or split."""
     verdicts = []
-    for name in names or (*GIVEN, "wild", "pulses", "crowd", *CHALLENGE_SETS, *OWN, *UNSEEN):
-        for seed, folder in folders(name, SEEDS[: 1 if name in GIVEN else 2]).items():
+    for name in names or (*GIVEN, "wild", "pulses", *CHALLENGE_SETS, *OWN):
+        for seed, folder in folders(name, SEEDS[:1]).items():
             both = answers(folder, run := cluster(folder, seed=seed))
             table = pd.crosstab(both["cluster"], both["label"])
             for family in run.clusters.query("standing != '' and name in @table.index").itertuples():
@@ -131,117 +142,23 @@ def doubts(*names: str) -> None:
                 merged = len(counts) > 1 and counts.iloc[-2] >= _SUBSTANTIAL * counts.sum()
                 split = counts.iloc[-1] <= (1 - _SUBSTANTIAL) * table[counts.index[-1]].sum()
                 verdicts.append((name, merged or split, family.standing != CLEAR, family.size))
-            if name in ("pulses", "generated"):
-                finer = both["subfamily"].fillna("")
-                errors = (scores(both["label"], found)["misplaced"] for found in (both["cluster"], finer))
-                row(f"`{name}`: families, subfamilies", listed(errors), len(run.family_sizes), finer.nunique())
     table = pd.DataFrame(verdicts, columns=["set", "wrong", "doubted", "size"])
     row("Families", "Count", "With a stated doubt")
     for wrong, some in table.groupby("wrong"):
         row("Wrongly merged or split" if wrong else "Right", len(some), some["doubted"].mean())
 
 
-def level() -> None:
-    """How often one hill, with 13 features, is cut in two."""
-    row("Points", "Gaussian", "Even along one axis")
-    for count in 30, 200, 2000:
-        cut = []
-        for seed in range(40):
-            hill = (rng := np.random.default_rng(seed)).standard_normal((count, 13))
-            ridge = hill + np.outer(rng.uniform(0, 20, count), np.eye(13)[0])
-            found = (glitchclust.FeatureClusterer(seed=seed).fit_predict(points) for points in (hill, ridge))
-            cut.append([np.bincount(labels).max() < 0.95 * count for labels in found])
-        row(count, *np.mean(cut, axis=0))
+def ablations(*names: str) -> None:
+    names = names or (*GIVEN, "wild", "zoo")
+    row("Changed", *(f"`{name}`" for name in names))
+    for title, changes in _CHANGES.items():
+        with ExitStack() as patches:
+            for target, value in changes.items():
+                patches.enter_context(patch(f"glitchclust.{target}", value))
+            row(title, *(scored(folders(name, SEEDS[:1]))["misplaced"].mean() for name in names))
 
 
-def stability() -> None:
-    """The adjusted Rand index between a run and the same after a change."""
-    row("Set", "Worst of 4 seeds' pairs", "Scaled", "Flipped", "Shifted", "Shuffled")
-    for name in "zoo", "twins":
-        with h5py.File(make(name, SEEDS[0]) / "snippets.h5") as file:
-            samples = file["waveforms"][:]
-
-        def labels(samples: np.ndarray, seed: int = 0) -> np.ndarray:
-            return glitchclust.GlitchClusterer(4096, seed=seed).fit_predict(samples)
-
-        runs, order = [labels(samples, seed) for seed in range(4)], np.random.default_rng(0).permutation(len(samples))
-        changed = [labels(samples * 1e-21), labels(-samples), labels(np.roll(samples, 205, axis=1))]
-        changed.append(labels(samples[order])[np.argsort(order)])
-        worst = min(scores(*pair)["ari"] for pair in combinations(runs, 2))
-        row(f"`{name}`", worst, *(scores(runs[0], other)["ari"] for other in changed))
-
-
-def ablations() -> None:
-    columns = {
-        "`wild`": ["wild"],
-        "`crowd`, `mains`": ["crowd", "mains"],
-        "Other simulated": ["zoo", "detector", "odd_pairs", "shallow", "loops"],
-    }
-    cases = {title: [folders(name, SEEDS[:1]) for name in names] for title, names in columns.items()}
-    cases["At 200"] = [folders(name, SEEDS[:2], 200) for name in (*CHALLENGE_SETS, "detector")]
-    cases |= {f"`{name}`": [folders(name, SEEDS[:1])] for name in GIVEN}
-    row("Changed", *cases)
-    for title, change in _CHANGES.items():
-        with patch(f"glitchclust.{change[0]}", change[1]) if change else nullcontext():
-            row(title, *(pd.concat(map(scored, sets))["misplaced"].mean() for sets in cases.values()))
-
-
-def catalog() -> None:
-    """A family is withheld from the first run, and is 1% of the second."""
-    row("Set", "Withheld", "Old names kept", "New family flagged", "`classify`: right", "`classify`: new as unknown")
-    for name in "zoo", "detector":
-        outcomes = pd.DataFrame(_two_days(name, seed) for seed in range(301, 307))
-        row(
-            f"`{name}`",
-            outcomes["withheld"].nunique(),
-            *outcomes[["kept", "flagged"]].sum(),
-            *outcomes.iloc[:, 3:].mean(),
-        )
-
-
-def _two_days(name: str, seed: int) -> dict[str, Any]:
-    def day(seed: int, members: int) -> tuple[np.ndarray, np.ndarray]:
-        folder = make(name, seed)
-        labels = pd.read_csv(folder / "truth.csv")["label"].to_numpy(str)
-        keep = (labels != withheld) | (np.cumsum(labels == withheld) <= members)
-        with h5py.File(folder / "snippets.h5") as file:
-            return file["waveforms"][:][keep], labels[keep]
-
-    def usual(run: Run, labels: np.ndarray) -> pd.Series:
-        return pd.Series(run.cluster).groupby(labels).agg(lambda names: names.mode()[0])
-
-    counts = pd.read_csv(make(name, seed + 1) / "truth.csv")["label"].value_counts()
-    families = sorted(set(counts.index) - {"noise"})
-    withheld = families[seed % len(families)]
-    (old, old_labels), (new, labels) = day(seed, 0), day(seed + 1, round((counts.sum() - counts[withheld]) / 99))
-    first = glitchclust.run(snippets=old, snippet_rate=4096)
-    second = glitchclust.run(snippets=new, snippet_rate=4096, catalog=first)
-    quick = glitchclust.classify(snippets=new, snippet_rate=4096, catalog=first).cluster
-    before, after, stranger = usual(first, old_labels), usual(second, labels), labels == withheld
-    return {
-        "withheld": withheld,
-        "kept": after[before.index].equals(before),
-        "flagged": after[withheld] not in [*first.prototypes, "noise"],
-        "right": np.mean(quick[~stranger] == before[labels[~stranger]].to_numpy()),
-        "unknown": np.mean(quick[stranger] == "unknown"),
-    }
-
-
-def forecasts() -> None:
-    """From a run on the first glitches of a set, the true families that first appear in as many again."""
-    row("Glitches", "Trials", "Covered", "Mean forecast", "Mean outcome")
-    for count in 25, 100, 1000:
-        trials = []
-        for folder in (make(name, seed) for name in ("zoo", "detector") for seed in range(301, 307)):
-            truth = pd.read_csv(folder / "truth.csv")
-            run = cluster(folder, end=truth["gps_time"][count - 1] + 1)
-            seen, coming = (set(truth["label"][part : part + count]) - {"noise"} for part in (0, count))
-            expected, outcome = run.forecast(count).new_families, len(coming - seen)
-            trials.append((expected.low <= outcome <= expected.high, expected.mean, outcome))
-        row(count, len(trials), *np.mean(trials, axis=0))
-
-
-PARTS = errors, search, peers, sizes, doubts, level, stability, ablations, catalog, forecasts
+PARTS = errors, needles, names, peers, sizes, doubts, ablations
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

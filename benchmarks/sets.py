@@ -21,7 +21,14 @@ from glitchclust.simulate.files import write_simulation
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CHALLENGE = SHARED / "challenge"
-GIVEN = "real_hour", "real_faint", "real_o3a", "generated"  # these are files, and have no seeds
+GIVEN = (
+    "real_hour",
+    "real_faint",
+    "real_o3a",
+    "generated",
+    "birdsong",
+    "heartbeats",
+)  # these are files, and have no seeds
 WILD = "wild", "pulses"  # these come as strain and as snippets at once
 STORE = Path(tempfile.gettempdir()) / "glitchclust-benchmarks"
 _PART = 20_000  # larger sets are made in parts, side by side
@@ -76,7 +83,7 @@ def inputs(folder: Path) -> dict[str, Any]:
 def answers(folder: Path, run: Run) -> pd.DataFrame:
     """The truth, with each glitch's `cluster` and `probability`. A skipped glitch is a cluster of its own."""
     truth = pd.read_csv(folder / "truth.csv", dtype={"gps_time": float}).sort_values("gps_time")
-    found = run.assignments[["gps_time", "cluster", "probability", "subfamily"]]
+    found = run.assignments[["gps_time", "cluster", "probability", "looks_like", "looks_like_probability"]]
     if "end" in truth:  # an event may have several rows, of which the loudest counts
         found = found.iloc[np.argsort(run.assignments["snr"])]
         event = pd.IntervalIndex.from_arrays(truth["start"], truth["end"]).get_indexer(found["gps_time"])
@@ -90,5 +97,12 @@ def score(folder: Path, run: Run) -> dict[str, float]:
     """The scores, the clusters, and how many true families have no cluster with an F1 of 0.8."""
     both = answers(folder, run)
     missed = (label_scores(confusion_table(both["label"], both["cluster"]))["f1"] < 0.8).sum()
-    counts = {"missed": missed, "clusters": both["cluster"].nunique(), "true": both["label"].nunique()}
+    commonest = both.groupby("cluster")["label"].transform(lambda labels: labels.mode()[0])
+    sure_but_wrong = (commonest != both["label"])[both["probability"] > 0.9].mean()
+    counts = {
+        "sure_but_wrong": sure_but_wrong,
+        "missed": missed,
+        "clusters": both["cluster"].nunique(),
+        "true": both["label"].nunique(),
+    }
     return scores(both["label"], both["cluster"], both["probability"]) | counts

@@ -6,6 +6,8 @@ Each part prints a Markdown table. docs/speed.md says what they measure.
 import argparse
 import contextlib
 import multiprocessing
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -17,10 +19,9 @@ import numpy as np
 import pandas as pd
 import rivals
 from reading import day, long_table
-from sets import inputs, score
+from sets import inputs, make, score
 from speed_commands import runs, uses
-from speed_cores import cores, cores_strain
-from speed_inputs import SEED, glitches
+from speed_inputs import SEED, frames, glitches
 from stopwatch import CORES, as_installed, command, flags, heading, peak_memory, row, run_words, seconds
 from threadpoolctl import threadpool_limits
 
@@ -31,7 +32,7 @@ from glitchclust.scoring import scores
 from glitchclust.signal.strain import search
 
 _SCANNED = 40  # glitches on which gwpy is timed in each round; each costs it the same
-_ROUNDS = 5
+_ROUNDS = 3
 
 
 def run_command(folder: Path, **environment: str) -> None:
@@ -54,11 +55,12 @@ def headline() -> None:
     cuts = [strain.crop(time - 4, time + 4, copy=True) for time in times[1 : _SCANNED + 1]]
     with multiprocessing.get_context("spawn").Pool(1, threadpool_limits, (1,)) as gwpy:
         jobs = lambda: gwpy.apply(rivals.q_scans, (cuts,)), lambda: run_command(folder), lambda: run_python(folder)
+        jobs += (partial(command, *run_words(*flags(inputs(folder) | {"strain": frames(folder)}))),)
         rounds = [[seconds(job, 1) for job in jobs] for _ in range(1 + _ROUNDS)][1:]
     scans, *ours = map(median, zip(*rounds, strict=True))
     theirs = scans / _SCANNED * len(times) / CORES
     heading("2,000 glitches, strain to report", "glitchclust", f"gwpy's Q-scans on {CORES} cores", "Ratio")
-    for interface, own in zip(("Command", "Python"), ours, strict=True):
+    for interface, own in zip(("Command", "Python", "Command, gzipped GWF"), ours, strict=True):
         row(interface, f"{own:.2f} s", f"{theirs:.0f} s", f"{theirs / own:.1f}×")
 
 
@@ -67,15 +69,43 @@ def start_up() -> None:
     heading("Start-up", "Time")
     row("`--version`", f"{seconds(lambda: command('--version'), 5):.2f} s")
     row("A whole run on 150 snippets", f"{seconds(lambda: run_command(folder), 5):.2f} s")
-    first = seconds(lambda: run_command(folder, NUMBA_CACHE_DIR=str(Path(tempfile.mkdtemp(dir=".")).resolve())))
+    first = seconds(lambda: run_command(folder, XDG_CACHE_HOME=str(Path(tempfile.mkdtemp(dir=".")).resolve())), 1)
     row("The same as a first run, which compiles", f"{first:.1f} s")
+    gwpy = seconds(lambda: subprocess.run([sys.executable, "-c", "import gwpy.timeseries"], check=True))
+    row("An import of gwpy", f"{gwpy:.1f} s")
+
+
+def series() -> None:
+    heading("2,000 snippets of 40 families", "Time")
+    days = [make("crowd", SEED + day) for day in range(3)]
+    for number, day_folder in enumerate(days[:-1] * 2):
+        catalog = f"day{number - 1}" if number else None
+        glitchclust.run(**inputs(day_folder), catalog=catalog, out=f"day{number}")
+    words = run_words(*flags(inputs(days[-1])))
+    row("No catalogue", f"{seconds(lambda: command(*words)):.2f} s")
+    row("After four days", f"{seconds(lambda: command(*words, '--catalog', 'day3')):.2f} s")
+
+
+def live() -> None:
+    folder = glitches(2000, strain=True)
+    catalog = glitchclust.run(**inputs(folder))
+    strain = rivals.read_strain(min((folder / "strain").iterdir()))
+    times = iter(pd.read_csv(folder / "triggers.csv")["gps_time"][5:])
+
+    def classify_the_next() -> None:
+        time = next(times)
+        glitchclust.classify(strain=strain.crop(int(time) - 24, int(time) + 8), triggers=[time], catalog=catalog)
+
+    heading("In a process that stays up", "Time")
+    row("`classify`, one glitch in 32 s of strain", f"{1000 * seconds(classify_the_next, 41):.0f} ms")
 
 
 def scaling() -> None:
     heading("Snippets, by the command", "Time", "Peak memory", "Error", "Clusters")
     for count in 2000, 20_000, 200_000:
         folder = glitches(count)
-        elapsed, memory = seconds(partial(run_command, folder), 1), peak_memory(*run_words(*flags(inputs(folder))))
+        elapsed = seconds(partial(run_command, folder), 1)
+        memory = peak_memory(*run_words(*flags(inputs(folder))))
         found = score(folder, glitchclust.load("run"))
         row(f"{count:,}", f"{elapsed:.1f} s", f"{memory:.2f} GiB", f"{found['misplaced']:.3f}", found["clusters"])
 
@@ -119,8 +149,7 @@ def _snippets() -> tuple[str, float, str, float]:
 
 
 PARTS = {
-    part.__name__: part
-    for part in (headline, day, start_up, runs, uses, scaling, cores, cores_strain, long_table, peers)
+    part.__name__: part for part in (headline, day, start_up, runs, uses, scaling, series, live, long_table, peers)
 }
 
 if __name__ == "__main__":

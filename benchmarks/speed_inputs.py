@@ -2,40 +2,18 @@
 
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 from gwpy.timeseries import TimeSeries
-from sets import CHALLENGE, STORE, make
+from sets import CHALLENGE, make
 
-SEED = 103
+SEED = 401
 SET = "zoo" if CHALLENGE.exists() else "detector"
-_MOST_MADE = 20_000
-_KEPT = 0.95  # of each glitch and its noise, in a copy
 _CHANNELS = 30
 
 
 def glitches(count: int, strain: bool = False) -> Path:
-    """Beyond 20,000, snippets are copies that are a little fainter and have some fresh noise, which is far quicker."""
-    if count <= _MOST_MADE:
-        return make(SET, SEED, count, strain)
-    folder = STORE / f"{SET}-{count}-{SEED}-copies"
-    source = glitches(_MOST_MADE)
-    if not (folder / "truth.csv").exists():
-        folder.mkdir(exist_ok=True)
-        truth = pd.concat([pd.read_csv(source / "truth.csv")] * (count // _MOST_MADE))
-        truth["gps_time"] = truth["gps_time"].iloc[0] + 12 * np.arange(len(truth))
-        rng = np.random.default_rng(SEED)
-        fresh = np.float32(np.sqrt(1 - _KEPT**2))
-        with h5py.File(source / "snippets.h5") as made, h5py.File(folder / "snippets.h5", "w") as copies:
-            copies["gps_time"] = truth["gps_time"]
-            waveforms = copies.create_dataset("waveforms", (len(truth), made["waveforms"].shape[1]), "f4")
-            waveforms.attrs.update(made["waveforms"].attrs)
-            for first in range(0, len(truth), 1000):
-                rows = made["waveforms"][first % _MOST_MADE : first % _MOST_MADE + 1000]
-                waveforms[first : first + 1000] = _KEPT * rows + fresh * rng.standard_normal(rows.shape, np.float32)
-        truth.to_csv(folder / "truth.csv", index=False)
-    return folder
+    return make(SET, SEED, count, strain)
 
 
 def frames(folder: Path) -> Path:
