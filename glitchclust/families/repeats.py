@@ -37,6 +37,7 @@ _APART = 0.58  # the depth by which such a table must stand out in the features 
 _NO_FAINTER_COPY = 0.6  # log of the outsiders' residual over the members', from which they are no fainter copies
 _LARGE_PART = 4  # a table is one, if the rest of its family is fewer than so many times as large
 _OPENING = 3.2  # the log odds against any one table
+_LARGE_OPENING = 1.0  # and further, against such a large part
 _USUAL_LOUDNESS_SPREAD = 0.12
 _LEAST_LOUDNESS_SPREAD = 0.05
 _SHARP = 0.08  # the mismatch below which copies are clear enough to tell from others of their shape
@@ -82,16 +83,17 @@ def repeating_tables(
         if np.sum(cloud < len(glitches)) < max(3, size / 3):  # the table is the family
             taken[rows] = True
             continue
+        odds = log_odds[first, size]
         if len(cloud) < max(_LARGE_PART * size, _LARGEST):
-            # Any end of a small range of narrow tones is unlike the rest, so such a table must truly repeat.
-            members = glitches.take(rows)
-            overlap = fit_members(members, prototype(members, graph.coordinates[rows]).waveform).amplitude
-            if kind_of(members["snr"], overlap) == VARIED:
+            if not _stands_alone(
+                glitches.take(rows), graph.coordinates[rows], glitches.take(cloud[cloud < len(glitches)])
+            ):
                 continue
+            odds -= _LARGE_OPENING
         elif at_one_loudness[first, size] < 0 and graph.sparseness(rows, cloud) < _APART:
             continue
         taken[rows] = True
-        probability = float(expit(_SHARPNESS * log_odds[first, size]))
+        probability = float(expit(_SHARPNESS * odds))
         tables.append(Offshoot(rows, probability, _known_copy(glitches.take(rows), labels, prototypes)))
         if probability > 0.5:
             family[rows] = family.max() + 1
@@ -128,6 +130,18 @@ def kind_of(snr: np.ndarray, overlap: np.ndarray) -> str:
         return float(logsumexp(log_likelihood) - np.log(log_likelihood.size))
 
     return REPEATING if log_evidence(_TOLERANCES) - log_evidence(_SPREADS) > np.log(_ODDS_AGAINST) else VARIED
+
+
+def _stands_alone(members: Glitches, coordinates: np.ndarray, others: Glitches) -> bool:
+    """Whether a large part of a family truly repeats, and the others are no mere fainter copies.
+
+    Its contrast does not tell: any end of a small range of narrow tones is unlike the rest.
+    """
+    waveform = prototype(members, coordinates).waveform
+    if kind_of(members["snr"], fit_members(members, waveform).amplitude) == VARIED:
+        return False
+    is_loudness_fixed = np.log(members["snr"]).std() < _USUAL_LOUDNESS_SPREAD
+    return bool(is_loudness_fixed or np.median(1 - fit_members(others, waveform).amplitude ** 2) > _OTHER_SHAPE)
 
 
 def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -> _Likes:

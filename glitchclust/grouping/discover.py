@@ -98,7 +98,7 @@ def discover(
         config.sampler,
         config.seed,
         config.workers,
-        partial(_joined, graph, known_label(linked.family), config.model.valley),
+        partial(_joined, graph, linked, config.model.valley),
         progress,
     )
     consensus = _consensus(posterior.summaries)
@@ -174,15 +174,26 @@ def shares(points: Points, likelihood: Likelihood, known: Known, sizes: np.ndarr
     return softmax(np.c_[new, noise, known.log_density(points)] + log_weights, axis=1)
 
 
-def _joined(graph: Graph, references: np.ndarray, valley: float, components: np.ndarray) -> np.ndarray:
-    """The families (draws, n) of a chain's draws of components. The references, by label, end the graph's points."""
+def _joined(graph: Graph, references: References, valley: float, components: np.ndarray) -> np.ndarray:
+    """The families (draws, n) of a chain's draws of components. The references end the graph's points."""
+    # The middle of a merged family may lie between its parts, so each of those is a group too.
+    parts = [
+        (int(known_label(label)), components.shape[1] + rows[own])
+        for label, rows in rows_by_label(references.family).items()
+        if len(set(references.part[rows])) > 1
+        for own in rows_by_label(references.part[rows]).values()
+    ]
+    whole = np.r_[components[0], known_label(references.family)]
+    for _, rows in parts:
+        whole[rows] = NO_SIGNAL
     families = np.full(components.shape, NO_SIGNAL)
     for family, draw, quantile in zip(families, components, quantiles(len(components)), strict=True):
-        groups = rows_by_label(np.r_[draw, references])
-        groups.pop(NO_SIGNAL, None)
-        labels = np.array(list(groups), int)
-        steps = join(graph, list(groups.values()), float(level_at(quantile, valley)), np.minimum(labels, FREE))
-        for rows, label in zip(groups.values(), labels[roots(len(labels), steps)], strict=True):
+        whole[: len(draw)] = draw
+        labelled = [*(group for group in rows_by_label(whole).items() if group[0] != NO_SIGNAL), *parts]
+        labels = np.array([label for label, _ in labelled], int)
+        groups = [rows for _, rows in labelled]
+        steps = join(graph, groups, float(level_at(quantile, valley)), np.minimum(labels, FREE))
+        for rows, label in zip(groups, labels[roots(len(labels), steps)], strict=True):
             family[rows[rows < len(draw)]] = label
     return families
 

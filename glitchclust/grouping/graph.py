@@ -13,7 +13,8 @@ DEEPEST = 10.0  # the depth of a valley that no link crosses
 
 _CHANCE = 1.8  # standard deviations by which the links over a border must be fewer than those over a group's middle
 _GAP = 3.5  # the distance to a group, against that between its neighbours, at a depth of 1
-_DISTANCE = 7.0  # between the means of two groups, against the spread of their points, at a depth of 1
+_DISTANCE = 6.6  # between the means of two groups, against the spread of their points, at a depth of 1
+_CHANCE_MEMBERS = 2  # whose mean lies half of its squared distance away by chance
 _TELLING = 25  # members whose links count as much as that distance
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
@@ -63,6 +64,7 @@ class Graph:
             return float(min(gap, DEEPEST))
         spread = (self.variances[smaller].mean() * self.variances[larger].mean()) ** 0.25
         distance = np.linalg.norm(self.mean(smaller) - self.mean(larger)) / spread
+        distance *= np.sqrt(len(smaller) / (len(smaller) + _CHANCE_MEMBERS))
         trust = len(smaller) / (len(smaller) + _TELLING)
         depth = self.sparseness(smaller, larger) ** trust * (distance / _DISTANCE) ** (1 - trust)
         return float(min(max(gap, depth), DEEPEST))
