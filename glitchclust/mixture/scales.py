@@ -57,9 +57,11 @@ def learn_scales(features: np.ndarray, variances: np.ndarray, rng: np.random.Gen
     rough = _scales(features, variances, np.eye(d))
     weights = rough.placed(features, variances)[1]
     # Among few points, two families that share a table by chance widen the scales until they fit it. A mean of the
-    # whitenings of several chains hardly feels those that went that way.
+    # precisions of several chains hardly feels those that went that way.
     chains = np.clip(_STEADY_POINTS // count, 1, _MOST_CHAINS)
-    return _scales(features, variances, np.mean([_pilot(features, weights, rough, rng) for _ in range(chains)], axis=0))
+    whitenings = np.array([_pilot(features, weights, rough, rng) for _ in range(chains)])
+    covariance = np.linalg.inv(np.mean(whitenings @ whitenings.mT, axis=0))
+    return _scales(features, variances, _whitening_of(covariance))
 
 
 def _pilot(features: np.ndarray, weights: np.ndarray, scales: Scales, rng: np.random.Generator) -> np.ndarray:
@@ -89,6 +91,10 @@ def _whitening(features: np.ndarray, weights: np.ndarray, labels: np.ndarray) ->
     scatter = (residuals.T * (weights * (counted / np.maximum(freedom, 1))[labels])) @ residuals
     imagined = _UNCORRELATED_MEMBERS * np.diag(scatter) / max(counted.sum(), 1) + _UNIT_MEMBERS
     covariance = (scatter + np.diag(imagined)) / (counted.sum() + _UNCORRELATED_MEMBERS + _UNIT_MEMBERS)
+    return _whitening_of(covariance)
+
+
+def _whitening_of(covariance: np.ndarray) -> np.ndarray:
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
 
 
