@@ -15,7 +15,7 @@ from stopwatch import command, heading, peak_memory, row, run_words, seconds
 START = 1_300_000_000
 RATE = 16384
 FILE_SECONDS = 4096
-FILES = 4
+FILES = 2
 CHANNEL = "L1:GWOSC-16KHZ_R1_STRAIN"
 
 

@@ -75,6 +75,10 @@ def start_up() -> None:
     row("An import of gwpy", f"{gwpy:.1f} s")
 
 
+def large() -> None:
+    scaling((200_000,))
+
+
 def series() -> None:
     heading("2,000 snippets of 40 families", "Time")
     days = [make("crowd", SEED + day) for day in range(3)]
@@ -100,9 +104,9 @@ def live() -> None:
     row("`classify`, one glitch in 32 s of strain", f"{1000 * seconds(classify_the_next, 41):.0f} ms")
 
 
-def scaling() -> None:
+def scaling(counts: tuple[int, ...] = (2000, 20_000)) -> None:
     heading("Snippets, by the command", "Time", "Peak memory", "Error", "Clusters")
-    for count in 2000, 20_000, 200_000:
+    for count in counts:
         folder = glitches(count)
         elapsed = seconds(partial(run_command, folder), 1)
         memory = peak_memory(*run_words(*flags(inputs(folder))))
@@ -149,7 +153,8 @@ def _snippets() -> tuple[str, float, str, float]:
 
 
 PARTS = {
-    part.__name__: part for part in (headline, day, start_up, runs, uses, scaling, series, live, long_table, peers)
+    part.__name__: part
+    for part in (headline, day, start_up, runs, uses, scaling, large, series, live, long_table, peers)
 }
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def real_run(name):
     [
         ("detector", 600),
         ("lookalikes", 1200),
-        pytest.param("trains", 600, marks=shortfall("0.097 are misplaced")),
+        pytest.param("trains", 600, marks=shortfall("small, broad families are cut or merged")),
         ("mains", 400),
     ],
 )
@@ -44,7 +44,9 @@ def test_simulated_families_are_found(name, count):
 @pytest.mark.parametrize(
     ("name", "count", "most"),
     [
-        pytest.param("textbook", 600, 0.07, marks=shortfall("0.083 are misplaced")),
+        pytest.param(
+            "textbook", 600, 0.07, marks=shortfall("broad families of under a hundred are cut at chance gaps")
+        ),
         ("zoo", 600, 0.07),
         ("twins", 600, 0.07),
         ("single", 300, 0.02),
@@ -59,7 +61,7 @@ def test_challenge_sets(name, count, most, tmp_path):
 @pytest.mark.parametrize(
     ("name", "most"),
     [
-        pytest.param("real_o3a", 0.14, marks=shortfall("its 30 glitches join into one family")),
+        pytest.param("real_o3a", 0.14, marks=shortfall("families of six merge, depending on the seed")),
         ("real_faint", 0.06),
         ("real_hour", 0.2),
     ],
