@@ -1,4 +1,4 @@
-"""Run the task that are not in the cache yet."""
+"""Run the tasks that are not in the cache yet."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
