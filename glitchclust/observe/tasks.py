@@ -1,4 +1,4 @@
-"""Independent task: read a stretch of strain or a batch of snippets, whiten it, and measure its glitches."""
+"""Independent tasks: read a stretch of strain or a batch of snippets, whiten it, and measure its glitches."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
