@@ -36,7 +36,7 @@ def main(quiet: bool) -> None:
     # The libraries' imports make many lasting objects, which the collector would search again and again.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-    # The work is shared out among cores here. BLAS and SciPy's FFT would start a thread for each, after every fork.
+    # The work is shared out among cores here. BLAS and the FFTs would start a thread for each, after every fork.
     for library in "OPENBLAS", "DUCC0":
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     house_matplotlib()

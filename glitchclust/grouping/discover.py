@@ -115,7 +115,7 @@ def discover(
     probability = np.empty(len(points))
     for offshoot in offshoots:
         if offshoot.label is not None and offshoot.probability > 0.5:
-            known_density[offshoot.rows] = np.where(np.arange(older) == known_label(offshoot.label), 0, -np.inf)
+            _pin(known_density, offshoot.rows, offshoot.label)
     _rule_out_strangers(known_density, seated, consensus, linked)
     draws, family[sampled], probability[sampled] = _settled(posterior.summaries, consensus, known_density)
     if len(rest):
@@ -221,8 +221,14 @@ def _rule_out_strangers(known_density: np.ndarray, points: Points, consensus: np
     chance = chance_of_belonging(
         points.coordinates[rows], likeliest[rows], linked.points.coordinates, known_label(linked.family)
     )
-    for row in rows[chance < 0.5]:
-        known_density[row] = np.where(np.arange(known_density.shape[1]) == known_label(consensus[row]), 0, -np.inf)
+    strangers = rows[chance < 0.5]
+    _pin(known_density, strangers, consensus[strangers])
+
+
+def _pin(known_density: np.ndarray, rows: np.ndarray, label: np.ndarray | int) -> None:
+    """Leave these points no known family but the one of their label."""
+    known_density[rows] = -np.inf
+    known_density[rows, known_label(label)] = 0
 
 
 def _settled(draws: np.ndarray, consensus: np.ndarray, known_density: np.ndarray) -> tuple[np.ndarray, ...]:

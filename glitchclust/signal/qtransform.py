@@ -79,9 +79,10 @@ class TileBank:
         line = chosen.spectrum * len(self.rows) + row
         used = np.flatnonzero(np.bincount(line))
         used = used[np.argsort(self.rows["tiles"][used % len(self.rows)], kind="stable")]
-        lengths = self.rows["tiles"][used % len(self.rows)]
+        rows = self.rows[used % len(self.rows)]
+        lengths = rows["tiles"]
         shift = np.empty(count * len(self.rows), np.int64)
-        shift[used] = np.cumsum(lengths) - lengths - self.rows["first_tile"][used % len(self.rows)]
+        shift[used] = np.cumsum(lengths) - lengths - rows["first_tile"]
         tiles = np.zeros(lengths.sum(), np.complex64)
         tiles[shift[line] + chosen.tile] = chosen.value
         for group, length in _groups_of(lengths):

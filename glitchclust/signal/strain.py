@@ -25,7 +25,6 @@ from glitchclust.signal.whitening import (
 PADDING = REACH + WINDOW_SECONDS + BLOCK_SECONDS + CONTEXT + 1
 
 _SEARCH_SECONDS = round(BLOCK_SECONDS + 2 * WINDOW_REACH)
-_SUPPORT_SECONDS = 6  # of a waveform in strain
 _TOGETHER = 8  # windows whitened at a time; an FFT of several rows takes a third of the time for each
 
 
