@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +50,13 @@ def test_a_run_of_an_older_format_is_shown_without_them(capsys):
     show(model(), Path("old"))
     assert capsys.readouterr().out.splitlines()[0].split()[-3:] == ["Hz", "duration", "s"]
     assert "looks_like" not in model()._repr_html_()
+
+
+def test_what_is_hidden_from_numba_stays_unloaded_and_can_still_be_imported():
+    script = (
+        "import sys; from glitchclust.cli.common import start_numba; start_numba();"
+        "print({'awkward', 'scipy.linalg'} & set(sys.modules));"
+        "import awkward, scipy.linalg; print(awkward.sum([1, 2]), scipy.linalg.norm([3, 4]))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("set()\n3 5.0\n", "")

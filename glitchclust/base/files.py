@@ -85,4 +85,5 @@ def listing(names: Iterable[str], limit: int = 12) -> str:
 @cache
 def source_digest() -> str:
     """Of this package's code. Work done by other code is stale, whatever its version number says."""
-    return digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"), key=str)
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, paths))).hexdigest()

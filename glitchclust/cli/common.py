@@ -3,7 +3,8 @@
 import math
 import re
 import sys
-from importlib import util
+import warnings
+from importlib import import_module, util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from glitchclust.runs.run import Run
 
 PATH = click.Path(path_type=Path)
+_NUMBA_EXTRAS = "awkward", "cffi", "scipy.linalg"
 _SHOWN_CLUSTERS = 30
 _CLUSTER_HEADINGS = {
     "name": "cluster",
@@ -42,10 +44,25 @@ def defer_numpy_tools() -> None:
             spec.loader.exec_module(vars(np)[name])
 
 
+def start_numba() -> None:
+    """At its first call numba imports all that could extend it, for 0.3 s. No kernel needs that, so it is hidden."""
+    import numpy as np
+
+    from glitchclust.signal.periodogram import power_of
+
+    hidden = dict.fromkeys(name for name in _NUMBA_EXTRAS if name not in sys.modules)
+    sys.modules.update(hidden)  # type: ignore[arg-type]  # None is Python's mark of a module that cannot be imported
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Numba extension module")
+            power_of(np.zeros(1, np.complex64))
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 def text_table(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -> str:
     """Columns that line up in a terminal, whatever the script. A missing number is a dash; text stays as it is."""
-    from wcwidth import wcswidth
-
     columns = []
     for name, column in table.items():
         if is_number := column.dtype.kind in "iuf":
@@ -53,10 +70,14 @@ def text_table(table: "pd.DataFrame", numbers: str = "{:.3f}", **formats: str) -
             cells = [str(name), *("-" if math.isnan(value) else form.format(value) for value in column)]
         else:
             cells = [printable(str(text)) for text in (name, *column.fillna("-"))]
-        widths = [wcswidth(cell) for cell in cells]
+        widths = [_width(cell) for cell in cells]
         gaps = [" " * (max(widths) - width) for width in widths]
         columns.append([gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else import_module("wcwidth").wcswidth(text)
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from glitchclust.cli.common import PATH, overwrite_flag, run_folder, text_table
+from glitchclust.cli.common import PATH, overwrite_flag, run_folder, start_numba, text_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +31,7 @@ def export(run_dir: Path, out: Path, **options: Any) -> None:
     """Write each family's triggers, veto segments and prototype."""
     from glitchclust.exports import command
 
+    start_numba()
     table = command.export(run_dir, out, **options)
     _show(table, dead_time="{:.3f} s", live_time="{:.1f} s", dead_share="{:.3%}", efficiency="{:.1%}")
     _show_spared(out, "No veto or gate covers")
@@ -53,6 +54,7 @@ def subtract(run_dir: Path, out: Path, strain: tuple[Path, ...], signal: tuple[P
     """Write the run's strain without some glitches. What else lies beside them stays."""
     from glitchclust.subtraction import command, residuals
 
+    start_numba()
     table = command.subtract(run_dir, out, strain=strain or None, signal=signal or None, **options)
     if len(table):
         _show(residuals.summary(table), "{:.1f}")

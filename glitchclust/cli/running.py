@@ -11,7 +11,7 @@ import click
 
 import glitchclust
 from glitchclust.base.errors import GlitchclustError
-from glitchclust.cli.common import PATH, overwrite_flag, text_table
+from glitchclust.cli.common import PATH, overwrite_flag, start_numba, text_table
 from glitchclust.cli.editing import show_taught
 from glitchclust.config.sections import Config, SignalConfig
 
@@ -90,6 +90,7 @@ def _configured(config: Path | None, options: dict[str, Any]) -> Config:
     resolved = make_config(config, **(displaced | given))
     if resolved.out is None:
         raise GlitchclustError("no run folder: give --out DIR")
+    start_numba()
     return resolved
 
 
