@@ -14,6 +14,7 @@ from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.files import listing
 from glitchclust.base.gpstime import describe_span
 from glitchclust.base.in_memory import InMemory, Input
+from glitchclust.base.memory import return_freed_memory
 from glitchclust.base.records import WINDOW_SECONDS
 from glitchclust.config.sections import Config
 from glitchclust.inputs.opendata import OpenData, find_open_data
@@ -121,11 +122,12 @@ def _observe_triggers(config: Config) -> Observation:
         spans = f"the triggers ({describe_span(times)}) and the strain ({describe_span(source.segments)})"
         raise GlitchclustError(f"{name}: {spans} do not overlap")
     parts = run_tasks(list(trigger_tasks(source, with_neighbours(times)[reasons == ""], config.signal)), config)
+    live = _alive(intervals.subtract(segments, selection.spans(exclusions)), parts)
+    facts = _facts(source, parts)
     glitches = _collect(parts, reasons, config)
     foreign = triggers.skipped["gps_time"].to_numpy(), triggers.skipped["reason"].to_numpy(object)
     if not len(glitches):
         _refuse_if_all_skipped(np.concatenate([reasons, foreign[1]]), name)
-    live = _alive(intervals.subtract(segments, selection.spans(exclusions)), parts)
     if triggers.analysed is not None:
         live = intervals.intersect(live, triggers.analysed)
     measured = reasons == ""
@@ -136,7 +138,7 @@ def _observe_triggers(config: Config) -> Observation:
         *(re.sub(r"^(trigger_)+time$", r"trigger_\g<0>", one) for one in table.columns[1:]),
     ]
     skipped = [(times[~measured], reasons[~measured]), foreign]
-    return _observed(config, glitches, table, reasons[measured], skipped, live=live, **_facts(source, parts))
+    return _observed(config, glitches, table, reasons[measured], skipped, live=live, **facts)
 
 
 def _search(config: Config, source: StrainSource) -> Observation:
@@ -154,8 +156,9 @@ def _search(config: Config, source: StrainSource) -> Observation:
         raise GlitchclustError(f"{name}: none of its {np.diff(wanted).sum():g} s could be analysed: {cause}")
     table = pd.DataFrame({"trigger_time": np.concatenate([part.times for part in parts])})
     reasons = np.full(len(table), "", object)
+    facts = _facts(source, parts)
     glitches = _collect(parts, reasons, config)
-    return _observed(config, glitches, table, reasons, [_invalid(source, config)], live=live, **_facts(source, parts))
+    return _observed(config, glitches, table, reasons, [_invalid(source, config)], live=live, **facts)
 
 
 def _invalid(source: StrainSource, config: Config) -> _Skipped:
@@ -176,7 +179,10 @@ def _alive(segments: np.ndarray, parts: list[Extracted]) -> np.ndarray:
 
 
 def _collect(parts: list[Extracted], reasons: np.ndarray, config: Config) -> Glitches:
-    """The tasks' glitches. The tasks cover the triggers that have no reason yet, and fill in theirs."""
+    """The tasks' glitches. The tasks cover the triggers that have no reason yet, and fill in theirs.
+
+    `parts` is emptied, or a large run would hold its glitches three times over.
+    """
     for fault in dict.fromkeys(fault for part in parts for fault in part.faults):
         log.warning("left out part of an %s", fault)
     reasons[reasons == ""] = [reason for part in parts for reason in part.reasons]
@@ -187,7 +193,10 @@ def _collect(parts: list[Extracted], reasons: np.ndarray, config: Config) -> Gli
             low_events.total(),
             low_events.most_common(1)[0][0].replace("its", "the"),
         )
-    return concatenate_glitches([part.glitches for part in parts], config.signal.sample_rate)
+    glitches = concatenate_glitches([part.glitches for part in parts], config.signal.sample_rate)
+    parts.clear()
+    return_freed_memory()
+    return glitches
 
 
 def _refuse_if_all_skipped(reasons: np.ndarray, name: str) -> None:
