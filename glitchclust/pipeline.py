@@ -3,6 +3,7 @@
 import logging
 import operator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ from glitchclust.runs.assembly import assemble
 from glitchclust.runs.editing import taught
 from glitchclust.runs.outdated import keep_outputs
 from glitchclust.runs.run import Run
-from glitchclust.runs.store import RESULTS, load, write_run
+from glitchclust.runs.store import RESULTS, load, write_results, write_views
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +86,9 @@ def save(result: Run, folder: str | Path, *, overwrite: bool = False) -> None:
     """Write a run folder, report included. It appears whole or not at all."""
     folder = Path(folder).expanduser()
     with staged(folder, RESULTS, overwrite) as scratch:
-        parallel_map(
-            operator.call, [*report_jobs(result, scratch), lambda: write_run(result, scratch)], result.config.workers
-        )
+        jobs = report_jobs(result, scratch)
+        jobs += partial(write_views, result, scratch), partial(write_results, result, scratch)
+        parallel_map(operator.call, jobs, result.config.workers)
         keep_outputs(folder, result, scratch)
 
 

@@ -30,6 +30,12 @@ SPECTRUM = "spectrum.csv"
 
 
 def write_run(run: Run, folder: Path) -> None:
+    write_views(run, folder)
+    write_results(run, folder)
+
+
+def write_views(run: Run, folder: Path) -> None:
+    """The CSV tables and the config."""
     tables = {
         "assignments.csv": run.assignments,
         "skipped.csv": run.skipped,
@@ -44,6 +50,9 @@ def write_run(run: Run, folder: Path) -> None:
     for name, table in (tables | (run.witnesses.files if run.witnesses else {})).items():
         write_csv(table, folder / name)
     (folder / "config.yaml").write_text(config_to_yaml(run.config), encoding="utf-8")
+
+
+def write_results(run: Run, folder: Path) -> None:
     # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver can crash on it.
     with (folder / RESULTS).open("w+b") as stream, h5py.File(stream, "w") as file:
         write_nodes(file, _nodes(run))
