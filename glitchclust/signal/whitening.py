@@ -83,7 +83,7 @@ def inverse_response(whitener: Whitener, length: int) -> np.ndarray:
     # A closing fills the notches and leaves slopes as they are.
     smooth = np.pad(whitener.gain[passed], 2 * _NOTCH_BINS, mode="edge")
     for extreme in np.max, np.min:
-        smooth = extreme(sliding_window_view(smooth, 2 * _NOTCH_BINS + 1), axis=1)
+        smooth = extreme(sliding_window_view(smooth, len(smooth) - 2 * _NOTCH_BINS), axis=0)
     least = _DEEPEST * np.interp(np.linspace(0, 1, len(gain)), grid[passed], smooth)
     frequency = np.linspace(0, whitener.native_rate / 2, len(gain))
     in_band = (frequency >= whitener.band[0]) & (frequency <= whitener.band[1])

@@ -9,7 +9,7 @@ import pandas as pd
 from glitchclust.base.cores import cores
 from glitchclust.base.errors import GlitchclustError
 from glitchclust.base.parallel import parallel_map
-from glitchclust.base.records import Series, Windows
+from glitchclust.base.records import Series
 from glitchclust.inputs.strain.source import StrainSource
 from glitchclust.observe.tasks import with_neighbours
 from glitchclust.runs.run import Run
@@ -17,7 +17,7 @@ from glitchclust.signal.blocks import Noise, measure_noise
 from glitchclust.signal.strain import PADDING, windows_in
 from glitchclust.subtraction.plan import Choice, Section, in_batches, plan_sections
 from glitchclust.subtraction.section_fit import REACH, Fitter
-from glitchclust.waveform.measure import measure
+from glitchclust.waveform.measure import loudness
 
 _FINDINGS = {
     **dict.fromkeys(["residual_snr", "residual_log_evidence", "removed_snr"], float),
@@ -86,10 +86,8 @@ class Removal:
         if findings:
             rows = np.array(list(findings))
             residuals = np.array([residual for fitted in fits for residual in fitted.residuals])
-            left = measure(
-                Windows(rows, self._run.glitches["window_time"][rows], residuals, band, {}), self._neighbours[rows]
-            )
-            for found, snr, log_evidence in zip(findings.values(), left["snr"], left["log_evidence"], strict=True):
+            left = loudness(residuals, self._neighbours[rows], band)
+            for found, snr, log_evidence in zip(findings.values(), *left, strict=True):
                 found.update(residual_snr=snr, residual_log_evidence=log_evidence)
         return [part for fitted in fits for part in fitted.parts], findings
 

@@ -101,6 +101,12 @@ def measure(windows: Windows, neighbours: np.ndarray) -> Glitches:
     return concatenate_glitches(parts, sample_rate)
 
 
+def loudness(samples: np.ndarray, neighbours: np.ndarray, band: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """Only the `snr` and the `log_evidence` that `measure` would give for a few windows (n, samples)."""
+    denoised, analytic, _ = _denoise_own_transient(samples, spectra_of(samples), neighbours, band)
+    return _snr(2 * analytic.real, samples), denoised.log_evidence
+
+
 def _measure(
     samples: np.ndarray, centre: np.ndarray, neighbours: np.ndarray, band: tuple[float, float], rate: int
 ) -> Glitches:
@@ -112,7 +118,7 @@ def _measure(
     values = {
         "gps_time": centre
         + np.where(denoised.log_evidence > 0, peak_positions(analytic) / rate - WINDOW_SECONDS / 2, 0),
-        "snr": np.sqrt(np.abs(np.einsum("ns,ns->n", waveforms, samples))),
+        "snr": _snr(waveforms, samples),
         "peak_frequency": amplitudes.argmax(axis=1) / WINDOW_SECONDS,
         "bandwidth": _widths(amplitudes) / WINDOW_SECONDS,
         "duration": _widths(waveforms) / rate,
@@ -144,6 +150,10 @@ def _denoise_own_transient(
         denoised.spectra[rows], denoised.log_evidence[rows] = again.spectra, again.log_evidence
         analytic[rows] = descriptors.analytic_signal(again.spectra)
     return denoised, analytic, spans
+
+
+def _snr(waveforms: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.abs(np.vecdot(waveforms, samples)))
 
 
 def _widths(values: np.ndarray) -> np.ndarray:

@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import chirp
-from waveforms import RATE, TIME, measured, noisy, ringdown, unit, wavelet
+from waveforms import BAND, RATE, TIME, measured, noisy, ringdown, unit, wavelet
 
 from glitchclust.waveform.descriptors import NAMES, describe
 from glitchclust.waveform.element import smoothed_energy
 from glitchclust.waveform.likelihood import spectra_of
+from glitchclust.waveform.measure import loudness
 from glitchclust.waveform.packed import concatenate_packed, pack
 
 SWEEP = unit(np.exp(-0.5 * (TIME / 0.08) ** 2) * chirp(TIME, 250, 0.2, 400))
@@ -117,3 +118,12 @@ def test_any_choice_of_packed_rows_joins_whole(rows):
     joined = concatenate_packed([packed.take(rows), packed])
     assert len(joined.values) == joined.bins.sum()
     np.testing.assert_allclose(joined.unpack(np.arange(len(joined))), packed.unpack(np.r_[rows, :6]), atol=1e-5)
+
+
+def test_loudness_alone_is_that_of_the_whole_measurement():
+    pair = 20 * wavelet(200, 6) + 60 * wavelet(60, 8, at=0.7)
+    samples = noisy(np.array([pair, 9 * wavelet(400, 20), 0 * pair]))
+    glitches = measured(samples)
+    snr, log_evidence = loudness(samples, np.full((3, 2), np.inf), BAND)
+    np.testing.assert_allclose([snr, log_evidence], [glitches["snr"], glitches["log_evidence"]], rtol=1e-5)
+    assert snr[0] == pytest.approx(20, rel=0.15)

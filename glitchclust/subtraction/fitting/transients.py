@@ -1,10 +1,9 @@
 """Transients, which are groups of wavelets that touch, and how they resemble each other."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from glitchclust.base import fft
+from glitchclust.signal.links import connected_groups
 from glitchclust.subtraction.fitting import wavelets
 
 _TOUCHING = 7.0  # squared distances
@@ -22,7 +21,7 @@ _NOISE_IN_PULSE = 8.0  # energy
 
 
 def number_transients(found: np.ndarray) -> np.ndarray:
-    """The transient (n,) of each wavelet."""
+    """The transient (n,) of each wavelet, numbered by its first."""
     pairs = [np.zeros((2, 0), int)]
     loudness = np.log(wavelets.energy(found))
     for first in range(0, len(found), _BLOCK):
@@ -33,8 +32,7 @@ def number_transients(found: np.ndarray) -> np.ndarray:
         reach = _TOUCHING + _FLANK * louder * (longer >= _SHORTER) + np.maximum(longer - 2, 0) * longer * (louder > 0)
         touching = wavelets.distance(found[block], found) < reach
         pairs.append(np.array(touching.nonzero()) + [[first], [0]])
-    one, other = np.hstack(pairs)
-    return connected_components(coo_array((np.ones(len(one)), (one, other)), (len(found),) * 2), directed=False)[1]
+    return connected_groups(len(found), *np.hstack(pairs))
 
 
 def main_part(transient: np.ndarray) -> np.ndarray:

@@ -46,6 +46,7 @@ def transform(samples: np.ndarray, width: int) -> np.ndarray:
 def loud_wavelets(samples: np.ndarray, widths: Iterable[int], least: float, top: float = 0.5) -> np.ndarray:
     """Those wavelets of `transform` that have an energy above `least`, and a frequency below `top`."""
     edge = math.ceil(2 * REACH * _LEAST_CYCLES)
+    samples = samples.astype(np.float32)
     parts = []
     for width in widths:
         length = 2 * REACH * width
