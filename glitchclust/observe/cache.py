@@ -1,7 +1,7 @@
 """Finished task, kept under a digest of everything that they depend on."""
 
 import io
-import tempfile
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
@@ -39,9 +39,12 @@ class Cache:
         np.savez(image := io.BytesIO(), **dict(_arrays(record)))
         with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.folder) as scratch:
-                (Path(scratch) / "task").write_bytes(image.getbuffer())
-                (Path(scratch) / "task").replace(self.folder / _name(identity))
+            draft = self.folder / f".draft-{uuid.uuid4()}"
+            try:
+                draft.write_bytes(image.getbuffer())
+                draft.replace(self.folder / _name(identity))
+            finally:
+                draft.unlink(missing_ok=True)
 
 
 def _arrays(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -31,7 +31,7 @@ def quiet_mean(power: np.ndarray) -> np.ndarray:
     segments, bins = power.shape
     mean = np.zeros(bins, np.float32)
     # The quieter half of a few segments is a rough start, but one that loud transients cannot raise.
-    _quieter_half(power[:: max(1, segments // 8)].copy(), mean, np.empty(bins, np.int32))
+    _quieter_half(power[:: max(1, segments // 8)].copy(), mean, np.empty_like(mean))
     mean = 3 * mean + np.float32(TINY)
     scratch = np.zeros((segments + 4, _CELL * _STRIPE), np.float32)
     _refine_mean(np.ascontiguousarray(power), mean, scratch[4:], *scratch[:4])
@@ -41,15 +41,19 @@ def quiet_mean(power: np.ndarray) -> np.ndarray:
 @kernel
 def _quieter_half(power: np.ndarray, mean: np.ndarray, rank: np.ndarray) -> None:
     half = len(power) // 2 + 1
+    share = np.float32(1 / half)
     for own in range(len(power)):
+        mine = power[own]
         for index in range(len(mean)):
             rank[index] = 0
-        for other in range(len(power)):
+        for other in range(own):  # of equals, the earlier comes first
             for index in range(len(mean)):
-                mine, theirs = power[own, index], power[other, index]
-                rank[index] += (theirs < mine) | ((theirs == mine) & (other < own))
+                rank[index] += np.float32(power[other, index] <= mine[index])
+        for other in range(own + 1, len(power)):
+            for index in range(len(mean)):
+                rank[index] += np.float32(power[other, index] < mine[index])
         for index in range(len(mean)):
-            mean[index] += power[own, index] * np.float32((rank[index] < half) / half)
+            mean[index] += mine[index] * share * np.float32(rank[index] < np.float32(half))
 
 
 @kernel
@@ -131,7 +135,10 @@ def smoothing_reach(bins: int, count: float, resolution: float) -> np.ndarray:
 
 def with_lines(floor: np.ndarray, mean: np.ndarray, count: float) -> np.ndarray:
     """(S5): the continuum `floor`, but `mean` at and beside each bin that stands out of it beyond chance."""
-    line = np.convolve(mean > chance_excess(count) * floor, np.ones(3, bool), "same")
+    stands_out = mean > chance_excess(count) * floor
+    line = stands_out.copy()
+    line[1:] |= stands_out[:-1]
+    line[:-1] |= stands_out[1:]
     return np.where(line, np.maximum(mean, floor), floor)
 
 
@@ -151,4 +158,4 @@ def _smooth(values: np.ndarray, reach: np.ndarray, totals: np.ndarray) -> None:
         for index in range(len(values)):
             first, last = index - reach[index], index + reach[index] + 1
             last = last if last < len(values) else len(values)
-            values[index] = (totals[last] - totals[first]) / (last - first)
+            values[index] = (totals[np.uint64(last)] - totals[np.uint64(first)]) / (last - first)

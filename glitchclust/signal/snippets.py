@@ -117,11 +117,12 @@ def _noise_level(white: np.ndarray, rate: int, band: tuple[float, float]) -> np.
     length = min(int(_LEVEL_SECONDS * rate), white.shape[1])
     low, high = (int(edge * length / rate) for edge in band)
     power = spectrogram(white, length, length)[..., low : high + 1].reshape(len(white), -1)
-    level = np.sort(power, axis=1)[:, power.shape[1] // 2] / np.float32(np.log(2))
+    middle = power.shape[1] // 2
+    level = np.partition(power, middle, axis=1)[:, middle] / np.float32(np.log(2))
     clipped_mean = np.float32(1 - _LEVEL_CLIP / np.expm1(_LEVEL_CLIP))
     for _ in range(2):
-        quiet = power < _LEVEL_CLIP * level[:, None]
-        level = (power * quiet).sum(axis=1) / quiet.sum(axis=1, dtype=np.float32) / clipped_mean
+        quiet = (power < _LEVEL_CLIP * level[:, None]).astype(power.dtype)
+        level = np.vecdot(power, quiet) / quiet.sum(axis=1) / clipped_mean
     return level
 
 

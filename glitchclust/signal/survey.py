@@ -69,8 +69,8 @@ def survey(series: Series, start: float, end: float, config: SignalConfig) -> Su
     for row in range(0, count, 16):  # a few rows at a time stay in the processor's cache; every stride divides 16
         spectra = transform(segments[row : row + 16], hann(length))[:, :bins].astype(np.complex64, copy=False)
         part = power_of(spectra, power[row : row + 16])
-        logs = np.log(part[:, low:high:2] + np.float32(TINY))
-        log_levels[row : row + 16] = logs.reshape(len(part), bands, -1).mean(axis=2)
+        logs = np.log(part[:, low:high:2] + np.float32(TINY)).reshape(len(part), bands, -1)
+        log_levels[row : row + 16] = np.einsum("sbk->sb", logs) / logs.shape[2]
         for kept, plane, phase in zip(parts, PLANES, phases, strict=True):
             kept.append(spectra[phase :: plane.stride, : plane.bins].copy())
     levels = _levels(log_levels)

@@ -51,17 +51,18 @@ def denoise(spectra: np.ndarray, band: tuple[float, float]) -> Denoised:
     """Denoise whitened windows, given as orthonormal real FFTs (n, bins) with the trigger in the middle."""
     bank = planes_for(spectra.shape[1], band)
     log_evidence = np.empty(len(spectra))
+    state = np.zeros(bank.tiles, _GROWING)  # each window leaves it blank again
     parts = []
     for first in range(0, len(spectra), _BATCH):
         some = slice(first, first + _BATCH)
-        signal, log_evidence[some] = _signal_tiles(spectra[some], bank)
+        signal, log_evidence[some] = _signal_tiles(spectra[some], bank, state)
         parts.append(signal._replace(spectrum=signal.spectrum + first))
     signal = SomeTiles(*map(np.concatenate, zip(*parts, strict=True)))
     # Pure noise may leave no tile at all; a trace of the data keeps every later step defined.
     return Denoised(bank.synthesise(signal, len(spectra)) + spectra * np.float32(_TRACE), log_evidence)
 
 
-def _signal_tiles(spectra: np.ndarray, bank: TileBank) -> tuple[SomeTiles, np.ndarray]:
+def _signal_tiles(spectra: np.ndarray, bank: TileBank, state: np.ndarray) -> tuple[SomeTiles, np.ndarray]:
     """The glitch's part of each tile that has any, and the log evidence (n,)."""
     tiles = bank.analyse(spectra)
     energy = power_of(tiles)
@@ -71,7 +72,7 @@ def _signal_tiles(spectra: np.ndarray, bank: TileBank) -> tuple[SomeTiles, np.nd
     log_odds = SomeTiles(window, tile, _log_tile_prior(bank)[tile] + log_factor)
     log_evidence = _log_evidence(log_odds, len(spectra))
     seeds, weights = _seeds(log_odds, log_evidence, bank)
-    window, tile, chance = _with_fringes(energy, seeds, bank)
+    window, tile, chance = _with_fringes(energy, seeds, bank, state)
     share = chance * weights[window, bank.rows["plane"][bank.row_of_tile[tile]]]
     return SomeTiles(window, tile, tiles[window, tile] * share), log_evidence
 
@@ -121,13 +122,12 @@ def _seeds(log_odds: SomeTiles, log_evidence: np.ndarray, bank: TileBank) -> tup
     return SomeTiles(window[kept], log_odds.tile[kept], inclusion[kept]), weights / weights.sum(axis=1, keepdims=True)
 
 
-def _with_fringes(energy: np.ndarray, seeds: SomeTiles, bank: TileBank) -> SomeTiles:
+def _with_fringes(energy: np.ndarray, seeds: SomeTiles, bank: TileBank, state: np.ndarray) -> SomeTiles:
     """The chance to hold signal of the seeds, which are in order of window, and of the tiles around them."""
     members = np.empty(energy.size + 1, np.int64)
     chances = np.empty(energy.size + 1, np.float32)
     used = np.zeros((len(energy), len(bank.rows)), bool)
     sizes = np.bincount(seeds.spectrum, minlength=len(energy))
-    state = np.zeros(bank.tiles, _GROWING)
     _grow_each(energy, bank.rows, bank.row_of_tile, seeds.tile, seeds.value, sizes, used, members, chances, state)
     window = np.repeat(np.arange(len(energy)), sizes)
     kept = np.flatnonzero(used[window, bank.row_of_tile[members[: len(window)]]])

@@ -139,7 +139,7 @@ def _bank(view: View, sample_rate: int) -> TileBank:
 def _stored(views: list[View], energy: np.ndarray) -> np.ndarray:
     scans = np.zeros(len(views), STORED)
     scans["view"], scans["peak"] = np.reshape(views, (-1, 4)), np.maximum(energy.max(axis=(1, 2)), _FULL_SCALE)
-    gain = (LEVELS - 1) / np.log1p(scans["peak"] / _KNEE)
-    levels = np.rint(np.log1p(energy / _KNEE) * gain[:, None, None]).astype(np.uint8)
+    gain = (LEVELS - 1) / np.log(1 + scans["peak"] / _KNEE)
+    levels = np.rint(np.log(1 + energy / _KNEE) * gain[:, None, None]).astype(np.uint8)
     scans["levels"] = LEVELS * levels[..., ::2] + levels[..., 1::2]
     return scans
