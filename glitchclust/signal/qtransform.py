@@ -110,9 +110,9 @@ def hann_bank(bins: int, centres: np.ndarray, reach: np.ndarray | float, tiles: 
     reach = np.broadcast_to(reach, centres.shape)
     first = np.floor(centres - reach).astype(int) + 1
     widths = np.ceil(centres + reach).astype(int) - first
-    row, bin_number = _ranges(first, widths)
+    offsets = (_ranges(first, widths) - centres.repeat(widths)) / reach.repeat(widths)
     lengths = np.where(tiles, tiles, _quick_length(widths))
-    return _bank(bins, np.zeros(len(first), int), first, widths, lengths, (bin_number - centres[row]) / reach[row])
+    return _bank(bins, np.zeros(len(first), int), first, widths, lengths, offsets)
 
 
 def tight_frame(bins: int, band: slice, steps: Sequence[float] | np.ndarray) -> TileBank:
@@ -130,21 +130,23 @@ def _frame_plane(band: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray,
     centres = np.arange(-1, int(position[-1] + _FRAME_REACH) + 1)
     low = np.searchsorted(position, centres - _FRAME_REACH + 1e-3)
     widths = np.searchsorted(position, centres + _FRAME_REACH - 1e-3) - low
-    row, place = _ranges(low, widths)
-    return band[low[widths > 0]], widths[widths > 0], (position[place] - centres[row]) / _FRAME_REACH
+    offsets = (position[_ranges(low, widths)] - centres.repeat(widths)) / _FRAME_REACH
+    return band[low[widths > 0]], widths[widths > 0], offsets
 
 
 def _bank(
     bins: int, plane: np.ndarray, first: np.ndarray, widths: np.ndarray, lengths: np.ndarray, offsets: np.ndarray
 ) -> TileBank:
     """`offsets` run from -1 to 1 across the bins of each row in turn."""
-    row, bin_number = _ranges(first, widths)
-    window = np.cos(np.pi / 2 * offsets) ** 2
-    power = np.bincount(row, window**2)
+    bin_number = _ranges(first, widths)
+    starts = np.cumsum(widths) - widths
+    window = np.cos(np.pi / 2 * offsets, dtype=np.float32) ** 2
+    squares = np.square(window, dtype=float)
+    power = np.add.reduceat(squares, starts)
     order = np.argsort(lengths, kind="stable")
     rows = np.zeros(len(first), ROW)
     rows["plane"] = plane
-    rows["centre"] = np.bincount(row, bin_number * window**2) / power
+    rows["centre"] = np.add.reduceat(bin_number * squares, starts) / power
     rows["first_bin"] = first.clip(0, bins)
     rows["bins"] = (first + widths).clip(0, bins) - rows["first_bin"]
     rows["first_tile"][order] = np.cumsum(lengths[order]) - lengths[order]
@@ -152,15 +154,14 @@ def _bank(
     rows["norm"] = np.sqrt(power * 8 / 9)  # so that the squares of a frame's windows add up to 1
     weights = np.zeros(lengths.sum(), np.float32)
     inside = (bin_number >= 0) & (bin_number < bins)
-    places = bin_number + (rows["first_tile"] - rows["first_bin"])[row]
-    weights[places[inside]] = (window / np.sqrt(power)[row])[inside]
+    places = bin_number + (rows["first_tile"] - rows["first_bin"]).repeat(widths)
+    weights[places[inside]] = (window / np.sqrt(power, dtype=np.float32).repeat(widths))[inside]
     return TileBank(bins, rows, weights)
 
 
-def _ranges(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ranges of whole numbers end to end: which range each number is of, and the numbers."""
-    owner = np.repeat(np.arange(len(starts)), counts)
-    return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
+def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Ranges of whole numbers, end to end."""
+    return np.arange(counts.sum()) + (starts - np.cumsum(counts) + counts).repeat(counts)
 
 
 def _quick_length(widths: np.ndarray) -> np.ndarray:
