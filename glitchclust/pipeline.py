@@ -22,7 +22,7 @@ from glitchclust.config.parsing import make_config
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import Catalog, empty_catalog
 from glitchclust.families.clustering import classify_glitches, cluster_glitches
-from glitchclust.families.naming import resemblance
+from glitchclust.families.naming import resemblance, standard_classes
 from glitchclust.families.supervision import read_examples
 from glitchclust.mixture.jit_warmup import jit_warmup
 from glitchclust.observe.observation import detector_of, observe
@@ -56,6 +56,7 @@ def run(config: Config | str | Path | None = None, *, overwrite: bool = False, *
                 observed.glitches,
                 observed.episode,
                 catalog,
+                standard_classes(observed.spectra, config),
                 earlier.space.templates if earlier else None,
                 config,
                 bar.update,
@@ -72,10 +73,17 @@ def classify(config: Config | str | Path | None = None, *, overwrite: bool = Fal
     catalog = _inheritance(config, earlier)
     with threadpool_limits(1):
         observed = observe(config)
-        clustering, points = classify_glitches(
-            observed.glitches, observed.episode, earlier.space, catalog, earlier.densities, len(earlier.members(NOISE))
-        )
         # The catalogue's spectra are steadier than those of a few seconds, and its classes are simulated already.
+        classes = standard_classes(earlier.observation.spectra, config)
+        clustering, points = classify_glitches(
+            observed.glitches,
+            observed.episode,
+            earlier.space,
+            classes,
+            catalog,
+            earlier.densities,
+            len(earlier.members(NOISE)),
+        )
         clustering = replace(
             clustering, resemblance=resemblance(observed, clustering.cluster, earlier.observation.spectra)
         )

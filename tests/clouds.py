@@ -4,7 +4,6 @@ import numpy as np
 
 from glitchclust.config.parsing import make_config
 from glitchclust.grouping.discover import discover, no_references
-from glitchclust.grouping.graph import graph_of
 from glitchclust.mixture.points import Points
 from glitchclust.mixture.scales import Scales
 
@@ -22,10 +21,6 @@ def in_a_row(places, d=6, seed=0):
 def pair(count, distance, seed=0):
     """The points, and the rows of each of two equal groups."""
     return in_a_row(np.arange(count) % 2 * distance, seed=seed), np.arange(0, count, 2), np.arange(1, count, 2)
-
-
-def linked(points):
-    return graph_of(points.coordinates, points.weights)
 
 
 def likelihood_of(points):

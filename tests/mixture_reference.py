@@ -18,6 +18,7 @@ LIKELIHOODS = {
 }
 RAISED = replace(LIKELIHOODS["families"], log_gain=0.8)
 ATOM_MEANS = np.array([[0.0, 0.0], [1.5, 0.5], [-1.0, 1.0]])
+CHANCES = np.array([[0.9, 0.1, 0.0], [0.5, 0.3, 0.2], [0.2, 0.6, 0.2], [0.3, 0.3, 0.4]])
 WEIGHTS = np.array([0.4, 1.0, 3.0, 1.7])
 
 
@@ -52,6 +53,12 @@ def log_marginal(likelihood, points, weights):
     return likelihood.log_gain + gammas - n * d / 2 * np.log(np.pi) + np.dot([dof, -dof - n, -d], log_dets) / 2
 
 
+def log_slab(likelihood, data, rows):
+    """The same, times the sum over the classes of how well each suits all these rows."""
+    of_classes = special.logsumexp(np.log(data.suits[rows]).sum(axis=0))
+    return log_marginal(likelihood, data.coordinates[rows], data.weights[rows]) + of_classes
+
+
 def partitions(n):
     """Every partition of n points, with clusters numbered by first appearance."""
     if n == 0:
@@ -78,10 +85,7 @@ def exact_posterior(data, likelihood, seat_probability, dish_probability):
     posterior = {}
     for seats in partitions(len(data.coordinates)):
         tables = [np.equal(seats, t) for t in range(max(seats) + 1)]
-        evidence = [
-            [log_marginal(likelihood, data.coordinates[t], data.weights[t]), *data.atom_log_density[t].sum(axis=0)]
-            for t in tables
-        ]
+        evidence = [[log_slab(likelihood, data, t), *data.atom_log_density[t].sum(axis=0)] for t in tables]
         for dishes in product(range(1 + data.atom_log_density.shape[1]), repeat=len(tables)):
             density = math.exp(sum(row[dish] for row, dish in zip(evidence, dishes, strict=True)))
             if density:

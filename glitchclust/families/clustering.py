@@ -1,6 +1,7 @@
 """Sort measured glitches into named families, by sampling or against a catalogue."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,11 +10,13 @@ from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import FIXED, NOT_ADOPTED, Catalog
+from glitchclust.families.large_tables import large_tables
+from glitchclust.families.naming import StandardClasses
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.repeats import known_copies, repeating_tables
 from glitchclust.families.space import Space, learn_space
 from glitchclust.grouping.discover import Discovery, References, classify, discover
-from glitchclust.grouping.draws import Offshoot
+from glitchclust.grouping.draws import Offshoot, with_offshoots
 from glitchclust.grouping.graph import Graph
 from glitchclust.grouping.known import Known
 from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known, known_label, largest_first
@@ -28,6 +31,7 @@ def cluster_glitches(
     glitches: Glitches,
     episode: np.ndarray,
     catalog: Catalog,
+    classes: StandardClasses,
     templates: np.ndarray | None,
     config: Config,
     progress: Callable[[int], object] | None = None,
@@ -41,15 +45,20 @@ def cluster_glitches(
     space = learn_space(config.model.likelihood, teachers, config.seed, templates)
     references = references_of(space, catalog)
     if not len(glitches):
-        return classify_glitches(glitches, episode, space, catalog, references.learnt(space.likelihood), 0)
+        return classify_glitches(glitches, episode, space, classes, catalog, references.learnt(space.likelihood), 0)
+    own, of_strays, of_references = classes.chances(glitches, catalog.strays, catalog.references)
+    references = replace(references, points=replace(references.points, chances=of_references))
     points = space.embed(glitches, config.workers)
+    with_classes = replace(points, chances=own)
     leaders, leader_of = leaders_of(glitches, episode)
-    seated = concatenate_points(points.take(leaders), space.embed(catalog.strays))
+    seated = concatenate_points(with_classes.take(leaders), replace(space.embed(catalog.strays), chances=of_strays))
 
-    def propose(rows: np.ndarray, graph: Graph, family: np.ndarray) -> list[Offshoot]:
+    def propose(rows: np.ndarray, graph: Graph, component: np.ndarray, family: np.ndarray) -> list[Offshoot]:
         prototypes = list(catalog.prototypes.values())
         some = everyone.take(rows)
-        return repeating_tables(some, graph, family, prototypes, config.workers) + known_copies(some, catalog)
+        large = large_tables(some, graph, component, family)
+        family = with_offshoots(family[None, None], large)[0, 0]
+        return large + repeating_tables(some, graph, family, prototypes, config.workers) + known_copies(some, catalog)
 
     found = discover(seated, space.likelihood, references, config, propose, progress)
     family = found.family[leader_of]
@@ -62,7 +71,7 @@ def cluster_glitches(
     finest = np.array([found.posterior.labels[0, 0], found.posterior.summaries[0, 0]])
     component[found.sampled] = np.unique(finest, axis=1, return_inverse=True)[1]
     label = as_known(family, len(catalog.names))
-    leaf, tree = _tree(points, label, component[leader_of])
+    leaf, tree = _tree(with_classes, label, component[leader_of])
     clustering = Clustering(
         cluster=_named(label, names),
         probability=found.probability[leader_of],
@@ -78,13 +87,20 @@ def cluster_glitches(
 
 
 def classify_glitches(
-    glitches: Glitches, episode: np.ndarray, space: Space, catalog: Catalog, known: Known, noise_count: int
+    glitches: Glitches,
+    episode: np.ndarray,
+    space: Space,
+    classes: StandardClasses,
+    catalog: Catalog,
+    known: Known,
+    noise_count: int,
 ) -> tuple[Clustering, Points]:
     """Each glitch goes to a family of the catalogue, whose densities are `known`, to noise, or to `unknown`."""
     points = space.embed(glitches)
     leaders, leader_of = leaders_of(glitches, episode)
     label, probability = classify(points.take(leaders), space.likelihood, known, catalog.sizes, noise_count)
-    leaf, tree = _tree(points, label[leader_of], np.full(len(points), -1))
+    with_classes = replace(points, chances=classes.chances(glitches)[0])
+    leaf, tree = _tree(with_classes, label[leader_of], np.full(len(points), -1))
     clustering = Clustering(
         cluster=_named(label[leader_of], catalog.names),
         probability=probability[leader_of],

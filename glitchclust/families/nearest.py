@@ -17,10 +17,8 @@ def nearest_families(clustering: Clustering, points: Points) -> np.ndarray:
     nearest, strays = np.full(len(cluster), "", object), np.flatnonzero(cluster == UNKNOWN)
     names = pd.Index([*older, *sorted(set(cluster) - {NOISE, UNKNOWN, *older})], dtype=object)
     if len(strays) and len(names):
-        references = references_of(clustering.space, clustering.inherited)
-        known = references.extended(points, names.get_indexer(pd.Index(cluster, dtype=object))).learnt(
-            clustering.space.likelihood
-        )
+        space, family = clustering.space, names.get_indexer(pd.Index(cluster, dtype=object))
+        known = references_of(space, clustering.inherited).extended(points, family).learnt(space.likelihood)
         for rows in np.array_split(strays, len(strays) // _BLOCK + 1):
             nearest[rows] = names[known.log_density(points.take(rows)).argmax(axis=1)]
     return nearest

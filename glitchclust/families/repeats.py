@@ -33,11 +33,12 @@ _LARGEST = 30  # members of a table; the sampler's components find larger famili
 _OUTSIDERS = 2
 _USUAL_CONTRAST = 0.7  # that a clump of a cloud reaches by chance
 _OTHER_SHAPE = 0.22  # the mismatch from which a waveform is another, and not the same one a little detuned
-_APART = 0.58  # the depth by which such a table must stand out in the features too
+_APART = 0.65  # the depth by which such a table must stand out in the features too
 _NO_FAINTER_COPY = 0.6  # log of the outsiders' residual over the members', from which they are no fainter copies
 _LARGE_PART = 4  # a table is one, if the rest of its family is fewer than so many times as large
 _OPENING = 3.2  # the log odds against any one table
 _LARGE_OPENING = 1.0  # and further, against such a large part
+_FAINT_HOPE = -1.0  # the log odds below which a table is not proposed
 _USUAL_LOUDNESS_SPREAD = 0.12
 _LEAST_LOUDNESS_SPREAD = 0.05
 _SHARP = 0.08  # the mismatch below which copies are clear enough to tell from others of their shape
@@ -73,24 +74,24 @@ def repeating_tables(
     family = family.copy()
     taken = np.zeros(len(glitches), bool)
     tables = []
-    for first in np.argsort(-log_odds.max(axis=1), kind="stable")[: np.sum(log_odds.max(axis=1) > -1)]:
+    for first in np.argsort(-log_odds.max(axis=1), kind="stable")[: np.sum(log_odds.max(axis=1) > _FAINT_HOPE)]:
         size = log_odds[first].argmax()
         rows = np.r_[first, likes.rows[likes.starts[first] :][: size - 1]]
         if taken[rows].any():
             continue
         labels, counts = np.unique(family[rows], return_counts=True)
         cloud = np.setdiff1d(np.flatnonzero(family == labels[counts.argmax()]), rows)
-        if np.sum(cloud < len(glitches)) < max(3, size / 3):  # the table is the family
+        present = cloud[cloud < len(glitches)]  # the others are references
+        if len(present) < max(3, size / 3):  # the table is the family
             taken[rows] = True
             continue
-        odds = log_odds[first, size]
-        if len(cloud) < max(_LARGE_PART * size, _LARGEST):
-            if not _stands_alone(
-                glitches.take(rows), graph.coordinates[rows], glitches.take(cloud[cloud < len(glitches)])
-            ):
-                continue
-            odds -= _LARGE_OPENING
-        elif at_one_loudness[first, size] < 0 and graph.sparseness(rows, cloud) < _APART:
+        crowd = max(_LARGE_PART * size, _LARGEST)
+        is_amid = len(cloud) >= crowd and graph.depth(rows, cloud) < _APART
+        is_large_part = len(present) < crowd
+        odds = (at_one_loudness if is_amid else log_odds)[first, size] - _LARGE_OPENING * is_large_part
+        if odds < _FAINT_HOPE:
+            continue
+        if is_large_part and not _stands_alone(glitches.take(rows), graph.coordinates[rows], glitches.take(present)):
             continue
         taken[rows] = True
         probability = float(expit(_SHARPNESS * odds))

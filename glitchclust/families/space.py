@@ -36,6 +36,7 @@ _MAP_UNIT = 0.054
 _MAP_AXES = 20
 _MAP_ITERATIONS = 4
 _HALF_NOISE_SNR = 17.0  # at which noise adds as much variance as a family has of its own
+_USUAL_VARIANCE = 2.0  # at that SNR
 _FAINTEST_SNR = 7.0
 _LOUDNESS_AS_SEEN = 3.0
 _DOUBT = 10.0
@@ -68,13 +69,14 @@ class Space:
 
     def embed(self, glitches: Glitches, workers: int | None = 1) -> Points:
         """The glitches as points, with their density under the noise atom."""
+        variances = noise_variances(glitches.descriptors)
         if self.kind == "templates":
             coordinates = landmark_features(glitches, self.templates, workers)
             weights = 1 / (np.maximum(glitches["snr"], _FAINTEST_SNR) ** -2 + _TEMPLATE_TOLERANCE**2)
             plain = coordinates / _TEMPLATE_TOLERANCE
         else:
             features = self.features(glitches)
-            coordinates, weights = self.scales.placed(features, noise_variances(glitches.descriptors))
+            coordinates, weights = self.scales.placed(features, variances)
             plain = features[:, : len(_UNITS)].copy()
         # The features of pure noise have a distribution too, which a family must not take credit for.
         evidence = glitches["log_evidence"]
@@ -82,7 +84,8 @@ class Space:
         of_noise = false.log_density(coordinates, weights)[:, 0]
         of_any = np.logaddexp(self.likelihood.log_prior_predictive(coordinates, weights), of_noise)
         log_noise = of_any - evidence + _DOUBT * np.maximum(CONVINCING - evidence, 0)
-        return Points(coordinates, weights, log_noise[:, None], plain, seen_features(glitches.descriptors))
+        seen = seen_features(glitches.descriptors)
+        return Points(coordinates, weights, log_noise[:, None], plain, seen, noise=variances / _USUAL_VARIANCE)
 
 
 def learn_space(kind: str, glitches: Glitches, seed: int, templates: np.ndarray | None = None) -> Space:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.mixture.likelihoods import Components
@@ -25,8 +25,24 @@ _POOLING = 0.7  # the power of its family's shares that is a point's prior
 _OWN_SHAPE = 13.0  # by which a family's own log density may beat that of its class, and still be of it
 _OWN_SHAPE_COST = 100.0  # and in all, for a small family
 _ANYTHING = -2.0  # log weight of the slab's broad part
+_STRANGER = 4.0  # and its further weight, where no family can show that it is tighter than a class
 _MOST_FITTED = 1500
 _BLOCK = 8192
+
+
+def lone_chances(points: np.ndarray, members: np.ndarray, label: np.ndarray, leading: int) -> np.ndarray:
+    """(N4): as `class_chances`, but before there are families. The points (n, d) only shift and weigh the classes."""
+    classes = fit_students(members, np.eye(label.max() + 1)[label], pooling=0)
+    fine = _widened(classes, _FINE_FLOOR, _HEAVY_TAILS).log_density(points, np.ones(len(points)))
+    known = expit((fine.max(axis=1) - _log_anything(points, members) - _STRANGER) / _TEMPERATURE)[:, None]
+    some = thin(np.argsort(points[:, 0], kind="stable"), _MOST_FITTED)
+    shifted = wide = _widened(classes, _FLOOR, _TAILS)
+    log_shares = np.zeros(len(classes.size))
+    for _ in range(_ROUNDS):
+        weights = known[some] * softmax(_log_densities(shifted, points[some], leading) + log_shares, axis=1)
+        shifted = _shifted(wide, points[some], weights)
+        log_shares = np.log(weights.sum(axis=0) + _RUN_MEMBERS)
+    return np.c_[known * softmax(_log_densities(shifted, points, leading) + log_shares, axis=1), 1 - known]
 
 
 def class_chances(
@@ -41,17 +57,14 @@ def class_chances(
     rows = np.union1d(rows, np.unique(family, return_index=True)[1])
     some, own = points[rows], family[rows]
     slab = _log_slab(points, family, members)
-    shifted = _widened(classes, _FLOOR, _TAILS)
+    shifted = wide = _widened(classes, _FLOOR, _TAILS)
     fine = _widened(classes, _FINE_FLOOR, _HEAVY_TAILS)
     for turn in range(_ROUNDS):
         chances, shares = _with_shares(_log_densities(shifted, some, leading), own, _POOLING)
         if not turn:  # before any class has moved towards a family that is not of it
             mixes = shares
             known, known_shares = _with_shares(_known_or_not(fine, some, mixes[own], slab[rows]), own, 1, _KNOWN_OR_NOT)
-        weights = chances * known[:, :1]
-        counts = weights.sum(axis=0)[:, None] + 1e-9
-        pull = 1 / (1 + _SHIFT / np.minimum(counts, _MOST_SHIFTING))
-        shifted = replace(shifted, mean=classes.mean + pull * (weights.T @ some / counts - classes.mean))
+        shifted = _shifted(wide, some, chances * known[:, :1])
     result = np.empty((len(points), len(classes.size) + 1))
     for first in range(0, len(points), _BLOCK):
         block = slice(first, first + _BLOCK)
@@ -60,6 +73,15 @@ def class_chances(
         known = softmax(_known_or_not(fine, some, mixes[own], slab[block]) + np.log(known_shares[own]), axis=1)
         result[block] = np.c_[chances * known[:, :1], known[:, 1]]
     return result
+
+
+def _shifted(classes: Components, points: np.ndarray, weights: np.ndarray) -> Components:
+    """Part of the way towards the points (n, d), which have these weights (n, classes) in each."""
+    # As in a Student's own EM, or a family of no class would drag one away by sheer distance.
+    weights = weights * np.minimum((_TAILS + points.shape[1]) / (_TAILS + classes.distances(points)), 1)
+    counts = weights.sum(axis=0)[:, None] + 1e-9
+    pull = 1 / (1 + _SHIFT / np.minimum(counts, _MOST_SHIFTING))
+    return replace(classes, mean=classes.mean + pull * (weights.T @ points / counts - classes.mean))
 
 
 def _widened(components: Components, floor: float, tails: float) -> Components:
@@ -79,11 +101,15 @@ def _known_or_not(classes: Components, points: np.ndarray, mixes: np.ndarray, sl
     return np.c_[known, slab] / _TEMPERATURE
 
 
-def _log_slab(points: np.ndarray, family: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(N2): a point is like nothing at all, or its family is far tighter than any class that it lies in."""
+def _log_anything(points: np.ndarray, members: np.ndarray) -> np.ndarray:
     broad = fit_students(members, np.ones((len(members), 1)), pooling=0)
     broad = replace(broad, scale=broad.scale * np.eye(points.shape[1]))
-    slab = _widened(broad, _FLOOR, _SLAB_TAILS).log_density(points, np.ones(len(points)))[:, 0] + _ANYTHING
+    return _widened(broad, _FLOOR, _SLAB_TAILS).log_density(points, np.ones(len(points)))[:, 0] + _ANYTHING
+
+
+def _log_slab(points: np.ndarray, family: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """(N2): a point is like nothing at all, or its family is far tighter than any class that it lies in."""
+    slab = _log_anything(points, members)
     for rows in rows_by_label(family).values():
         if len(rows) > 2:
             own = _widened(fit_students(points[rows], np.ones((len(rows), 1)), pooling=0), _FINE_FLOOR, _HEAVY_TAILS)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glitchclust.base.neighbours import nearest_others
 from glitchclust.grouping.graph import graph_of
+from glitchclust.mixture.points import Points
 
 FEWEST = 20  # members of a group that can show a valley
 
@@ -19,7 +21,10 @@ _REFINEMENTS = 2
 _RIDGE = 20.0  # imagined members with unit variance, which keep a small group's axis from fitting its own noise
 _CHOICE = 0.5  # by which an axis that was fitted overstates its z
 _Z = 4.0  # at a depth of 1
-_FLATTERY = 3.0  # by which a metric that was fitted to the two sides thins the links between them
+_FLATTERY = 1.3  # by which a metric that was fitted to the two sides thins the links between them
+_FLATTERED = 150  # members, at which it does so twice as much
+_PLUMP = 0.4  # the spacing of a cloud's points against its extent; in a thin ridge it is less
+_THINNEST = 1.5  # by this factor, beyond which a ridge is flattered no more
 _ROUNDNESS = 0.3  # of the mean variance, added to that metric
 _HINT = 0.7  # the depth below which it is not worth measuring exactly
 
@@ -50,10 +55,18 @@ def valley_within(features: np.ndarray, coordinates: np.ndarray) -> Valley:
     residuals = coordinates - means[beyond.astype(int)]
     scatter = residuals.T @ residuals
     scatter += (_ROUNDNESS * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
-    graph = graph_of(coordinates @ np.linalg.inv(np.linalg.cholesky(scatter)).T, np.ones(len(beyond)))
+    rounded = coordinates @ np.linalg.inv(np.linalg.cholesky(scatter)).T
+    graph = graph_of(Points(rounded, np.ones(len(beyond)), np.zeros((len(beyond), 0))))
     # The dip has been weighed against chance already.
-    depth = graph.sparseness(np.flatnonzero(beyond), np.flatnonzero(~beyond), chance=0) / _FLATTERY
+    depth = graph.sparseness(np.flatnonzero(beyond), np.flatnonzero(~beyond), chance=0) / _flattery(coordinates)
     return Valley(axis, border, min(valley.depth, depth))
+
+
+def _flattery(coordinates: np.ndarray) -> float:
+    """The fitted metric most overstates a valley where few links hold a group together: if it is small, or thin."""
+    spacing = nearest_others(coordinates, 3)[1].mean() + 1e-9
+    thinness = np.clip(_PLUMP * np.sqrt(2 * coordinates.var(axis=0).sum()) / spacing, 1, _THINNEST)
+    return float(_FLATTERY * (1 + _FLATTERED / len(coordinates)) * thinness**3)
 
 
 def _clearest_dip(features: np.ndarray) -> tuple[np.ndarray, float, float]:

@@ -28,8 +28,9 @@ _EM_STEPS = 5
 _ABSENT = 0.5  # members that a known family counts as having when it has none
 _LINKED_REFERENCES = 2000  # that take part in the graph
 
-# Given the seated rows, a graph that begins with them, and its points' families: further groups that may be families.
-Proposer = Callable[[np.ndarray, Graph, np.ndarray], list[Offshoot]]
+# Given the seated rows, a graph that begins with them, a draw of their components, and the families of the graph's
+# points: further groups that may be families.
+Proposer = Callable[[np.ndarray, Graph, np.ndarray, np.ndarray], list[Offshoot]]
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,16 @@ class References:
 
     def extended(self, points: Points, family: np.ndarray) -> "References":
         parts = np.r_[self.part, np.zeros(len(points), int)]
-        return References(concatenate_points(self.points, points), np.r_[self.family, family], parts, self.bordering)
+        return replace(
+            self, points=concatenate_points(self.points, points), family=np.r_[self.family, family], part=parts
+        )
 
     def thinned(self, most: int) -> "References":
         """About so many at most. Small families keep all theirs."""
         groups = [rows for family, rows in rows_by_label(self.family).items() if family >= 0]
         each = max(most // max(len(groups), 1), FEWEST)
         rows = np.concatenate([np.zeros(0, int), *(thin(rows, each) for rows in groups)])
-        return References(self.points.take(rows), self.family[rows], self.part[rows], self.bordering)
+        return replace(self, points=self.points.take(rows), family=self.family[rows], part=self.part[rows])
 
 
 def no_references(like: Points) -> References:
@@ -88,8 +91,7 @@ def discover(
     older = known.families
     earlier = known_label(references.family)
     linked = references.thinned(_LINKED_REFERENCES)
-    both = concatenate_points(seated, linked.points)
-    graph = graph_of(both.coordinates, both.weights, both.seen)
+    graph = graph_of(concatenate_points(seated, linked.points))
     known_density = known.log_density(seated)
     posterior = sample(
         replace(seated, atom_log_density=np.c_[seated.atom_log_density, known_density]),
@@ -106,7 +108,7 @@ def discover(
     offshoots += drifted(seated.coordinates, consensus, linked.points.coordinates, known_label(linked.family))
     if propose:
         divided = with_offshoots(consensus[None, None], offshoots)[0, 0]
-        offshoots += propose(sampled, graph, np.r_[divided, known_label(linked.family)])
+        offshoots += propose(sampled, graph, posterior.labels[0, -1], np.r_[divided, known_label(linked.family)])
     if offshoots:
         posterior = replace(posterior, summaries=with_offshoots(posterior.summaries, offshoots))
         consensus = _consensus(posterior.summaries)

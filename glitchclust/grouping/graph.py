@@ -7,15 +7,20 @@ import numpy as np
 
 from glitchclust.base.jit import kernel
 from glitchclust.base.neighbours import nearest_others
+from glitchclust.mixture.points import Points
 
 NEIGHBOURS = 15
 DEEPEST = 10.0  # the depth of a valley that no link crosses
 
 _CHANCE = 1.8  # standard deviations by which the links over a border must be fewer than those over a group's middle
-_GAP = 3.5  # the distance to a group, against that between its neighbours, at a depth of 1
-_DISTANCE = 6.6  # between the means of two groups, against the spread of their points, at a depth of 1
-_CHANCE_MEMBERS = 2  # whose mean lies half of its squared distance away by chance
-_TELLING = 25  # members whose links count as much as that distance
+_GAP = 1.15  # between two groups, against the spacing of their points, at a depth of 1
+_CLOSEST = 6  # members of the smaller group whose links measure that gap
+_WIDEST_GAP = 6.5  # in usual spacings; it stands for members with no link across
+_LONE = 1.6  # by which the log depth of a lone point falls, since the tail of any family lies far out
+_TELLING = 21  # members whose count of links weighs as much as that gap
+_CLASSES = 1.75, 1.0  # the weight of the standard classes in the log depth, for a few points and for many
+_USUAL_DIFFERENCE = 0.38  # between two groups' classes, that says nothing either way
+_FAINTNESS = 0.7  # the power of the noise by which the depth falls, since noise makes clumps of its own
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
 _SEEN = 0.5  # the weight of the features that are seen at a glance, in the length of a link
@@ -28,7 +33,8 @@ _USUAL_SPACING = 0.8  # between neighbours, for each root of the dimension, unti
 @dataclass(frozen=True)
 class Graph:
     coordinates: np.ndarray  # (n, d)
-    variances: np.ndarray  # (n,) along each axis, of the points around each
+    chances: np.ndarray  # (n, classes + 1), and
+    noise: np.ndarray  # (n,), as in `Points`
     neighbours: np.ndarray  # (n, at most NEIGHBOURS) rows, the nearest first
     distances: np.ndarray  # likewise
 
@@ -40,34 +46,36 @@ class Graph:
         return self.distances.min(axis=1, initial=np.inf)
 
     def mean(self, rows: np.ndarray) -> np.ndarray:
-        total = np.zeros(self.coordinates.shape[1])
-        _add_rows(self.coordinates, rows, total)
-        return total / len(rows)
-
-    def spacing(self, rows: np.ndarray) -> float:
-        """The typical distance between neighbours in a group."""
-        usual = _USUAL_SPACING * np.sqrt(self.coordinates.shape[1])
-        own = np.sort(self._nearest_distances[rows])[len(rows) // 2] if len(rows) > 1 else 0.0
-        return float((own * (len(rows) - 1) + usual) / len(rows))
+        return _mean_row(self.coordinates, rows)
 
     def depth(self, first: np.ndarray, second: np.ndarray) -> float:
-        """Of the valley between two groups of rows: few links cross it, or those that do are long.
+        """(G2): of the valley between two groups of rows. Few links cross it, and those that do are long.
 
-        The links of a few points tell little, so for those it is rather the distance between the means that counts.
+        The count of a few points' links tells little, so for those it is rather the length that counts.
         """
         smaller, larger = sorted((first, second), key=len)
+        trust = max(len(smaller) - 2, 0) / (len(smaller) + _TELLING)
+        depth = (self.sparseness(smaller, larger) ** trust if trust else 1) * self._gap(smaller, larger) ** (1 - trust)
+        noise = np.sqrt(self.noise[smaller].mean() * self.noise[larger].mean())
+        of_classes = np.interp(trust, (0, 1), _CLASSES) * (self._class_difference(smaller, larger) - _USUAL_DIFFERENCE)
+        depth *= np.exp(of_classes - _LONE / len(smaller)) / noise**_FAINTNESS
+        return float(min(depth, DEEPEST))
+
+    def _gap(self, smaller: np.ndarray, larger: np.ndarray) -> float:
+        """The shortest links across, against the spacing within the larger group and the usual one."""
+        usual = _USUAL_SPACING * np.sqrt(self.coordinates.shape[1])
         inside = np.zeros(len(self), bool)
         inside[larger] = True
         reaches = np.where(inside[self.neighbours[smaller]], self.distances[smaller], np.inf).min(axis=1)
-        gap = np.sort(reaches)[min(len(smaller) // 2, _FEW // 2)] / self.spacing(larger) / _GAP
-        if gap >= DEEPEST or len(smaller) <= 2:
-            return float(min(gap, DEEPEST))
-        spread = (self.variances[smaller].mean() * self.variances[larger].mean()) ** 0.25
-        distance = np.linalg.norm(self.mean(smaller) - self.mean(larger)) / spread
-        distance *= np.sqrt(len(smaller) / (len(smaller) + _CHANCE_MEMBERS))
-        trust = len(smaller) / (len(smaller) + _TELLING)
-        depth = self.sparseness(smaller, larger) ** trust * (distance / _DISTANCE) ** (1 - trust)
-        return float(min(max(gap, depth), DEEPEST))
+        shortest = np.sort(reaches)[: min(max(len(smaller) // 2, 1), _CLOSEST)].clip(max=_WIDEST_GAP * usual)
+        own = np.sort(self._nearest_distances[larger])[len(larger) // 2]
+        spacing = (own * (len(larger) - 1) + usual) / len(larger)
+        return float(shortest.mean() / np.sqrt(usual * spacing) / _GAP)
+
+    def _class_difference(self, first: np.ndarray, second: np.ndarray) -> float:
+        """Hellinger's distance between the groups' mean chances. That both are of no class says nothing."""
+        common = np.sqrt(_mean_row(self.chances, first) * _mean_row(self.chances, second))
+        return max(1 - common[:-1].sum() - (1 - _USUAL_DIFFERENCE**2) * common[-1], 0) ** 0.5
 
     def sparseness(self, first: np.ndarray, second: np.ndarray, chance: float = _CHANCE) -> float:
         """The depth by the count of links alone, less what `chance` could explain."""
@@ -94,18 +102,21 @@ class Graph:
         return float(min(rim / (valley + 1 + chance * np.sqrt(links * rim)), DEEPEST))
 
 
-def graph_of(coordinates: np.ndarray, weights: np.ndarray, seen: np.ndarray | None = None) -> Graph:
-    """Of points (n, d) with these precisions (n,), in units of which the distances are given.
-
-    Features (n, any) that are `seen` at a glance count once more in the lengths of the links.
-    """
+def graph_of(points: Points) -> Graph:
+    """Distances are in units of the points' own spread. The features that are seen at a glance count once more."""
+    coordinates, seen, variances = points.coordinates, points.seen, 1 / points.weights
     # In many dimensions the points of a diffuse group lie nearer to a compact one than to each other.
-    neighbours, distances = nearest_others(coordinates, NEIGHBOURS, _ALLOWANCE * coordinates.shape[1] / weights)
-    if seen is not None:
-        distances = np.hypot(distances, _SEEN * np.linalg.norm(seen[neighbours] - seen[:, None], axis=2))
-    variances = 1 / weights
+    neighbours, distances = nearest_others(coordinates, NEIGHBOURS, _ALLOWANCE * coordinates.shape[1] * variances)
+    distances = np.hypot(distances, _SEEN * np.linalg.norm(seen[neighbours] - seen[:, None], axis=2))
     distances /= np.sqrt((variances[:, None] + variances[neighbours]) / 2)
-    return Graph(np.ascontiguousarray(coordinates), variances, neighbours, distances)
+    chances = np.ascontiguousarray(points.chances)
+    return Graph(np.ascontiguousarray(coordinates), chances, points.noise, neighbours, distances)
+
+
+def _mean_row(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    total = np.zeros(values.shape[1])
+    _add_rows(values, rows, total)
+    return total / len(rows)
 
 
 @kernel

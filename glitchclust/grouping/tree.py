@@ -69,7 +69,7 @@ def grow_tree(points: Points, families: list[np.ndarray], component: np.ndarray)
     share = min(_MOST_POINTS / max(int(np.sum(leaf >= 0)), 1), 1)
     samples = [thin(rows, max(int(share * len(rows)), FEWEST)) for one, rows in rows_by_label(leaf).items() if one >= 0]
     chosen = np.concatenate([np.zeros(0, int), *samples])
-    graph = graph_of(coordinates[chosen], points.weights[chosen], points.seen[chosen])
+    graph = graph_of(points.take(chosen))
     groups = list(rows_by_label(leaf[chosen]).values())
     inner: list[tuple[float, Step]] = []
     tops = []

@@ -93,5 +93,7 @@ def _maximise(data: Points, likelihood: Likelihood, shares: np.ndarray) -> _Fit:
 
 
 def _log_densities(data: Points, likelihood: Likelihood, shares: np.ndarray) -> np.ndarray:
-    """Log densities (K, n) under the most probable Gaussian for each row of responsibilities (K, n)."""
-    return likelihood.mode(data.coordinates, data.weights, shares).log_density(data.coordinates, data.weights).T
+    """Log densities (K, n) under the most probable Gaussian and class for each row of responsibilities (K, n)."""
+    gaussians = likelihood.mode(data.coordinates, data.weights, shares)
+    log_suits = np.log(data.suits)
+    return (gaussians.log_density(data.coordinates, data.weights) + log_suits[:, (shares @ log_suits).argmax(axis=1)]).T

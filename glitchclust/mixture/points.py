@@ -6,6 +6,9 @@ import numpy as np
 
 from glitchclust.base.errors import GlitchclustError
 
+_MISFIT = 0.01  # added to each chance, since the classes are only rough models
+_CLASS_POWER = 2.0  # their chances are tempered for naming, and would hardly count against so many features
+
 
 @dataclass(frozen=True)
 class Points:
@@ -18,6 +21,10 @@ class Points:
     plain: np.ndarray = field(default_factory=lambda: np.zeros(0))
     # (n, any) the few features by which people draw classes; by default none
     seen: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    # (n, classes + 1) the probabilities of the standard classes and, last, of none; by default there is no class
+    chances: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    # (n,) the variance that measuring adds, against that of a usual point; by default 1
+    noise: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
         if not len(self.coordinates) == len(self.weights) == len(self.atom_log_density):
@@ -32,9 +39,18 @@ class Points:
             object.__setattr__(self, "plain", self.coordinates)
         if self.seen.ndim == 1:
             object.__setattr__(self, "seen", self.coordinates[:, :0])
+        if self.chances.ndim == 1:
+            object.__setattr__(self, "chances", np.ones((len(self), 1)))
+        if not len(self.noise):
+            object.__setattr__(self, "noise", np.ones(len(self)))
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    @property
+    def suits(self) -> np.ndarray:
+        """(M13): how well each class suits each point (n, classes + 1), against the one that suits it best."""
+        return ((self.chances + _MISFIT) / (self.chances.max(axis=1, keepdims=True) + _MISFIT)) ** _CLASS_POWER
 
     def take(self, rows: np.ndarray | slice) -> "Points":
         return Points(*(array[rows] for array in vars(self).values()))

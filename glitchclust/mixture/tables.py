@@ -45,6 +45,7 @@ class Encoded(NamedTuple):
     points: np.ndarray  # (n, d) less the prior mean
     weights: np.ndarray  # (n,)
     dish_log_density: np.ndarray  # (n, 1 + atoms) of the point alone at a table
+    suits: np.ndarray  # (n, 3, classes) the chance of each class against the likeliest: its log, itself, its inverse
     constants: np.ndarray  # (n,) the point's own term of the log predictive
     prior_row: np.ndarray  # (width,) the row of an empty table
     log_gain: float  # of each table, as in `Likelihood`
@@ -63,6 +64,7 @@ class Tables(NamedTuple):
     seats: np.ndarray  # (n,) table of each point
     heads: np.ndarray  # (n + spare,) records of _TABLE
     rows: np.ndarray  # (n + spare, width)
+    classes: np.ndarray  # (n + spare, 2, classes) the log of each one's term in (M13), and its share of their sum
     work: np.ndarray  # (d + 1,)
 
 
@@ -71,8 +73,10 @@ def encode(data: Points, likelihood: Likelihood, neighbours: np.ndarray) -> Enco
     n, d = data.coordinates.shape
     points = np.ascontiguousarray(data.coordinates - likelihood.mean, dtype=float)
     weights = np.array(data.weights, dtype=float)
-    alone = likelihood.log_prior_predictive(data.coordinates, weights)
-    common = points, weights, np.ascontiguousarray(np.column_stack([alone, data.atom_log_density]))
+    suits = data.suits
+    alone = likelihood.log_prior_predictive(data.coordinates, weights) + np.log(suits.sum(axis=1))
+    dishes = np.ascontiguousarray(np.column_stack([alone, data.atom_log_density]))
+    common = points, weights, dishes, np.stack([np.log(suits), suits, 1 / suits], axis=1)
     if isinstance(likelihood, KnownVariance):
         row = np.concatenate([np.zeros(d), likelihood.prior_variance])
         return Encoded(
@@ -111,7 +115,9 @@ def lay_tables(encoded: Encoded, seats: np.ndarray, dishes: np.ndarray) -> Table
     """Tables with dishes (tables,) and the points at seats (n,). Laying them afresh clears rounding errors."""
     n, d = encoded.points.shape
     room = n + SPARE_TABLES
-    tables = Tables(seats.copy(), np.zeros(room, _TABLE), np.empty((room, len(encoded.prior_row))), np.empty(d + 1))
+    rows = np.empty((room, len(encoded.prior_row)))
+    classes = np.empty((room, 2, encoded.suits.shape[2]))
+    tables = Tables(seats.copy(), np.zeros(room, _TABLE), rows, classes, np.empty(d + 1))
     _fill(encoded, tables, dishes)
     return tables
 
@@ -134,6 +140,8 @@ def clear(encoded: Encoded, tables: Tables, t: int, dish: int) -> None:
     head.strength, head.log_det = encoded.strength, encoded.log_det
     for p in range(len(encoded.prior_row)):
         tables.rows[t, p] = encoded.prior_row[p]
+    for c in range(tables.classes.shape[2]):
+        tables.classes[t, 0, c], tables.classes[t, 1, c] = 0.0, 1.0
 
 
 @inner
@@ -141,6 +149,9 @@ def copy(tables: Tables, source: int, target: int) -> None:
     tables.heads[target] = tables.heads[source]
     for p in range(tables.rows.shape[1]):
         tables.rows[target, p] = tables.rows[source, p]
+    for c in range(tables.classes.shape[2]):
+        tables.classes[target, 0, c] = tables.classes[source, 0, c]
+        tables.classes[target, 1, c] = tables.classes[source, 1, c]
 
 
 @inner
@@ -172,6 +183,12 @@ def appraise(encoded: Encoded, tables: Tables, i: int, start: int, stop: int, ho
                 for a in range(d):
                     log_volume += math.log(1 + sign * weight * rows[t, d + a])
             own = -(weight * distance + sign * log_volume) / 2
+        agreement = 0.0
+        for c in range(tables.classes.shape[2]):  # (M13)
+            agreement += tables.classes[t, 1, c] * encoded.suits[i, 1 + (t == home), c]
+        own += sign * math.log(agreement)
+        if t == home and head.members == 1:  # an empty table's terms are not shares, and sum to their number
+            own += math.log(tables.classes.shape[2])
         head.slab_predictive = encoded.constants[i] + own + (encoded.log_gain if head.members == (t == home) else 0.0)
         head.predictive = head.slab_predictive if head.dish == SLAB else encoded.dish_log_density[i, head.dish]
 
@@ -184,6 +201,15 @@ def commit(encoded: Encoded, tables: Tables, i: int, t: int) -> None:
     head.members += head.sign
     head.slab_evidence += head.sign * head.slab_predictive
     head.evidence += head.sign * head.predictive
+    classes, top, total = tables.classes, -np.inf, 0.0
+    for c in range(classes.shape[2]):
+        classes[t, 0, c] += head.sign * encoded.suits[i, 0, c]
+        top = max(top, classes[t, 0, c])
+    for c in range(classes.shape[2]):
+        classes[t, 1, c] = math.exp(max(classes[t, 0, c] - top, -100.0))
+        total += classes[t, 1, c]
+    for c in range(classes.shape[2]):
+        classes[t, 1, c] /= total
     if encoded.wishart:  # the Sherman-Morrison formula, with work = inv(M) y
         head.strength += pull
         head.log_det += head.stretch

@@ -30,7 +30,7 @@ def real_run(name):
     [
         ("detector", 600),
         ("lookalikes", 1200),
-        pytest.param("trains", 600, marks=shortfall("small, broad families are cut or merged")),
+        ("trains", 600),
         ("mains", 400),
     ],
 )
@@ -61,9 +61,9 @@ def test_challenge_sets(name, count, most, tmp_path):
 @pytest.mark.parametrize(
     ("name", "most"),
     [
-        pytest.param("real_o3a", 0.14, marks=shortfall("families of six merge, depending on the seed")),
+        ("real_o3a", 0.1),
         ("real_faint", 0.06),
-        ("real_hour", 0.2),
+        ("real_hour", 0.16),
     ],
 )
 def test_real_glitches(name, most):

@@ -8,7 +8,10 @@ from simulated_runs import by_snippet, cluster, name_of, simulated
 from sklearn.metrics import f1_score
 from waveforms import measured, noisy, unit, wavelet
 
+from glitchclust.families.large_tables import large_tables
 from glitchclust.families.repeats import REPEATING, VARIED, kind_of
+from glitchclust.families.space import learn_space
+from glitchclust.grouping.graph import graph_of
 from glitchclust.simulate import STANDARD
 from glitchclust.waveform.prototypes import fit_members
 
@@ -81,3 +84,16 @@ def test_the_kind_of_a_family(frequencies, snr, kind):
     members = measured(noisy([snr * wavelet(frequency, 6) for frequency in frequencies]))
     overlap = fit_members(members, wavelet(150, 6).astype(np.float32)).amplitude
     assert kind_of(members["snr"], overlap) == kind
+
+
+def test_copies_of_two_waveforms_in_one_family_are_parted_but_a_cloud_is_not():
+    def tables(samples):
+        glitches = measured(samples)
+        graph = graph_of(learn_space("families", glitches, 0).embed(glitches))
+        one = np.zeros(len(glitches), int)
+        return [table.rows.tolist() for table in large_tables(glitches, graph, one, one)]
+
+    shapes = [unit(a_blip(5) + sign * np.roll(a_blip(5), 120)) for sign in (1, -1)]
+    copies = noisy([snr * shapes[row % 2] for row, snr in enumerate(np.geomspace(25, 90, 24))])
+    assert tables(copies) == [list(range(1, 24, 2))]
+    assert tables(blips(0)) == []

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from clouds import cloud
 
-from glitchclust.grouping.classes import class_chances
+from glitchclust.grouping.classes import class_chances, lone_chances
 
 D = 8
 CENTRES = np.array([np.zeros(D), 6 * np.eye(D)[0], np.full(D, 15), 15 * (-1) ** np.arange(D)])
@@ -50,3 +50,13 @@ def test_a_class_follows_members_that_are_a_little_off():
     truth = np.arange(600) % 2
     points = around(CENTRES[truth]) + 1.5 * np.eye(D)[0]
     assert np.mean(chances(points).argmax(axis=1) == truth) > np.mean((points[:, 0] > 3) == truth)
+
+
+def test_points_have_chances_before_they_have_families_and_strangers_drag_no_class_away():
+    truth = np.arange(500) % 5
+    points = around(np.r_[CENTRES, [np.full(D, -30)]][truth])
+    found = lone_chances(points, MEMBERS, LABEL, 2)
+    np.testing.assert_allclose(found.sum(axis=1), 1)
+    assert np.mean(found[truth < NONE, :NONE].argmax(axis=1) == truth[truth < NONE]) > 0.93
+    assert found[truth == NONE, NONE].min() > 0.5
+    assert np.median(found[truth < NONE, NONE]) < 0.5

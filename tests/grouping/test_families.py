@@ -4,18 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from clouds import cloud, discovered, in_a_row, likelihood_of, linked
+from clouds import cloud, discovered, in_a_row, likelihood_of
 from hypothesis import given
 from hypothesis import strategies as st
-from shortfalls import shortfall
 
 from glitchclust.grouping.discover import References
+from glitchclust.grouping.graph import DEEPEST, graph_of
 from glitchclust.grouping.known import learn_families
 from glitchclust.grouping.labels import NO_SIGNAL, as_known, as_new, known_label
 from glitchclust.grouping.tree import grow_tree
 from glitchclust.scoring import confusion_table, scores
-
-CUT = shortfall("a thin, bent ridge is cut at a chance gap in about half of the trials")
 
 
 def references_at(places, each=200):
@@ -37,7 +35,7 @@ def test_forty_narrow_families_in_a_row_are_told_apart():
     assert scores(truth, discovered(in_a_row(9 * truth - 175)).family)["misplaced"] < 0.01
 
 
-@pytest.mark.parametrize("seed", [*(pytest.param(seed, marks=CUT) for seed in (0, 1)), 2, 3])
+@pytest.mark.parametrize("seed", range(4))
 def test_a_loop_is_one_family_but_three_hills_round_a_hole_are_three(seed):
     for angle, count in (np.random.default_rng(seed).uniform(0, 7, 900), 1), (np.arange(900) % 3 * 2.1, 3):
         points = cloud(np.c_[8 * np.cos(angle), 8 * np.sin(angle), np.zeros((900, 4))], seed)
@@ -120,7 +118,8 @@ def test_the_tree_holds_measured_depths_and_each_family_whole():
     leaves = leaf.max() + 1
     assert scores(hill == 2, tree.cut(leaves, tree.whole)[leaf])["misplaced"] == 0
     assert scores(hill, tree.cut(leaves, tree.steps_within(0.99))[leaf])["misplaced"] < 0.01
-    assert tree.depth[-1] == linked(points).depth(*families)
+    between = graph_of(points).depth(np.flatnonzero(hill == 0), np.flatnonzero(hill == 1))
+    assert tree.depth[-2:] == pytest.approx([between, DEEPEST], rel=0.05)
     assert scores(hill[hill < 2], tree.halves(leaf[hill < 2]))["misplaced"] < 0.01
 
 

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 from mixture_reference import (
+    CHANCES,
     LIKELIHOODS,
     RAISED,
     canonical,
@@ -14,6 +15,7 @@ from mixture_reference import (
     exact_posterior,
     goodness_of_fit,
     log_marginal,
+    log_slab,
     restaurant_probability,
     tiny_data,
 )
@@ -39,9 +41,10 @@ MASSES = {0: np.ones(1), 2: np.array([0.5, 0.15, 0.35])}
 PRIOR = PitmanYor(concentration=0.7, discount=0.4)
 
 
-def after_move(move, name, atoms, prior=PRIOR, spoil=lambda encoded, rules: (encoded, rules), neighbours=3):
+def after_move(move, name, atoms, prior=PRIOR, spoil=lambda encoded, rules: (encoded, rules), neighbours=3, **given):
     """Move exact posterior draws. Returns the p-value of the results, and the share that changed."""
-    data, likelihood, masses = tiny_data(atoms), (LIKELIHOODS | {"raised": RAISED})[name], MASSES[atoms]
+    data = replace(tiny_data(atoms), **given)
+    likelihood, masses = (LIKELIHOODS | {"raised": RAISED})[name], MASSES[atoms]
     law = exact_posterior(
         data, likelihood, lambda seats: np.exp(prior.log_eppf(np.bincount(seats))), lambda d: masses[list(d)].prod()
     )
@@ -69,6 +72,15 @@ def test_each_move_keeps_the_posterior(move, atoms, name):
 @pytest.mark.parametrize("move", ["reseat", "split_merge"])
 def test_moves_keep_the_posterior_when_the_prior_on_the_mean_is_raised(move):
     assert after_move(move, "raised", 2)[0] > 1e-3
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_moves_keep_the_posterior_when_a_table_is_of_one_class(move):
+    def without_classes(_, rules):
+        return encoded_with_neighbours(tiny_data(2), LIKELIHOODS["families"], 3), rules
+
+    assert after_move(move, "families", 2, chances=CHANCES)[0] > 1e-3
+    assert after_move(move, "families", 2, spoil=without_classes, chances=CHANCES)[0] < 1e-5
 
 
 @pytest.mark.parametrize(("neighbours", "atoms"), [(0, 2), (1, 0), (1, 2)])
@@ -134,6 +146,7 @@ def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms
 def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
     rng = np.random.default_rng(2)
     data = Points(rng.normal(size=(60, 2)) * 2, np.exp(rng.normal(0, 2, 60)), rng.normal(-5, 1, (60, 2)))
+    data = replace(data, chances=rng.dirichlet(np.ones(3), 60))
     encoded = encoded_with_neighbours(data, LIKELIHOODS[name])
     state = start(encoded, ModelConfig(), rng)
     tables = lay_tables(encoded, state.seats, state.dishes)
@@ -141,7 +154,7 @@ def test_running_evidence_equals_the_marginal_likelihood_after_many_moves(name):
         move(encoded, tables, state.rules(60), rng)
     for t in np.unique(tables.seats):
         members, head = tables.seats == t, tables.heads[t]
-        slab = log_marginal(LIKELIHOODS[name], data.coordinates[members], data.weights[members])
+        slab = log_slab(LIKELIHOODS[name], data, members)
         assert head["members"] == members.sum()
         assert head["slab_evidence"] == pytest.approx(slab)
         assert head["evidence"] == pytest.approx([slab, *data.atom_log_density[members].sum(axis=0)][head["dish"]])
