@@ -4,6 +4,7 @@ import numpy as np
 
 from glitchclust.config.parsing import make_config
 from glitchclust.grouping.discover import discover, no_references
+from glitchclust.grouping.graph import graph_of
 from glitchclust.mixture.points import Points
 from glitchclust.mixture.scales import Scales
 
@@ -21,6 +22,11 @@ def in_a_row(places, d=6, seed=0):
 def pair(count, distance, seed=0):
     """The points, and the rows of each of two equal groups."""
     return in_a_row(np.arange(count) % 2 * distance, seed=seed), np.arange(0, count, 2), np.arange(1, count, 2)
+
+
+def depth_of(points, first, second):
+    graph = graph_of(points)
+    return graph.depth(graph.group(first), graph.group(second))
 
 
 def likelihood_of(points):

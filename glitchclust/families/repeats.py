@@ -67,8 +67,8 @@ def repeating_tables(
     glitches: Glitches, graph: Graph, family: np.ndarray, prototypes: list[Prototype], workers: int | None = 1
 ) -> list[Offshoot]:
     """Small sets of copies of one waveform that stand out of their family. `prototypes` are the known families'."""
-    snr = glitches["snr"]
-    likes = _compare(glitches, graph.coordinates[: len(glitches)], workers)
+    snr, coordinates = glitches["snr"], graph.points.coordinates[: len(glitches)]
+    likes = _compare(glitches, coordinates, workers)
     at_one_loudness, at_any_loudness = _log_odds(likes, np.log(np.maximum(snr, 1)))
     log_odds = np.maximum(at_one_loudness, at_any_loudness)
     family = family.copy()
@@ -86,12 +86,12 @@ def repeating_tables(
             taken[rows] = True
             continue
         crowd = max(_LARGE_PART * size, _LARGEST)
-        is_amid = len(cloud) >= crowd and graph.depth(rows, cloud) < _APART
+        is_amid = len(cloud) >= crowd and graph.depth(graph.group(rows), graph.group(cloud)) < _APART
         is_large_part = len(present) < crowd
         odds = (at_one_loudness if is_amid else log_odds)[first, size] - _LARGE_OPENING * is_large_part
         if odds < _FAINT_HOPE:
             continue
-        if is_large_part and not _stands_alone(glitches.take(rows), graph.coordinates[rows], glitches.take(present)):
+        if is_large_part and not _stands_alone(glitches.take(rows), coordinates[rows], glitches.take(present)):
             continue
         taken[rows] = True
         probability = float(expit(_SHARPNESS * odds))

@@ -58,7 +58,8 @@ def valley_within(features: np.ndarray, coordinates: np.ndarray) -> Valley:
     rounded = coordinates @ np.linalg.inv(np.linalg.cholesky(scatter)).T
     graph = graph_of(Points(rounded, np.ones(len(beyond)), np.zeros((len(beyond), 0))))
     # The dip has been weighed against chance already.
-    depth = graph.sparseness(np.flatnonzero(beyond), np.flatnonzero(~beyond), chance=0) / _flattery(coordinates)
+    far, near = (graph.group(np.flatnonzero(side)) for side in (beyond, ~beyond))
+    depth = graph.sparseness(far, near, chance=0) / _flattery(coordinates)
     return Valley(axis, border, min(valley.depth, depth))
 
 

@@ -1,7 +1,7 @@
 """The graph of nearest neighbours, and the depth of the valley that it shows between two groups of points (G1, G2)."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,8 @@ _CLOSEST = 6  # members of the smaller group whose links measure that gap
 _WIDEST_GAP = 6.5  # in usual spacings; it stands for members with no link across
 _LONE = 1.6  # by which the log depth of a lone point falls, since the tail of any family lies far out
 _TELLING = 21  # members whose count of links weighs as much as that gap
-_CLASSES = 1.75, 1.0  # the weight of the standard classes in the log depth, for a few points and for many
+_CLASSES_FOR_FEW = 1.75  # the weight of the standard classes in the log depth
+_CLASSES_FOR_MANY = 1.0
 _USUAL_DIFFERENCE = 0.38  # between two groups' classes, that says nothing either way
 _FAINTNESS = 0.7  # the power of the noise by which the depth falls, since noise makes clumps of its own
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
@@ -31,57 +32,66 @@ _USUAL_SPACING = 0.8  # between neighbours, for each root of the dimension, unti
 
 
 @dataclass(frozen=True)
-class Graph:
-    coordinates: np.ndarray  # (n, d)
-    chances: np.ndarray  # (n, classes + 1), and
-    noise: np.ndarray  # (n,), as in `Points`
-    neighbours: np.ndarray  # (n, at most NEIGHBOURS) rows, the nearest first
-    distances: np.ndarray  # likewise
+class Group:
+    """Some points of a graph, with what each of their valleys needs to know of them."""
+
+    rows: np.ndarray
+    mean: np.ndarray  # (d,)
+    root_chances: np.ndarray  # (classes + 1,) of their mean
+    noise: float
+    spacing: float  # between nearest neighbours
 
     def __len__(self) -> int:
-        return len(self.coordinates)
+        return len(self.rows)
 
-    @cached_property
-    def _nearest_distances(self) -> np.ndarray:
-        return self.distances.min(axis=1, initial=np.inf)
 
-    def mean(self, rows: np.ndarray) -> np.ndarray:
-        return _mean_row(self.coordinates, rows)
+@dataclass(frozen=True)
+class Graph:
+    points: Points
+    neighbours: np.ndarray  # (n, at most NEIGHBOURS) rows, the nearest first
+    distances: np.ndarray  # likewise
+    shortest: np.ndarray  # (n,) of each point's links
 
-    def depth(self, first: np.ndarray, second: np.ndarray) -> float:
-        """(G2): of the valley between two groups of rows. Few links cross it, and those that do are long.
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def _usual_spacing(self) -> float:
+        return _USUAL_SPACING * math.sqrt(self.points.coordinates.shape[1])
+
+    def group(self, rows: np.ndarray) -> Group:
+        points, count = self.points, len(rows)
+        spacing = (np.sort(self.shortest[rows])[count // 2] * (count - 1) + self._usual_spacing) / count
+        mean, chances = _mean_row(points.coordinates, rows), _mean_row(points.chances, rows)
+        return Group(rows, mean, np.sqrt(chances), points.noise[rows].sum() / count, spacing)
+
+    def depth(self, first: Group, second: Group) -> float:
+        """(G2): of the valley between two groups. Few links cross it, and those that do are long.
 
         The count of a few points' links tells little, so for those it is rather the length that counts.
         """
         smaller, larger = sorted((first, second), key=len)
         trust = max(len(smaller) - 2, 0) / (len(smaller) + _TELLING)
         depth = (self.sparseness(smaller, larger) ** trust if trust else 1) * self._gap(smaller, larger) ** (1 - trust)
-        noise = np.sqrt(self.noise[smaller].mean() * self.noise[larger].mean())
-        of_classes = np.interp(trust, (0, 1), _CLASSES) * (self._class_difference(smaller, larger) - _USUAL_DIFFERENCE)
-        depth *= np.exp(of_classes - _LONE / len(smaller)) / noise**_FAINTNESS
-        return float(min(depth, DEEPEST))
+        weight = (1 - trust) * _CLASSES_FOR_FEW + trust * _CLASSES_FOR_MANY
+        depth *= math.exp(weight * (_class_difference(first, second) - _USUAL_DIFFERENCE) - _LONE / len(smaller))
+        return float(min(depth / (first.noise * second.noise) ** (_FAINTNESS / 2), DEEPEST))
 
-    def _gap(self, smaller: np.ndarray, larger: np.ndarray) -> float:
+    def _gap(self, smaller: Group, larger: Group) -> float:
         """The shortest links across, against the spacing within the larger group and the usual one."""
-        usual = _USUAL_SPACING * np.sqrt(self.coordinates.shape[1])
         inside = np.zeros(len(self), bool)
-        inside[larger] = True
-        reaches = np.where(inside[self.neighbours[smaller]], self.distances[smaller], np.inf).min(axis=1)
-        shortest = np.sort(reaches)[: min(max(len(smaller) // 2, 1), _CLOSEST)].clip(max=_WIDEST_GAP * usual)
-        own = np.sort(self._nearest_distances[larger])[len(larger) // 2]
-        spacing = (own * (len(larger) - 1) + usual) / len(larger)
-        return float(shortest.mean() / np.sqrt(usual * spacing) / _GAP)
+        inside[larger.rows] = True
+        reaches = np.full(len(smaller), _WIDEST_GAP * self._usual_spacing)
+        _shorten(self.neighbours, self.distances, smaller.rows, inside, reaches)
+        count = min(max(len(smaller) // 2, 1), _CLOSEST)
+        return float(np.sort(reaches)[:count].sum() / count / math.sqrt(self._usual_spacing * larger.spacing) / _GAP)
 
-    def _class_difference(self, first: np.ndarray, second: np.ndarray) -> float:
-        """Hellinger's distance between the groups' mean chances. That both are of no class says nothing."""
-        common = np.sqrt(_mean_row(self.chances, first) * _mean_row(self.chances, second))
-        return max(1 - common[:-1].sum() - (1 - _USUAL_DIFFERENCE**2) * common[-1], 0) ** 0.5
-
-    def sparseness(self, first: np.ndarray, second: np.ndarray, chance: float = _CHANCE) -> float:
+    def sparseness(self, first: Group, second: Group, chance: float = _CHANCE) -> float:
         """The depth by the count of links alone, less what `chance` could explain."""
-        rows = np.concatenate([first, second])
+        rows = np.concatenate([first.rows, second.rows])
         fewer = min(len(first), len(second))
-        along = (self.coordinates @ (self.mean(second) - self.mean(first)))[rows]
+        along = np.zeros(len(rows))
+        _project(self.points.coordinates, rows, second.mean - first.mean, along)
         if fewer <= _FEW:
             along[len(first) :] += np.ptp(along) + 1
         links = min(max(min(fewer - 1, _FEWEST_LINKS + fewer // 20), 2), self.neighbours.shape[1])
@@ -94,12 +104,13 @@ class Graph:
         reach = int(_BORDER * fewer)
         valley = crossings[border - reach : border + reach + 1].min()
         before, after = (min(len(side), 4 * fewer) for side in (first, second))
-        rim = min(
-            crossings[border + 1 - before + before // 4 : border + 1 - before // 4].mean(),
-            crossings[border + after // 4 : border + after - after // 4].mean(),
+        middles = (
+            crossings[border + 1 - before + before // 4 : border + 1 - before // 4],
+            crossings[border + after // 4 : border + after - after // 4],
         )
+        rim = min(middle.sum() / len(middle) for middle in middles)
         # The links of one point cross together, so their count varies far more than a Poisson count does.
-        return float(min(rim / (valley + 1 + chance * np.sqrt(links * rim)), DEEPEST))
+        return float(min(rim / (valley + 1 + chance * math.sqrt(links * rim)), DEEPEST))
 
 
 def graph_of(points: Points) -> Graph:
@@ -109,8 +120,17 @@ def graph_of(points: Points) -> Graph:
     neighbours, distances = nearest_others(coordinates, NEIGHBOURS, _ALLOWANCE * coordinates.shape[1] * variances)
     distances = np.hypot(distances, _SEEN * np.linalg.norm(seen[neighbours] - seen[:, None], axis=2))
     distances /= np.sqrt((variances[:, None] + variances[neighbours]) / 2)
-    chances = np.ascontiguousarray(points.chances)
-    return Graph(np.ascontiguousarray(coordinates), chances, points.noise, neighbours, distances)
+    # In one layout, so that each kernel is compiled once.
+    points = replace(
+        points, coordinates=np.ascontiguousarray(coordinates), chances=np.ascontiguousarray(points.chances)
+    )
+    return Graph(points, neighbours, distances, distances.min(axis=1, initial=np.inf))
+
+
+def _class_difference(first: Group, second: Group) -> float:
+    """Hellinger's distance between the groups' mean chances. That both are of no class says nothing."""
+    of_none = first.root_chances[-1] * second.root_chances[-1]
+    return math.sqrt(max(1 - first.root_chances @ second.root_chances + _USUAL_DIFFERENCE**2 * of_none, 0))
 
 
 def _mean_row(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -125,6 +145,27 @@ def _add_rows(coordinates: np.ndarray, rows: np.ndarray, total: np.ndarray) -> N
         row = coordinates[rows[place]]
         for axis in range(len(total)):
             total[axis] += row[axis]
+
+
+@kernel
+def _project(coordinates: np.ndarray, rows: np.ndarray, direction: np.ndarray, along: np.ndarray) -> None:
+    for place in range(len(rows)):
+        row, total = coordinates[rows[place]], 0.0
+        for axis in range(len(direction)):
+            total += row[axis] * direction[axis]
+        along[place] = total
+
+
+@kernel
+def _shorten(
+    neighbours: np.ndarray, distances: np.ndarray, rows: np.ndarray, inside: np.ndarray, reaches: np.ndarray
+) -> None:
+    """Lower the `reaches` of these rows to their shortest links with points that are `inside`."""
+    for place in range(len(rows)):
+        for column in range(neighbours.shape[1]):
+            distance = distances[rows[place], column]
+            if inside[neighbours[rows[place], column]] and distance < reaches[place]:
+                reaches[place] = distance
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glitchclust.grouping.graph import DEEPEST, Graph
+from glitchclust.grouping.graph import DEEPEST, Graph, Group
 
 FREE = 0  # the owner of a group that belongs to no known family
 
@@ -19,11 +19,11 @@ class Step(NamedTuple):
     depth: float
 
 
-def join(graph: Graph, groups: list[np.ndarray], level: float, owners: np.ndarray | None = None) -> list[Step]:
+def join(graph: Graph, members: list[np.ndarray], level: float, owners: np.ndarray | None = None) -> list[Step]:
     """The steps that cross no valley deeper than `level`. Groups of two `owners` never join; an owned one is kept."""
-    groups = list(groups)
+    groups = list(map(graph.group, members))
     owners = np.full(len(groups), FREE) if owners is None else owners
-    links = _links(graph, groups)
+    links = _links(graph, members)
     depths = np.where(np.tri(len(groups), k=-1, dtype=bool), DEEPEST, np.inf)
     present = np.ones(len(groups), bool)
 
@@ -39,7 +39,7 @@ def join(graph: Graph, groups: list[np.ndarray], level: float, owners: np.ndarra
         measure(first, second)
     steps = []
     while depths.size and depths.min() <= min(level, DEEPEST):
-        joined, kept = _shallowest(graph, groups, depths)
+        joined, kept = _shallowest(groups, depths)
         depth = float(depths[joined, kept])
         if owners[joined] != FREE:
             joined, kept = kept, joined
@@ -47,7 +47,7 @@ def join(graph: Graph, groups: list[np.ndarray], level: float, owners: np.ndarra
         # A few more members change only the valleys that they border on.
         is_slight = len(groups[joined]) < _SLIGHT * len(groups[kept])
         changed = links[joined] + (0 if is_slight else links[kept]) > 0
-        groups[kept] = np.concatenate([groups[kept], groups[joined]])
+        groups[kept] = graph.group(np.concatenate([groups[kept].rows, groups[joined].rows]))
         links[kept] += links[joined]
         links[:, kept] = links[kept]
         present[joined] = False
@@ -78,10 +78,10 @@ def _links(graph: Graph, groups: list[np.ndarray]) -> np.ndarray:
     return (counts + counts.T)[:-1, :-1]
 
 
-def _shallowest(graph: Graph, groups: list[np.ndarray], depths: np.ndarray) -> tuple[int, int]:
+def _shallowest(groups: list[Group], depths: np.ndarray) -> tuple[int, int]:
     """Of the pairs that no link joins, the one whose means are nearest."""
     pairs = np.argwhere(depths == depths.min())
     if len(pairs) > 1:
-        means = np.array([graph.mean(rows) for rows in groups])
+        means = np.array([group.mean for group in groups])
         pairs = pairs[[np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1).argmin()]]
     return int(pairs[0, 0]), int(pairs[0, 1])

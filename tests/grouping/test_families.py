@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from clouds import cloud, discovered, in_a_row, likelihood_of
+from clouds import cloud, depth_of, discovered, in_a_row, likelihood_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 from glitchclust.grouping.discover import References
-from glitchclust.grouping.graph import DEEPEST, graph_of
+from glitchclust.grouping.graph import DEEPEST
 from glitchclust.grouping.known import learn_families
 from glitchclust.grouping.labels import NO_SIGNAL, as_known, as_new, known_label
 from glitchclust.grouping.tree import grow_tree
@@ -118,7 +118,7 @@ def test_the_tree_holds_measured_depths_and_each_family_whole():
     leaves = leaf.max() + 1
     assert scores(hill == 2, tree.cut(leaves, tree.whole)[leaf])["misplaced"] == 0
     assert scores(hill, tree.cut(leaves, tree.steps_within(0.99))[leaf])["misplaced"] < 0.01
-    between = graph_of(points).depth(np.flatnonzero(hill == 0), np.flatnonzero(hill == 1))
+    between = depth_of(points, np.flatnonzero(hill == 0), np.flatnonzero(hill == 1))
     assert tree.depth[-2:] == pytest.approx([between, DEEPEST], rel=0.05)
     assert scores(hill[hill < 2], tree.halves(leaf[hill < 2]))["misplaced"] < 0.01
 

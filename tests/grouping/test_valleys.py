@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from clouds import cloud, in_a_row, pair
+from clouds import cloud, depth_of, in_a_row, pair
 
 from glitchclust.base.rows import rows_by_label
 from glitchclust.grouping.cutting import dips, valley_within
@@ -20,7 +20,7 @@ def halves(points, border):
 @pytest.mark.parametrize("count", [60, 300, 2000])
 def test_no_valley_parts_the_halves_of_one_hill(count):
     hills = [in_a_row(np.zeros(count), seed=seed) for seed in range(10)]
-    assert max(graph_of(hill).depth(*halves(hill, 0)) for hill in hills) < 1
+    assert max(depth_of(hill, *halves(hill, 0)) for hill in hills) < 1
 
 
 def test_a_valley_deepens_with_the_distance_and_is_the_same_from_either_side():
@@ -28,8 +28,8 @@ def test_a_valley_deepens_with_the_distance_and_is_the_same_from_either_side():
     for distance in 0, 4, 6, 20:
         points = pair(1000, distance)[0]
         first, second = halves(points, distance / 2)
-        depths.append(graph_of(points).depth(first, second))
-        assert graph_of(points).depth(second, first) == pytest.approx(depths[-1], rel=0.05)
+        depths.append(depth_of(points, first, second))
+        assert depth_of(points, second, first) == pytest.approx(depths[-1], rel=0.05)
     assert depths[0] < depths[1] < depths[2] <= depths[3]
     assert depths[0] < 1 < depths[2]
 
@@ -37,8 +37,8 @@ def test_a_valley_deepens_with_the_distance_and_is_the_same_from_either_side():
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_a_handful_stands_apart_only_if_it_is_far(count):
     for place, is_apart in (2, False), (25, True):
-        graph = graph_of(in_a_row(np.r_[np.zeros(300), [place] * count]))
-        assert (graph.depth(np.arange(300), 300 + np.arange(count)) > 1) == is_apart
+        points = in_a_row(np.r_[np.zeros(300), [place] * count])
+        assert (depth_of(points, np.arange(300), 300 + np.arange(count)) > 1) == is_apart
 
 
 @pytest.mark.parametrize("count", [12, 400])
@@ -46,15 +46,15 @@ def test_a_valley_is_deeper_between_two_classes_than_within_one_and_no_class_say
     points, first, second = pair(count, 4)
 
     def depth(classes):
-        return graph_of(replace(points, chances=np.eye(3)[np.resize(classes, count)])).depth(first, second)
+        return depth_of(replace(points, chances=np.eye(3)[np.resize(classes, count)]), first, second)
 
     assert depth([0, 0]) < depth([2, 2]) < depth([0, 1]) == depth([0, 2])
-    assert depth([2, 2]) == pytest.approx(graph_of(points).depth(first, second))
+    assert depth([2, 2]) == pytest.approx(depth_of(points, first, second))
 
 
 def test_a_valley_between_faint_groups_counts_for_less():
     points, first, second = pair(100, 5)
-    assert graph_of(replace(points, noise=np.full(100, 3))).depth(first, second) < graph_of(points).depth(first, second)
+    assert depth_of(replace(points, noise=np.full(100, 3)), first, second) < depth_of(points, first, second)
 
 
 def slices_of_hills(places, slices=3):
