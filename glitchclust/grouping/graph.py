@@ -121,10 +121,9 @@ def graph_of(points: Points) -> Graph:
     distances = np.hypot(distances, _SEEN * np.linalg.norm(seen[neighbours] - seen[:, None], axis=2))
     distances /= np.sqrt((variances[:, None] + variances[neighbours]) / 2)
     # In one layout, so that each kernel is compiled once.
-    points = replace(
-        points, coordinates=np.ascontiguousarray(coordinates), chances=np.ascontiguousarray(points.chances)
-    )
-    return Graph(points, neighbours, distances, distances.min(axis=1, initial=np.inf))
+    coordinates, chances = np.ascontiguousarray(coordinates), np.ascontiguousarray(points.chances)
+    shortest = distances.min(axis=1) if distances.size else np.ones(len(points))
+    return Graph(replace(points, coordinates=coordinates, chances=chances), neighbours, distances, shortest)
 
 
 def _class_difference(first: Group, second: Group) -> float:
