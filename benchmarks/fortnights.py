@@ -1,6 +1,6 @@
 """The names and the news of simulated fortnights, through the command and as the challenge scores them.
 
-    python benchmarks/fortnights.py CHALLENGE_DIR [--seeds 0 1 ...] [--only changing|steady] [--keep DIR]
+    python benchmarks/fortnights.py CHALLENGE_DIR [--seeds 0 1 ...] [--only changing|steady] [--rare HZ Q] [--keep DIR]
 
 `glitchclust` must be on the PATH. Each day's strain is deleted once its run is made.
 
@@ -34,8 +34,8 @@ def sparing_the_disk(challenge):
     challenge.write_day = write_alone
 
 
-def measure(challenge, folder, seed, steady):
-    score = challenge.score(*challenge.serve(folder, seed, steady))
+def measure(challenge, folder, seed, steady, rare):
+    score = challenge.score(*challenge.serve(folder, seed, steady, rare))
     for strain in folder.glob("day*/strain.h5"):
         strain.unlink()
     runs = sorted(folder.glob("run*"))
@@ -67,17 +67,22 @@ def main():
     parser.add_argument("challenge", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     parser.add_argument("--only", choices=["changing", "steady"])
+    parser.add_argument("--rare", type=float, nargs=2, metavar=("HZ", "Q"), help="another shape for the rare family")
     parser.add_argument("--keep", type=Path, help="a new folder in which to keep the runs")
     arguments = parser.parse_args()
     sys.path.insert(0, str(arguments.challenge))
     challenge = importlib.import_module("fortnight")
     sparing_the_disk(challenge)
+    rare = challenge.RARE
+    if arguments.rare:
+        frequency, q = arguments.rare
+        rare = challenge.f.sine_gaussian((0.93 * frequency, 1.07 * frequency), (0.75 * q, 1.35 * q))
     for kind in [arguments.only] if arguments.only else ["changing", "steady"]:
         scores = []
         for seed in arguments.seeds:
             with tempfile.TemporaryDirectory() as scratch:
                 folder = (arguments.keep or Path(scratch)) / f"{kind}{seed}"
-                scores.append(measure(challenge, folder, seed, kind == "steady"))
+                scores.append(measure(challenge, folder, seed, kind == "steady", rare))
             print(kind, seed, scores[-1], flush=True)
         summarise(scores, kind == "steady")
 

@@ -131,6 +131,17 @@ class Catalog:
             retired=self.retiring(names),
         )
 
+    def releasing(self, rows: np.ndarray) -> "Catalog":
+        """With these references at the end of the strays instead."""
+        kept, rate = np.delete(np.arange(len(self.part)), rows), self.references.sample_rate
+        return replace(
+            self,
+            references=concatenate_glitches([self.references.take(kept)], rate),
+            part=self.part[kept],
+            firmness=self.firmness[kept],
+            strays=concatenate_glitches([self.strays, self.references.take(rows)], rate),
+        )
+
     def _lapsed(self) -> "Catalog":
         alone = self.parts.drop_duplicates("family", keep=False)
         away = alone[alone["absences"] >= LAPSE]

@@ -1,5 +1,6 @@
 """Sort measured glitches into named families, by sampling or against a catalogue."""
 
+import statistics
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
@@ -12,6 +13,7 @@ from glitchclust.config.sections import Config
 from glitchclust.families.catalog import FIXED, NOT_ADOPTED, Catalog
 from glitchclust.families.large_tables import large_tables
 from glitchclust.families.naming import StandardClasses
+from glitchclust.families.newcomers import Newcomer, newcomers
 from glitchclust.families.outcome import Clustering, Sampling
 from glitchclust.families.repeats import known_copies, repeating_tables
 from glitchclust.families.space import Space, learn_space
@@ -52,13 +54,16 @@ def cluster_glitches(
     with_classes = replace(points, chances=own)
     leaders, leader_of = leaders_of(glitches, episode)
     seated = concatenate_points(with_classes.take(leaders), replace(space.embed(catalog.strays), chances=of_strays))
+    gathered: list[Newcomer] = []
 
     def propose(rows: np.ndarray, graph: Graph, component: np.ndarray, family: np.ndarray) -> list[Offshoot]:
-        prototypes = list(catalog.prototypes.values())
-        some = everyone.take(rows)
+        some, valley = everyone.take(rows), config.model.valley
+        times = np.where(rows < len(leaders), np.inf, some["gps_time"])
+        gathered.extend(newcomers(seated.take(rows), family[: len(rows)], times, references.points, catalog, valley))
         large = large_tables(some, graph, component, family)
         family = with_offshoots(family[None, None], large)[0, 0]
-        return large + repeating_tables(some, graph, family, prototypes, config.workers) + known_copies(some, catalog)
+        small = repeating_tables(some, graph, family, list(catalog.prototypes.values()), config.workers)
+        return [*(one.offshoot for one in gathered), *large, *small, *known_copies(some, catalog)]
 
     found = discover(seated, space.likelihood, references, config, propose, progress)
     family = found.family[leader_of]
@@ -72,16 +77,17 @@ def cluster_glitches(
     component[found.sampled] = np.unique(finest, axis=1, return_inverse=True)[1]
     label = as_known(family, len(catalog.names))
     leaf, tree = _tree(with_classes, label, component[leader_of])
+    inherited, adoptions = _handed_over(catalog, found, gathered, leaders)
     clustering = Clustering(
         cluster=_named(label, names),
         probability=found.probability[leader_of],
         component=leaf,
         tree=tree,
         space=space,
-        inherited=catalog,
+        inherited=inherited,
         sampling=_sampling(found, leaders),
         is_stray=strays(points.coordinates, family, references.points.coordinates, known_label(references.family)),
-        adoptions=_adoptions(found.family, leaders),
+        adoptions=adoptions,
     )
     return clustering, points
 
@@ -153,12 +159,20 @@ def _tree(points: Points, label: np.ndarray, component: np.ndarray) -> tuple[np.
     return grow_tree(points, families, component)
 
 
-def _adoptions(family: np.ndarray, leaders: np.ndarray) -> np.ndarray:
-    """For each of the catalogue's strays, a glitch of the new family that it joined. Their labels end `family`."""
-    founders = {
-        label: leaders[rows[0]] for label, rows in rows_by_label(family[: len(leaders)]).items() if label >= NEW
-    }
-    return np.array([founders.get(label, NOT_ADOPTED) for label in family[len(leaders) :].tolist()], int)
+def _handed_over(
+    catalog: Catalog, found: Discovery, gathered: list[Newcomer], leaders: np.ndarray
+) -> tuple[Catalog, np.ndarray]:
+    """The catalogue with the newcomers' references among its strays, and the strays' adoptions."""
+    today, of_strays = np.split(found.family, [len(leaders)])
+    founders = {label: leaders[rows[0]] for label, rows in rows_by_label(today).items() if label >= NEW}
+    labels, released = of_strays.tolist(), []
+    for newcomer in gathered:
+        label = statistics.mode(found.family[found.sampled[newcomer.offshoot.rows]].tolist())
+        if label in founders:
+            labels += [label] * len(newcomer.references)
+            released += newcomer.references.tolist()
+    adoptions = np.array([founders.get(label, NOT_ADOPTED) for label in labels], int)
+    return catalog.releasing(np.array(released)) if released else catalog, adoptions
 
 
 def _sampling(found: Discovery, leaders: np.ndarray) -> Sampling:

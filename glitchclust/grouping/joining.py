@@ -9,6 +9,9 @@ from glitchclust.grouping.graph import DEEPEST, Graph, Group
 FREE = 0  # the owner of a group that belongs to no known family
 
 _SLIGHT = 0.1
+# Each run of a series gives chance another try at a known family's fringe, so a few there need a deeper valley.
+_WARY = 7.0
+_WARY_MEMBERS = 20
 
 
 class Step(NamedTuple):
@@ -33,6 +36,8 @@ def join(graph: Graph, members: list[np.ndarray], level: float, owners: np.ndarr
             depths[place] = np.inf
         elif links[first, second]:
             depths[place] = graph.depth(groups[first], groups[second])
+            if owners[first] != owners[second]:
+                depths[place] /= 1 + _WARY / (_WARY_MEMBERS + len(groups[first if owners[first] == FREE else second]))
 
     depths[np.ix_(owners != FREE, owners != FREE)] = np.inf
     for first, second in np.argwhere(np.tril(links, -1)).tolist():

@@ -4,8 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+from gwpy.timeseries import TimeSeries
 from shared_files import shared
 from simulated_runs import QUICK, by_snippet, cluster, name_of, simulated
+from sklearn.metrics import f1_score
 from waveforms import noisy, wavelet
 
 import glitchclust
@@ -28,7 +30,7 @@ def rings(count, seed):
 def series():
     """A day of pulses, and then days that each add two rings: too few, and too like pulses, to stand out at once."""
     runs = [cluster(pulses(0)[0])]
-    for day in range(1, 5):
+    for day in range(1, 6):
         runs.append(cluster(np.vstack([pulses(day)[0], rings(DAILY, day)]), catalog=runs[-1]))
     return runs
 
@@ -47,6 +49,39 @@ def test_the_references_of_the_common_families_take_in_no_strangers():
     common = np.isin(catalog.reference_names, [name_of(runs[0], pulses(0)[1], label) for label in ("blip", "tomte")])
     assert common.sum() > 2 * USUAL
     assert not np.isin(catalog.references["snr"][common], strangers).any()
+
+
+def blips_and_bursts(day, count, catalog=None):
+    """The bursts lie on the blips' flank, with no valley between them that one day could show."""
+    rng = np.random.default_rng(day)
+    shapes = [wavelet(rng.uniform(190, 210), rng.uniform(2.5, 3), phase=rng.uniform(0, 6)) for _ in range(count)]
+    bursts = noisy(rng.uniform(10, 20, (count, 1)) * shapes, day) if count else []
+    samples = np.vstack([simulated("demo", 60, day, only=("blip",))[0], *bursts])
+    series = [TimeSeries(row, t0=1e9 + 1e5 * day + 10 * at, sample_rate=4096) for at, row in enumerate(samples)]
+    return cluster(series, catalog=catalog)
+
+
+@cache
+def series_with_a_newcomer():
+    runs = [blips_and_bursts(0, 0)]
+    for day, count in enumerate([0, 0, 4, 4, 4, 4], 1):
+        runs.append(blips_and_bursts(day, count, runs[-1]))
+    return runs
+
+
+def test_a_buried_family_is_found_by_its_lateness_and_takes_its_references_back():
+    runs = series_with_a_newcomer()
+    assert set(by_snippet(runs[3])[60:]) == {"F1"}
+    (name,) = set(by_snippet(runs[-1])[60:]) - {"F1"}
+    catalog = runs[-1].catalog()
+    is_burst = catalog.references["gps_time"] % 1e5 > 595
+    assert f1_score(is_burst, catalog.reference_names == name) > 0.8
+
+
+def test_a_newcomer_that_a_person_merged_back_stays_merged():
+    last = series_with_a_newcomer()[-1]
+    merged = glitchclust.label(last, dict.fromkeys(last.prototypes, "blip"))
+    assert set(by_snippet(blips_and_bursts(7, 6, merged))[60:]) == {"blip"}
 
 
 @cache
