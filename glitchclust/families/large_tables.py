@@ -4,6 +4,8 @@ Like waveforms can differ in a fine structure that the features do not see. The 
 cloud fails here, since there is no cloud around them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from glitchclust.base.rows import rows_by_label, thin
@@ -13,13 +15,23 @@ from glitchclust.grouping.labels import NEW, NO_SIGNAL
 from glitchclust.waveform.measure import Glitches
 from glitchclust.waveform.overlaps import overlaps
 
-_FEWEST = 6  # copies, and other members
+_FEWEST = 4  # copies, and other members
 _SCREENED = 30
 _RESIDUAL = 25.0  # the energy that noise usually leaves between two denoised copies, in units of its variance
 _COPY = 0.08  # the mismatch, beyond that of noise, below which a waveform is a copy
 _UNLIKE = 0.3  # and above which it is of another shape
 _UNLIKE_HOWEVER_FAINT = 0.45
 _PURE = 0.9  # the share of copies among those that are not of another shape
+_GAP = 2  # other members for each that lies between, or they are merely the tail of a narrow cloud
+
+
+class _Likes(NamedTuple):
+    rows: np.ndarray  # those that are not of another shape
+    between: int  # how many of them are no copies either
+
+    @property
+    def are_copies(self) -> bool:
+        return len(self.rows) - self.between >= max(_FEWEST, _PURE * len(self.rows))
 
 
 def large_tables(glitches: Glitches, graph: Graph, component: np.ndarray, family: np.ndarray) -> list[Offshoot]:
@@ -36,18 +48,21 @@ def large_tables(glitches: Glitches, graph: Graph, component: np.ndarray, family
         members = np.flatnonzero(family == family[loudest])
         # A few of those around it show that most components are no such thing.
         around = thin(np.intersect1d(graph.neighbours[rows], members), _SCREENED)
-        if len(_clear_copies(glitches, loudest, around)) and len(copies := _clear_copies(glitches, loudest, members)):
-            family[copies] = NO_SIGNAL
+        if not _likes(glitches, loudest, around).are_copies:
+            continue
+        likes = _likes(glitches, loudest, members)
+        if likes.are_copies:  # A faint original is like a whole cloud, so the loudest of its copies has the last word.
+            likes = _likes(glitches, likes.rows[glitches["snr"][likes.rows].argmax()], members)
+        if likes.are_copies and len(members) - len(likes.rows) >= _FEWEST + _GAP * likes.between:
+            family[likes.rows] = NO_SIGNAL
             waiting.append(rows)
-            if len(members) - len(copies) >= _FEWEST:
-                tables.append(Offshoot(copies, 1.0))
+            tables.append(Offshoot(likes.rows, 1.0))
     return tables
 
 
-def _clear_copies(glitches: Glitches, original: int, rows: np.ndarray) -> np.ndarray:
-    """The rows that are like the original, if they are enough, and hardly any lie between copies and other shapes."""
+def _likes(glitches: Glitches, original: int, rows: np.ndarray) -> _Likes:
     noise = np.maximum(glitches["snr"][np.r_[original, rows]], 1) ** -2.0
     mismatch = 1 - overlaps(glitches, np.full(len(rows), original), rows) ** 2
     excess = np.where(mismatch < _UNLIKE_HOWEVER_FAINT, mismatch - _RESIDUAL * (noise[0] + noise[1:]), np.inf)
-    like = rows[excess < _UNLIKE]
-    return like if np.sum(excess < _COPY) >= max(_FEWEST, _PURE * len(like)) else like[:0]
+    is_like = excess < _UNLIKE
+    return _Likes(rows[is_like], int(np.sum(excess[is_like] >= _COPY)))

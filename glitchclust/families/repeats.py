@@ -26,10 +26,12 @@ VARIED = "varied"
 _MOST_RESIDUAL = 60.0  # the energy that noise can leave between two denoised copies, in units of its variance
 _SCREENED = 3  # neighbours, of which one must be a copy for a glitch to be looked at further
 _CLEAR = 15.0  # the SNR that one of the two must have, since any faint glitches look like copies
-_ALIKE = 16  # neighbours in shape that are compared
-_AS_LOUD = 10  # and those in shape and loudness
+_ALIKE = 12  # neighbours in shape that are compared
+_AS_LOUD = 16  # and those in shape and loudness
 _LOUDNESS_STRETCH = 10.0
+_LOUDNESS_WEIGHT = 0.06  # of a squared difference in log SNR, against a mismatch
 _LARGEST = 30  # members of a table; the sampler's components find larger families
+_SIZES = np.arange(_LARGEST + 1)
 _OUTSIDERS = 2
 _USUAL_CONTRAST = 0.7  # that a clump of a cloud reaches by chance
 _OTHER_SHAPE = 0.22  # the mismatch from which a waveform is another, and not the same one a little detuned
@@ -62,21 +64,26 @@ class _Likes:
     log_mismatch: np.ndarray  # of one less the squared overlap
     log_residual: np.ndarray  # the same in units of the pair's noise
 
+    def table(self, first: int, size: int) -> np.ndarray:
+        return np.r_[first, self.rows[self.starts[first] :][: size - 1]]
+
 
 def repeating_tables(
     glitches: Glitches, graph: Graph, family: np.ndarray, prototypes: list[Prototype], workers: int | None = 1
 ) -> list[Offshoot]:
     """Small sets of copies of one waveform that stand out of their family. `prototypes` are the known families'."""
-    snr, coordinates = glitches["snr"], graph.points.coordinates[: len(glitches)]
-    likes = _compare(glitches, coordinates, workers)
-    at_one_loudness, at_any_loudness = _log_odds(likes, np.log(np.maximum(snr, 1)))
-    log_odds = np.maximum(at_one_loudness, at_any_loudness)
+    coordinates = graph.points.coordinates[: len(glitches)]
+    log_snr = np.log(np.maximum(glitches["snr"], 1))
+    compared = _compare(glitches, coordinates, workers)
+    as_loud, alike = _ranked(*compared, log_snr, _LOUDNESS_WEIGHT), _ranked(*compared, log_snr, 0)
+    log_odds = np.r_[_at_one_loudness(as_loud, log_snr), _at_any_loudness(alike)]
     family = family.copy()
     taken = np.zeros(len(glitches), bool)
     tables = []
-    for first in np.argsort(-log_odds.max(axis=1), kind="stable")[: np.sum(log_odds.max(axis=1) > _FAINT_HOPE)]:
-        size = log_odds[first].argmax()
-        rows = np.r_[first, likes.rows[likes.starts[first] :][: size - 1]]
+    for tried in np.argsort(-log_odds.max(axis=1), kind="stable")[: np.sum(log_odds.max(axis=1) > _FAINT_HOPE)]:
+        is_any_loudness, first = divmod(tried, len(glitches))
+        size = log_odds[tried].argmax()
+        rows = (alike if is_any_loudness else as_loud).table(first, size)
         if taken[rows].any():
             continue
         labels, counts = np.unique(family[rows], return_counts=True)
@@ -86,9 +93,10 @@ def repeating_tables(
             taken[rows] = True
             continue
         crowd = max(_LARGE_PART * size, _LARGEST)
-        is_amid = len(cloud) >= crowd and graph.depth(graph.group(rows), graph.group(cloud)) < _APART
+        if is_any_loudness and len(cloud) >= crowd and graph.depth(graph.group(rows), graph.group(cloud)) < _APART:
+            continue
         is_large_part = len(present) < crowd
-        odds = (at_one_loudness if is_amid else log_odds)[first, size] - _LARGE_OPENING * is_large_part
+        odds = log_odds[tried, size] - _LARGE_OPENING * is_large_part
         if odds < _FAINT_HOPE:
             continue
         if is_large_part and not _stands_alone(glitches.take(rows), coordinates[rows], glitches.take(present)):
@@ -142,10 +150,11 @@ def _stands_alone(members: Glitches, coordinates: np.ndarray, others: Glitches) 
     if kind_of(members["snr"], fit_members(members, waveform).amplitude) == VARIED:
         return False
     is_loudness_fixed = np.log(members["snr"]).std() < _USUAL_LOUDNESS_SPREAD
-    return bool(is_loudness_fixed or np.median(1 - fit_members(others, waveform).amplitude ** 2) > _OTHER_SHAPE)
+    return bool(is_loudness_fixed or np.quantile(1 - fit_members(others, waveform).amplitude ** 2, 0.1) > _OTHER_SHAPE)
 
 
-def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -> _Likes:
+def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs (2, pairs) of rows that may be copies or lie beside copies, and their mismatches."""
     count = len(glitches)
     real = np.flatnonzero(glitches["log_evidence"] > CONVINCING)
     noise = np.maximum(glitches["snr"], 1) ** -2.0
@@ -162,38 +171,51 @@ def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -
     copies = mismatch < np.minimum(_MOST_RESIDUAL * (noise[first] + noise[second]), _OTHER_SHAPE)
     hopeful = np.isin(real, [first[copies], second[copies]])
     first, second, mismatch = mismatches(real[hopeful], np.c_[alike, as_loud][hopeful])
-    first, second, mismatch = np.r_[first, second], np.r_[second, first], np.tile(mismatch, 2)
+    return np.array([first, second]), mismatch
+
+
+def _ranked(pairs: np.ndarray, mismatch: np.ndarray, log_snr: np.ndarray, loudness_weight: float) -> _Likes:
+    first, second = np.c_[pairs, pairs[::-1]]
+    mismatch = np.tile(mismatch, 2)
+    residual = mismatch / (np.exp(-2 * log_snr[first]) + np.exp(-2 * log_snr[second]))
+    mismatch += loudness_weight * (log_snr[first] - log_snr[second]) ** 2
     order = np.lexsort((mismatch, first))
-    starts = np.r_[0, np.cumsum(np.bincount(first, minlength=count))]
-    residual = mismatch / (noise[first] + noise[second])
+    starts = np.r_[0, np.cumsum(np.bincount(first, minlength=len(log_snr)))]
     return _Likes(starts, second[order], np.log(mismatch[order]), np.log(residual[order]))
 
 
-def _log_odds(likes: _Likes, log_snr: np.ndarray) -> np.ndarray:
-    """(R2): of a table (n, sizes) that seats each glitch and its closest likes, against their being of the cloud.
-
-    The first of the two is for a source of one loudness, and the second for a waveform that is like no other.
-    """
-    sizes = np.arange(_LARGEST + 1)
-    means = np.zeros((2, 2, len(log_snr), len(sizes)))
-    values = np.array([likes.log_mismatch, likes.log_residual])
-    _mean_likes(likes.starts, likes.rows, values, np.zeros(len(log_snr), bool), means)
-    (mismatch, residual), (outer_mismatch, outer_residual) = means
-    contrast = outer_mismatch - mismatch
-    places = np.minimum(likes.starts[:-1, None] + sizes[:-2], len(likes.rows))
+def _at_one_loudness(likes: _Likes, log_snr: np.ndarray) -> np.ndarray:
+    """The log odds of (R2), for a source of one loudness."""
+    (mismatch, residual), (outer_mismatch, _) = _means(likes)
+    places = np.minimum(likes.starts[:-1, None] + _SIZES[:-2], len(likes.rows))
     louder = np.pad(np.r_[log_snr[likes.rows], 0][places] - log_snr[:, None], ((0, 0), (2, 0)))
-    scatter = np.cumsum(louder**2, axis=1) - np.cumsum(louder, axis=1) ** 2 / np.maximum(sizes, 1)
-    loudness_spread = np.sqrt((scatter + 2 * _LEAST_LOUDNESS_SPREAD**2) / (sizes + 1))
-    at_one_loudness = contrast - _USUAL_CONTRAST + np.log(_USUAL_LOUDNESS_SPREAD / loudness_spread)
+    scatter = np.cumsum(louder**2, axis=1) - np.cumsum(louder, axis=1) ** 2 / np.maximum(_SIZES, 1)
+    loudness_spread = np.sqrt((scatter + 2 * _LEAST_LOUDNESS_SPREAD**2) / (_SIZES + 1))
+    contrast = outer_mismatch - mismatch + np.log(_USUAL_LOUDNESS_SPREAD / loudness_spread)
+    return _log_odds(likes, np.where(mismatch < np.log(_SHARP), contrast, -np.inf), residual)
+
+
+def _at_any_loudness(likes: _Likes) -> np.ndarray:
+    """The same, for a waveform that is like no other."""
+    (mismatch, residual), (outer_mismatch, outer_residual) = _means(likes)
     is_unlike = (outer_residual - residual > _NO_FAINTER_COPY) & (outer_mismatch > np.log(_OTHER_SHAPE))
-    gain = np.array(
-        [
-            np.where(mismatch < np.log(_SHARP), at_one_loudness, -np.inf),
-            np.where(is_unlike, contrast - _USUAL_CONTRAST, -np.inf),
-        ]
+    return _log_odds(likes, np.where(is_unlike, outer_mismatch - mismatch, -np.inf), residual)
+
+
+def _log_odds(likes: _Likes, contrast: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    """(R2): of a table (n, sizes) that seats each glitch and its closest likes, against their being of the cloud."""
+    possible = (_SIZES >= 3) & (np.diff(likes.starts)[:, None] + 1 >= _SIZES) & (residual < np.log(_MOST_RESIDUAL))
+    return np.where(possible, np.maximum(_SIZES - 1, 1) * (contrast - _USUAL_CONTRAST) - _OPENING, -np.inf)
+
+
+def _means(likes: _Likes) -> np.ndarray:
+    """The mean log mismatch and residual (2, 2, n, sizes), within each table and then to its outsiders."""
+    count = len(likes.starts) - 1
+    means = np.zeros((2, 2, count, len(_SIZES)))
+    _mean_likes(
+        likes.starts, likes.rows, np.array([likes.log_mismatch, likes.log_residual]), np.zeros(count, bool), means
     )
-    possible = (sizes >= 3) & (sizes <= np.diff(likes.starts)[:, None] + 1) & (residual < np.log(_MOST_RESIDUAL))
-    return np.where(possible, np.maximum(sizes - 1, 1) * gain - _OPENING, -np.inf)
+    return means
 
 
 @kernel

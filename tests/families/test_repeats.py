@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from waveforms import measured, noisy, unit, wavelet
 
 from glitchclust.families.large_tables import large_tables
-from glitchclust.families.repeats import REPEATING, VARIED, kind_of
+from glitchclust.families.repeats import REPEATING, VARIED, kind_of, repeating_tables
 from glitchclust.families.space import learn_space
 from glitchclust.grouping.graph import graph_of
 from glitchclust.simulate import STANDARD
@@ -86,14 +86,33 @@ def test_the_kind_of_a_family(frequencies, snr, kind):
     assert kind_of(members["snr"], overlap) == kind
 
 
-def test_copies_of_two_waveforms_in_one_family_are_parted_but_a_cloud_is_not():
-    def tables(samples):
-        glitches = measured(samples)
-        graph = graph_of(learn_space("families", glitches, 0).embed(glitches))
-        one = np.zeros(len(glitches), int)
-        return [table.rows.tolist() for table in large_tables(glitches, graph, one, one)]
+def as_one_family(samples):
+    glitches = measured(samples)
+    return glitches, graph_of(learn_space("families", glitches, 0).embed(glitches)), np.zeros(len(glitches), int)
 
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_relay_is_found_whole_and_without_louder_glitches_of_its_shape(seed):
+    louder = noisy(np.array([[200], [400], [800]]) * a_blip(4), seed + 10)
+    found = repeating_tables(*as_one_family(np.vstack([relay(16, seed), louder, blips(seed)])), [])
+    assert np.isin(range(19), found[0].rows).tolist() == [True] * 16 + [False] * 3
+    assert len(found[0].rows) <= 17
+    assert found[0].probability > 0.9
+
+
+def tables(samples):
+    glitches, graph, one = as_one_family(samples)
+    return [table.rows.tolist() for table in large_tables(glitches, graph, one, one)]
+
+
+@pytest.mark.parametrize("count", [8, 24])
+def test_copies_of_two_waveforms_in_one_family_are_parted(count):
     shapes = [unit(a_blip(5) + sign * np.roll(a_blip(5), 120)) for sign in (1, -1)]
-    copies = noisy([snr * shapes[row % 2] for row, snr in enumerate(np.geomspace(25, 90, 24))])
-    assert tables(copies) == [list(range(1, 24, 2))]
+    copies = noisy([snr * shapes[row % 2] for row, snr in enumerate(np.geomspace(25, 90, count))])
+    assert tables(copies) == [list(range(1, count, 2))]
+
+
+def test_a_cloud_is_not_parted_nor_a_narrow_one_from_its_tail():
     assert tables(blips(0)) == []
+    pitches = np.r_[np.full(80, 150), np.linspace(171, 178, 7), np.linspace(200, 220, 5)]
+    assert tables(noisy(np.linspace(90, 60, 92)[:, None] * [wavelet(pitch, 6) for pitch in pitches])) == []
