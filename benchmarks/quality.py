@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,7 @@ from glitchclust.mixture.tables import Encoded
 from glitchclust.scoring import scores
 from glitchclust.simulate import STANDARD
 
-SEEDS = 401, 402
+SEEDS = 501, 502
 CHALLENGE_SETS = "textbook", "zoo", "twins"
 OWN = "trains", "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "mains", "held_out", "held_out_pairs"
 COUNTS = {"wild": 1500, "pulses": 1500, "shallow": 1450, "single": 1000, "quiet": 1000}
@@ -43,10 +43,15 @@ def _unsampled(in_cells: bool) -> dict[str, object]:
     return {"mixture.chains.sweep": stay, "mixture.scales._SWEEPS": 0}
 
 
+def _of_no_class(classes: object, *sets: Sized) -> list[np.ndarray]:
+    return [np.ones((len(glitches), 1)) for glitches in sets]
+
+
 _CHANGES = {
     "Nothing": {},
     "No sampler: one component": _unsampled(in_cells=False),
     "No sampler: random cells": _unsampled(in_cells=True),
+    "No standard classes": {"families.naming.StandardClasses.chances": _of_no_class},
     "No joining": {"grouping.discover.join": lambda *_: []},
 }
 

@@ -7,7 +7,7 @@ import pandas as pd
 from gwpy.timeseries import TimeSeries
 from sets import CHALLENGE, make
 
-SEED = 401
+SEED = 501
 SET = "zoo" if CHALLENGE.exists() else "detector"
 _CHANNELS = 30
 

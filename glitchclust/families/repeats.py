@@ -29,7 +29,7 @@ _CLEAR = 15.0  # the SNR that one of the two must have, since any faint glitches
 _ALIKE = 12  # neighbours in shape that are compared
 _AS_LOUD = 16  # and those in shape and loudness
 _LOUDNESS_STRETCH = 10.0
-_LOUDNESS_WEIGHT = 0.06  # of a squared difference in log SNR, against a mismatch
+_LOUDNESS_WEIGHT = 2.0  # of a squared difference in log SNR, in the order of a glitch's likes
 _LARGEST = 30  # members of a table; the sampler's components find larger families
 _SIZES = np.arange(_LARGEST + 1)
 _OUTSIDERS = 2
@@ -175,11 +175,11 @@ def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -
 
 
 def _ranked(pairs: np.ndarray, mismatch: np.ndarray, log_snr: np.ndarray, loudness_weight: float) -> _Likes:
+    """Loudness sets the order alone. In the contrast it would count twice, and cut a family into slices."""
     first, second = np.c_[pairs, pairs[::-1]]
     mismatch = np.tile(mismatch, 2)
     residual = mismatch / (np.exp(-2 * log_snr[first]) + np.exp(-2 * log_snr[second]))
-    mismatch += loudness_weight * (log_snr[first] - log_snr[second]) ** 2
-    order = np.lexsort((mismatch, first))
+    order = np.lexsort((mismatch * (1 + loudness_weight * (log_snr[first] - log_snr[second]) ** 2), first))
     starts = np.r_[0, np.cumsum(np.bincount(first, minlength=len(log_snr)))]
     return _Likes(starts, second[order], np.log(mismatch[order]), np.log(residual[order]))
 

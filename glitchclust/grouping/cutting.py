@@ -26,6 +26,8 @@ _FLATTERED = 150  # members, at which it does so twice as much
 _PLUMP = 0.4  # the spacing of a cloud's points against its extent; in a thin ridge it is less
 _THINNEST = 1.5  # by this factor, beyond which a ridge is flattered no more
 _ROUNDNESS = 0.3  # of the mean variance, added to that metric
+_SMALL = 50  # members; a larger family shows even a slight dip clearly, so the depth that it needs grows
+_GROWTH = 0.15  # as this power of its size
 _HINT = 0.7  # the depth below which it is not worth measuring exactly
 
 
@@ -60,7 +62,7 @@ def valley_within(features: np.ndarray, coordinates: np.ndarray) -> Valley:
     # The dip has been weighed against chance already.
     far, near = (graph.group(np.flatnonzero(side)) for side in (beyond, ~beyond))
     depth = graph.sparseness(far, near, chance=0) / _flattery(coordinates)
-    return Valley(axis, border, min(valley.depth, depth))
+    return Valley(axis, border, min(valley.depth, depth) / max(len(beyond) / _SMALL, 1) ** _GROWTH)
 
 
 def _flattery(coordinates: np.ndarray) -> float:

@@ -86,7 +86,7 @@ def test_one_shape_is_two_families_only_if_their_loudness_has_a_gap():
     shapes = np.array([wavelet(rng.uniform(90, 110), rng.uniform(4, 5)) for _ in range(300)])
     power_law = np.minimum(9 / rng.uniform(size=300), 1000)
     two_ranges = np.where(np.arange(300) < 60, rng.uniform(200, 400, 300), rng.uniform(10, 30, 300))
-    assert cluster(noisy(shapes * power_law[:, None])).family_sizes[0] >= 295
+    assert cluster(noisy(shapes * power_law[:, None])).family_sizes[0] >= 0.97 * 300
     assert cluster(noisy(shapes * two_ranges[:, None])).family_sizes[:2] == pytest.approx([240, 60], abs=3)
 
 

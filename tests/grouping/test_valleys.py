@@ -104,6 +104,14 @@ def test_the_border_within_a_group_is_at_its_valley(oblique):
     assert min(wrong, 1000 - wrong) <= 15
 
 
+@pytest.mark.parametrize(("gap", "is_cut"), [(3.2, False), (4.3, True)])
+def test_a_large_family_is_not_cut_at_a_dip_that_is_sure_but_slight(gap, is_cut):
+    for seed in range(5):
+        features = np.random.default_rng(seed).normal(size=(1000, 12))
+        features[:500, 0] += gap
+        assert (valley_within(features, features).depth > 1) == is_cut
+
+
 def test_a_ring_dips_along_every_axis_but_is_not_cut():
     angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 3000)
     ring = cloud(np.c_[20 * np.cos(angle), 20 * np.sin(angle), np.zeros((3000, 2))]).coordinates
