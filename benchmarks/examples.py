@@ -11,7 +11,7 @@ from glitchclust import Run
 from glitchclust.observe.matching import match_glitches
 
 SHOTS = {"generated": (1, 5), "real_o3a": (3,), "real_faint": (1,), "heartbeats": (3,), "pulses": (5, 20), "wild": (1,)}
-DRAWS = 12
+DRAWS = 48
 
 
 def truth_of(folder: Path, run: Run) -> np.ndarray:
