@@ -37,6 +37,7 @@ def newcomers(
 
 
 def _is_placed_by_hand(catalog: Catalog, rows: np.ndarray) -> bool:
-    """Whether these references hold an example, or the most of a part that was merged into their family."""
+    """Whether these references hold an example, or the most of a part that was merged into their family by name."""
     taken = np.bincount(catalog.part[rows], minlength=len(catalog.parts))
+    taken[catalog.part[catalog.firmness == EXAMPLE]] = 0  # One odd example can draw a whole new source into its part.
     return bool(EXAMPLE in catalog.firmness[rows] or (2 * taken > np.bincount(catalog.part)).any())

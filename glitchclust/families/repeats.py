@@ -40,6 +40,7 @@ _NO_FAINTER_COPY = 0.6  # log of the outsiders' residual over the members', from
 _LARGE_PART = 4  # a table is one, if the rest of its family is fewer than so many times as large
 _OPENING = 3.2  # the log odds against any one table
 _LARGE_OPENING = 1.0  # and further, against such a large part
+_KNOWN_OPENING = 1.5  # and within a known family, since each run of a series gives chance another try
 _FAINT_HOPE = -1.0  # the log odds below which a table is not proposed
 _USUAL_LOUDNESS_SPREAD = 0.12
 _LEAST_LOUDNESS_SPREAD = 0.05
@@ -87,7 +88,8 @@ def repeating_tables(
         if taken[rows].any():
             continue
         labels, counts = np.unique(family[rows], return_counts=True)
-        cloud = np.setdiff1d(np.flatnonzero(family == labels[counts.argmax()]), rows)
+        home = labels[counts.argmax()]
+        cloud = np.setdiff1d(np.flatnonzero(family == home), rows)
         present = cloud[cloud < len(glitches)]  # the others are references
         if len(present) < max(3, size / 3):  # the table is the family
             taken[rows] = True
@@ -102,7 +104,7 @@ def repeating_tables(
         if is_large_part and not _stands_alone(glitches.take(rows), coordinates[rows], glitches.take(present)):
             continue
         taken[rows] = True
-        probability = float(expit(_SHARPNESS * odds))
+        probability = float(expit(_SHARPNESS * (odds - _KNOWN_OPENING * is_known(home))))
         tables.append(Offshoot(rows, probability, _known_copy(glitches.take(rows), labels, prototypes)))
         if probability > 0.5:
             family[rows] = family.max() + 1

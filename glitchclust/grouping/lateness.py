@@ -23,7 +23,9 @@ _ONSETS = 12  # that are tried
 _LATE = 0.9  # the least share of a clump that follows its onset
 _MINORITY = 0.4  # the most that it may take of the family since then
 _SURPRISE = 12.0  # the log likelihood ratio that chance seldom reaches, over all the clumps and onsets
-_SHALLOWER = 0.55  # than the usual valley
+_SHALLOWER = 0.6  # than the usual valley, for so surprising a clump
+_LEAST_SURPRISE = 6.0
+_DEEPER = 0.2  # the log of the further depth that makes up for each unit less
 _DRIFT = 1.5  # standard errors by which the other late members may have moved towards the clump
 
 
@@ -41,12 +43,13 @@ def late_clumps(members: Points, today: int, valley: float) -> Iterator[tuple[np
     surprise[:, np.cumsum(clumps < today, axis=1) < _FEWEST_TODAY] = 0
     by_seed = surprise.max(axis=(0, 2))
     tried = np.zeros(count, bool)
-    for seed in np.argsort(-by_seed)[: np.sum(by_seed > _SURPRISE)]:
+    for seed in np.argsort(-by_seed)[: np.sum(by_seed > _LEAST_SURPRISE)]:
         onset, last = np.unravel_index(surprise[:, seed].argmax(), surprise[:, seed].shape)
         rows = clumps[seed, : last + 1]
         if tried[rows].mean() < 0.5:
             tried[rows] = True
-            yield rows, _chance_of_source(members, rows, onsets[onset].item(), valley)
+            level = valley * _SHALLOWER * np.exp(_DEEPER * max(_SURPRISE - by_seed[seed], 0))
+            yield rows, _chance_of_source(members, rows, onsets[onset].item(), level)
 
 
 def _clumps(members: Points, seeds: np.ndarray) -> np.ndarray:
@@ -71,7 +74,7 @@ def _surprise(late: np.ndarray, all_late: np.ndarray, count: int) -> np.ndarray:
     return np.where((late >= _LATE * sizes) & (late <= _MINORITY * all_late), ratio, 0)
 
 
-def _chance_of_source(members: Points, rows: np.ndarray, onset: int, valley: float) -> float:
+def _chance_of_source(members: Points, rows: np.ndarray, onset: int, level: float) -> float:
     """A family that drifts has a late edge too. But no valley parts that, and its other members have moved as well."""
     others = np.setdiff1d(np.arange(len(members)), rows)
     graph = graph_of(members)
@@ -80,4 +83,4 @@ def _chance_of_source(members: Points, rows: np.ndarray, onset: int, valley: flo
     late, early = along[others < onset], along[others >= onset]
     if late.mean() - early.mean() > _DRIFT * along.std() * np.sqrt(1 / len(late) + 1 / len(early)):
         return 0.0
-    return float(chance_of_parting(graph.depth(clump, rest), _SHALLOWER * valley))
+    return float(chance_of_parting(graph.depth(clump, rest), level))

@@ -1,5 +1,6 @@
 """Glitches that are unlike the family in which they land."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,8 @@ from sklearn.metrics import f1_score
 from waveforms import noisy, wavelet
 
 import glitchclust
+from glitchclust.families.catalog import EXAMPLE
+from glitchclust.families.newcomers import _is_placed_by_hand
 
 USUAL = 150
 DAILY = 2
@@ -82,6 +85,15 @@ def test_a_newcomer_that_a_person_merged_back_stays_merged():
     last = series_with_a_newcomer()[-1]
     merged = glitchclust.label(last, dict.fromkeys(last.prototypes, "blip"))
     assert set(by_snippet(blips_and_bursts(7, 6, merged))[60:]) == {"blip"}
+
+
+def test_only_a_part_that_was_merged_by_name_holds_on_to_a_whole_clump():
+    catalog = series_with_a_newcomer()[-1].catalog()
+    first, *others = np.flatnonzero(catalog.part == catalog.part.max())
+    assert _is_placed_by_hand(catalog, np.array(others))
+    taught = replace(catalog, firmness=np.where(np.arange(len(catalog.part)) == first, EXAMPLE, catalog.firmness))
+    assert not _is_placed_by_hand(taught, np.array(others))
+    assert _is_placed_by_hand(taught, np.array([first, *others]))
 
 
 @cache

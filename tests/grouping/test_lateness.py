@@ -33,6 +33,13 @@ def test_a_clump_with_too_shallow_a_valley_is_found_because_it_is_late(seed):
     assert len(np.setxor1d(found(points)[0], truth)) <= 6
 
 
+def test_a_deep_valley_makes_up_for_a_short_past():
+    is_new = np.arange(DAILY + 25) < 16
+    assert _surprise(np.arange(1, 17), np.array(DAILY), len(is_new))[-1] < 9
+    assert sorted(found(cloud(np.outer(is_new, 3 * ASIDE), 0))[0]) == list(range(16))
+    assert not found(cloud(np.outer(is_new, 0.8 * ASIDE), 0))
+
+
 def test_a_clump_that_was_always_there_is_left():
     assert not any(found(days(*[usual(8)] * 6, seed=seed)) for seed in range(10))
 
