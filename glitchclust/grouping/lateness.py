@@ -49,7 +49,8 @@ def late_clumps(members: Points, today: int, valley: float) -> Iterator[tuple[np
         if tried[rows].mean() < 0.5:
             tried[rows] = True
             level = valley * _SHALLOWER * np.exp(_DEEPER * max(_SURPRISE - by_seed[seed], 0))
-            yield rows, _chance_of_source(members, rows, onsets[onset].item(), level)
+            chance = _chance_of_source(members, rows, onsets[onset].item(), level)
+            yield _on_their_side(members.coordinates, rows), chance
 
 
 def _clumps(members: Points, seeds: np.ndarray) -> np.ndarray:
@@ -59,6 +60,12 @@ def _clumps(members: Points, seeds: np.ndarray) -> np.ndarray:
     weights = members.weights[cores]
     outwards = np.einsum("sc,scd->sd", weights / weights.sum(axis=1, keepdims=True), coordinates[cores])
     return np.argsort((coordinates.mean(axis=0) - outwards) @ coordinates.T, axis=1)[:, :_LARGEST]
+
+
+def _on_their_side(coordinates: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Without those from beyond the valley, which a clump takes in if they happen to be late."""
+    middles = np.array([coordinates[rows].mean(axis=0), np.delete(coordinates, rows, axis=0).mean(axis=0)])
+    return rows[distances(coordinates[rows], middles).argmin(axis=1) == 0]
 
 
 def _surprise(late: np.ndarray, all_late: np.ndarray, count: int) -> np.ndarray:
