@@ -24,6 +24,7 @@ CHALLENGE = SHARED / "challenge"
 GIVEN = (
     "real_hour",
     "real_faint",
+    "real_raw_1s",
     "real_o3a",
     "generated",
     "birdsong",
