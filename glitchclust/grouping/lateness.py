@@ -49,7 +49,7 @@ def late_clumps(members: Points, today: int, valley: float) -> Iterator[tuple[np
         if tried[rows].mean() < 0.5:
             tried[rows] = True
             level = valley * _SHALLOWER * np.exp(_DEEPER * max(_SURPRISE - by_seed[seed], 0))
-            chance = _chance_of_source(members, rows, onsets[onset].item(), level)
+            chance = _chance_of_source(members, rows, onsets[onset].item(), level, valley)
             yield _on_their_side(members.coordinates, rows), chance
 
 
@@ -81,13 +81,12 @@ def _surprise(late: np.ndarray, all_late: np.ndarray, count: int) -> np.ndarray:
     return np.where((late >= _LATE * sizes) & (late <= _MINORITY * all_late), ratio, 0)
 
 
-def _chance_of_source(members: Points, rows: np.ndarray, onset: int, level: float) -> float:
-    """A family that drifts has a late edge too. But no valley parts that, and its other members have moved as well."""
+def _chance_of_source(members: Points, rows: np.ndarray, onset: int, level: float, valley: float) -> float:
+    """A family that drifts has a late edge too, and its other members have moved as well. So that needs a valley."""
     others = np.setdiff1d(np.arange(len(members)), rows)
     graph = graph_of(members)
     clump, rest = graph.group(rows), graph.group(others)
     along = members.coordinates[others] @ (clump.mean - rest.mean)
     late, early = along[others < onset], along[others >= onset]
-    if late.mean() - early.mean() > _DRIFT * along.std() * np.sqrt(1 / len(late) + 1 / len(early)):
-        return 0.0
-    return float(chance_of_parting(graph.depth(clump, rest), level))
+    is_drifting = late.mean() - early.mean() > _DRIFT * along.std() * np.sqrt(1 / len(late) + 1 / len(early))
+    return float(chance_of_parting(graph.depth(clump, rest), max(level, valley) if is_drifting else level))

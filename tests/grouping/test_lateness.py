@@ -50,6 +50,13 @@ def test_a_family_that_is_steady_or_drifts_as_a_whole_has_none(step):
     assert not any(found(days(*centres, seed=seed)) for seed in range(10))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_drift_towards_a_clump_does_not_hide_its_deep_valley(seed):
+    late = 3 * usual(8) + np.eye(D)[0]
+    points = days(*[late] * 3, *[usual()] * 3, seed=seed)
+    assert sorted(found(points)[0]) == [day * DAILY + place for day in range(3) for place in range(8)]
+
+
 def test_the_surprise_is_half_the_g_statistic():
     late = np.minimum(1 + np.arange(20), 19)
     table = [[19, 1], [100 - 19, 300 - 100 - 1]]
