@@ -16,11 +16,10 @@ _CHANCE = 1.8  # standard deviations by which the links over a border must be fe
 _GAP = 1.15  # between two groups, against the spacing of their points, at a depth of 1
 _CLOSEST = 6  # members of the smaller group whose links measure that gap
 _WIDEST_GAP = 6.5  # in usual spacings; it stands for members with no link across
-_LONE = 1.6  # by which the log depth of a lone point falls, since the tail of any family lies far out
+_LONE = 2.0  # by which the log depth of a lone point falls, since the tail of any family lies far out
 _TELLING = 21  # members whose count of links weighs as much as that gap
-_CLASSES_FOR_FEW = 1.75  # the weight of the standard classes in the log depth
-_CLASSES_FOR_MANY = 1.0
-_USUAL_DIFFERENCE = 0.38  # between two groups' classes, that says nothing either way
+_CLASSES = 2.2  # the weight of the standard classes in the log depth
+_USUAL_DIFFERENCE = 0.14  # between two groups' classes, that says nothing either way
 _FAINTNESS = 0.7  # the power of the noise by which the depth falls, since noise makes clumps of its own
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
@@ -73,8 +72,7 @@ class Graph:
         smaller, larger = sorted((first, second), key=len)
         trust = max(len(smaller) - 2, 0) / (len(smaller) + _TELLING)
         depth = (self.sparseness(smaller, larger) ** trust if trust else 1) * self._gap(smaller, larger) ** (1 - trust)
-        weight = (1 - trust) * _CLASSES_FOR_FEW + trust * _CLASSES_FOR_MANY
-        depth *= math.exp(weight * (_class_difference(first, second) - _USUAL_DIFFERENCE) - _LONE / len(smaller))
+        depth *= math.exp(_CLASSES * (_class_difference(first, second) - _USUAL_DIFFERENCE) - _LONE / len(smaller))
         return float(min(depth / (first.noise * second.noise) ** (_FAINTNESS / 2), DEEPEST))
 
     def _gap(self, smaller: Group, larger: Group) -> float:
@@ -127,9 +125,12 @@ def graph_of(points: Points) -> Graph:
 
 
 def _class_difference(first: Group, second: Group) -> float:
-    """Hellinger's distance between the groups' mean chances. That both are of no class says nothing."""
+    """The square of Hellinger's distance between the groups' mean chances. That both are of no class says nothing.
+
+    Two families often share a class, so agreement must count for less than disagreement does.
+    """
     of_none = first.root_chances[-1] * second.root_chances[-1]
-    return math.sqrt(max(1 - first.root_chances @ second.root_chances + _USUAL_DIFFERENCE**2 * of_none, 0))
+    return float(1 - first.root_chances @ second.root_chances + _USUAL_DIFFERENCE * of_none)
 
 
 def _mean_row(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
