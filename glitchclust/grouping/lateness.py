@@ -49,8 +49,8 @@ def late_clumps(members: Points, today: int, valley: float) -> Iterator[tuple[np
         if tried[rows].mean() < 0.5:
             tried[rows] = True
             level = valley * _SHALLOWER * np.exp(_DEEPER * max(_SURPRISE - by_seed[seed], 0))
-            chance = _chance_of_source(members, rows, onsets[onset].item(), level, valley)
-            yield _on_their_side(members.coordinates, rows), chance
+            rows = _on_their_side(members.coordinates, rows)
+            yield rows, _chance_of_source(members, rows, onsets[onset].item(), level, valley)
 
 
 def _clumps(members: Points, seeds: np.ndarray) -> np.ndarray:
