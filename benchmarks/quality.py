@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -34,13 +35,13 @@ _SUBSTANTIAL = 0.2  # of a family: so large a part out of place makes it wrongly
 def _unsampled(in_cells: bool) -> dict[str, object]:
     """What takes the sampler's place: one component, or the random cells that it starts from; and a cut for noise."""
 
-    def stay(state: State, encoded: Encoded, model: object) -> State:
+    def stay(state: State, encoded: Encoded, model: object) -> Iterator[State]:
         is_noise = encoded.dish_log_density[:, 1] > encoded.dish_log_density[:, 0]
         tables, seats = np.unique(np.where(is_noise, -1, state.seats * in_cells), return_inverse=True)
         is_noise_table = (tables < 0).astype(int)
-        return replace(state, seats=seats, dishes=is_noise_table, log_likelihood=0.0)
+        return repeat(replace(state, seats=seats, dishes=is_noise_table, log_likelihood=0.0))
 
-    return {"mixture.chains.sweep": stay, "mixture.scales._SWEEPS": 0}
+    return {"mixture.chains.sweeps": stay, "mixture.scales._SWEEPS": 0}
 
 
 def _of_no_class(classes: object, *sets: Sized) -> list[np.ndarray]:

@@ -17,7 +17,7 @@ from glitchclust.mixture.finite import select_by_bic
 from glitchclust.mixture.likelihoods import Likelihood
 from glitchclust.mixture.points import Points
 from glitchclust.mixture.posterior import Convergence, Posterior
-from glitchclust.mixture.state import State, start, sweep
+from glitchclust.mixture.state import State, start, sweeps
 from glitchclust.mixture.tables import SLAB, encode
 from glitchclust.partitions import PitmanYor
 
@@ -56,12 +56,11 @@ def sample(
         return select_by_bic(data, likelihood, seed, summary)
     encoded = encode(data, likelihood, nearest_others(data.coordinates, _NEIGHBOURS)[0])
 
-    def extended(sweeps: int, chain: _Chain) -> tuple[_Chain, np.ndarray]:
-        state, trace = chain.state or start(encoded, model, chain.rng), list(chain.trace)
-        drawn = thin(np.arange(sweeps - 1, sweeps // 2 - 1, -1), _DRAWS)
+    def extended(length: int, chain: _Chain) -> tuple[_Chain, np.ndarray]:
+        first, trace = chain.state or start(encoded, model, chain.rng), list(chain.trace)
+        drawn = thin(np.arange(length - 1, length // 2 - 1, -1), _DRAWS)
         draws = []
-        for number in range(len(trace), sweeps):
-            state = sweep(state, encoded, model)
+        for number, state in zip(range(len(trace), length), sweeps(first, encoded, model), strict=False):
             trace.append(_observe(state))
             if number in drawn:
                 draws.append(state.labels)
@@ -69,16 +68,16 @@ def sample(
 
     def report(chain: _Chain) -> None:
         if progress:
-            progress(sweeps - len(chain.trace))
+            progress(length - len(chain.trace))
 
-    chains, sweeps = [_Chain(rng) for rng in np.random.default_rng(seed).spawn(config.chains)], config.sweeps
+    chains, length = [_Chain(rng) for rng in np.random.default_rng(seed).spawn(config.chains)], config.sweeps
     while True:
-        found = parallel_map(partial(extended, sweeps), chains, workers, report)
+        found = parallel_map(partial(extended, length), chains, workers, report)
         chains, (labels, summaries) = [chain for chain, _ in found], np.stack([draw for _, draw in found], axis=1)
         agreement = min(adjusted_rand_index(*pair) for pair in combinations(summaries[:, -1], 2))
-        if agreement >= AGREEMENT or 2 * sweeps > config.max_sweeps:
+        if agreement >= AGREEMENT or 2 * length > config.max_sweeps:
             return Posterior(labels, summaries, _convergence(chains, agreement))
-        sweeps *= 2
+        length *= 2
 
 
 def _observe(state: State) -> dict[str, float]:
@@ -94,15 +93,15 @@ def _observe(state: State) -> dict[str, float]:
 
 
 def _convergence(chains: list[_Chain], agreement: float) -> Convergence:
-    sweeps, converged = len(chains[0].trace), agreement >= AGREEMENT
+    length, converged = len(chains[0].trace), agreement >= AGREEMENT
     traces = {name: np.array([[row[name] for row in c.trace] for c in chains], float) for name in chains[0].trace[0]}
     verdict = "agree" if converged else "differ"
-    outcome = f"The {len(chains)} chains {verdict} after {sweeps} sweeps (adjusted Rand index {agreement:.3f})."
+    outcome = f"The {len(chains)} chains {verdict} after {length} sweeps (adjusted Rand index {agreement:.3f})."
     return Convergence(
         traces=traces,
-        burn_in=sweeps // 2,
-        rhat={name: rhat(trace[:, sweeps // 2 :]) for name, trace in traces.items()},
-        ess={name: effective_size(trace[:, sweeps // 2 :]) for name, trace in traces.items()},
+        burn_in=length // 2,
+        rhat={name: rhat(trace[:, length // 2 :]) for name, trace in traces.items()},
+        ess={name: effective_size(trace[:, length // 2 :]) for name, trace in traces.items()},
         agreement=agreement,
         converged=converged,
         outcome=outcome if converged else f"{outcome} Each family's standing says whether it is in doubt.",

@@ -1,5 +1,6 @@
-"""One chain: its state, where it starts, and one sweep."""
+"""One chain: its state, where it starts, and its sweeps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,11 @@ from glitchclust.config.sections import ModelConfig
 from glitchclust.mixture.gibbs import Rules, reseat, serve
 from glitchclust.mixture.hyperparameters import draw_masses, first_prior, update_prior
 from glitchclust.mixture.split_merge import split_merge
-from glitchclust.mixture.tables import SLAB, Encoded, lay_tables
+from glitchclust.mixture.tables import SLAB, Encoded, Tables, lay_tables
 from glitchclust.partitions import GibbsPrior
 
 _PROPOSALS = 24  # splits and merges in a sweep; together they handle about as many points as the reseating
+_KEPT_FOR = 8  # sweeps, after which the tables are laid afresh to clear their rounding errors
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,22 @@ def random_cells(points: np.ndarray, weights: np.ndarray, count: int, rng: np.ra
 
 def sweep(state: State, encoded: Encoded, model: ModelConfig) -> State:
     """The state after every move has been made once."""
+    return next(sweeps(state, encoded, model))
+
+
+def sweeps(state: State, encoded: Encoded, model: ModelConfig) -> Iterator[State]:
+    """The state after each sweep, without end. Laying the tables costs nearly as much as the moves."""
+    while True:
+        tables = lay_tables(encoded, state.seats, state.dishes)
+        for _ in range(_KEPT_FOR):
+            state = _swept(state, tables, encoded, model)
+            yield state
+
+
+def _swept(state: State, tables: Tables, encoded: Encoded, model: ModelConfig) -> State:
+    """The `tables` are those of the state, and become those of the next."""
     n, rng = len(state.seats), np.random.default_rng(state.seed)
-    tables, rules = lay_tables(encoded, state.seats, state.dishes), state.rules(n)
+    rules = state.rules(n)
     serve(encoded, tables, rules, rng)
     reseat(encoded, tables, rules, rng)
     split_merge(encoded, tables, rules, rng, _PROPOSALS, 2 + n / _PROPOSALS)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from glitchclust.mixture.estimate import adjusted_rand_index, minimise_vi
 from glitchclust.mixture.hyperparameters import draw_masses
 from glitchclust.mixture.likelihoods import KnownVariance, NormalInverseWishart
 from glitchclust.mixture.points import Points
-from glitchclust.mixture.state import start, sweep
+from glitchclust.mixture.state import start, sweep, sweeps
 
 BRIEF = SamplerConfig(chains=2, sweeps=8, max_sweeps=8)
 PRIORS = ["pitman_yor", "mfm", "bic"]
@@ -89,10 +90,10 @@ def test_a_restart_is_identical():
 
 
 def test_chains_that_disagree_sample_on_as_one_longer_run_would():
-    sweeps = []
-    posterior = run(overlapping_data(), settings=replace(BRIEF, max_sweeps=20), progress=sweeps.append)
+    made = []
+    posterior = run(overlapping_data(), settings=replace(BRIEF, max_sweeps=20), progress=made.append)
     longer = run(overlapping_data(), settings=replace(BRIEF, sweeps=16))
-    assert (posterior.convergence.converged, posterior.convergence.burn_in, sum(sweeps)) == (False, 8, 32)
+    assert (posterior.convergence.converged, posterior.convergence.burn_in, sum(made)) == (False, 8, 32)
     assert "differ after 16 sweeps" in posterior.convergence.outcome
     np.testing.assert_array_equal(posterior.labels, longer.labels)
     np.testing.assert_array_equal(posterior.convergence.traces["components"][:, -1], posterior.labels[:, -1].max(1) + 1)
@@ -110,9 +111,9 @@ def test_a_remote_group_is_exact_until_it_is_refused():
     near, far = (Points(points + offset * truth[:, None], weights, np.empty((60, 0))) for offset in (1e5, 1e7))
     likelihood, model = LIKELIHOODS["families"], ModelConfig()
     encoded = encoded_with_neighbours(near, likelihood)
-    state = sweep(start(encoded, model, np.random.default_rng(0)), encoded, model)
-    tables = [state.seats == t for t in range(len(state.dishes))]
-    exact = sum(log_marginal(likelihood, near.coordinates[t], weights[t]) for t in tables)
-    assert state.log_likelihood == pytest.approx(exact, abs=0.01)
+    for state in islice(sweeps(start(encoded, model, np.random.default_rng(0)), encoded, model), 20):
+        tables = [state.seats == t for t in range(len(state.dishes))]
+        exact = sum(log_marginal(likelihood, near.coordinates[t], weights[t]) for t in tables)
+        assert state.log_likelihood == pytest.approx(exact, abs=0.01)
     with pytest.raises(GlitchclustError, match="rescale"):
         run(far)

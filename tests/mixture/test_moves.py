@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from glitchclust.mixture.gibbs import reseat, serve
 from glitchclust.mixture.likelihoods import KnownVariance
 from glitchclust.mixture.points import Points
 from glitchclust.mixture.split_merge import split_merge
-from glitchclust.mixture.state import State, start, sweep
+from glitchclust.mixture.state import State, start, sweeps
 from glitchclust.mixture.tables import lay_tables
 from glitchclust.partitions import MixtureOfFiniteMixtures, PitmanYor
 
@@ -134,11 +135,8 @@ def test_a_chain_reaches_the_posterior_with_inferred_hyperparameters(name, atoms
     data, model, rng = tiny_data(atoms), ModelConfig(), np.random.default_rng(0)
     law = exact_posterior(data, LIKELIHOODS[name], seat_probability, dish_probability if atoms else lambda _: 1)
     encoded, counts = encoded_with_neighbours(data, LIKELIHOODS[name]), Counter()
-    state = start(encoded, model, rng)
-    for index in range(-100, 6000):
-        state = sweep(state, encoded, model)
-        if index >= 0 and index % 6 == 0:
-            counts[canonical(state.seats, state.dishes)] += 1
+    for state in islice(sweeps(start(encoded, model, rng), encoded, model), 100, 7100, 7):
+        counts[canonical(state.seats, state.dishes)] += 1
     assert goodness_of_fit(counts, law) > 1e-3
 
 
