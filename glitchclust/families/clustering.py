@@ -62,7 +62,7 @@ def cluster_glitches(
         gathered.extend(newcomers(seated.take(rows), family[: len(rows)], times, references.points, catalog, valley))
         large = large_tables(some, graph, component, family)
         family = with_offshoots(family[None, None], large)[0, 0]
-        small = repeating_tables(some, graph, family, list(catalog.prototypes.values()), config.workers)
+        small = repeating_tables(some, graph, family, list(catalog.prototypes.values()))
         return [*(one.offshoot for one in gathered), *large, *small, *known_copies(some, catalog)]
 
     found = discover(seated, space.likelihood, references, config, propose, progress)

@@ -70,12 +70,12 @@ class _Likes:
 
 
 def repeating_tables(
-    glitches: Glitches, graph: Graph, family: np.ndarray, prototypes: list[Prototype], workers: int | None = 1
+    glitches: Glitches, graph: Graph, family: np.ndarray, prototypes: list[Prototype]
 ) -> list[Offshoot]:
     """Small sets of copies of one waveform that stand out of their family. `prototypes` are the known families'."""
     coordinates = graph.points.coordinates[: len(glitches)]
     log_snr = np.log(np.maximum(glitches["snr"], 1))
-    compared = _compare(glitches, coordinates, workers)
+    compared = _compare(glitches, coordinates)
     as_loud, alike = _ranked(*compared, log_snr, _LOUDNESS_WEIGHT), _ranked(*compared, log_snr, 0)
     log_odds = np.r_[_at_one_loudness(as_loud, log_snr), _at_any_loudness(alike)]
     family = family.copy()
@@ -155,7 +155,7 @@ def _stands_alone(members: Glitches, coordinates: np.ndarray, others: Glitches) 
     return bool(is_loudness_fixed or np.quantile(1 - fit_members(others, waveform).amplitude ** 2, 0.1) > _OTHER_SHAPE)
 
 
-def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _compare(glitches: Glitches, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pairs (2, pairs) of rows that may be copies or lie beside copies, and their mismatches."""
     count = len(glitches)
     real = np.flatnonzero(glitches["log_evidence"] > CONVINCING)
@@ -166,7 +166,7 @@ def _compare(glitches: Glitches, coordinates: np.ndarray, workers: int | None) -
     def mismatches(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         pairs = np.minimum(rows[:, None], others) * count + np.maximum(rows[:, None], others)
         first, second = np.divmod(np.unique(pairs), count)
-        return first, second, np.maximum(1 - overlaps(glitches, first, second, workers) ** 2, 1e-4)
+        return first, second, np.maximum(1 - overlaps(glitches, first, second) ** 2, 1e-4)
 
     is_clear = glitches["snr"][real] > _CLEAR
     first, second, mismatch = mismatches(real[is_clear], alike[is_clear, :_SCREENED])

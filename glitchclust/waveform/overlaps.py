@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from glitchclust.base.parallel import parallel_map
 from glitchclust.base.rows import rows_by_label
 from glitchclust.waveform.extent import central_ranges
 from glitchclust.waveform.likelihood import fit, spectra_of
@@ -14,22 +13,16 @@ _OUT_OF_BAND = 1e-3
 _VALUES = 2**19  # at a time
 
 
-def overlaps(glitches: Glitches, first: np.ndarray, second: np.ndarray, workers: int | None = 1) -> np.ndarray:
+def overlaps(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The overlap (pairs,) of the waveforms of these rows, from 0 to 1, at the best delay and sign."""
     rows, pairs = np.unique(np.r_[first, second], return_inverse=True)
     pairs = pairs.reshape(2, -1)
     seconds = np.maximum(_ROOM * glitches["duration"][rows], _SHORTEST)
     lengths = np.minimum(_power_of_two(seconds * glitches.sample_rate), glitches.waveforms.samples)
     found = np.empty(len(first))
-
-    def compare(group: tuple[int, np.ndarray]) -> None:
-        length, own = group
+    for length, own in rows_by_label(lengths[pairs].max(axis=0, initial=0)).items():
         used, places = np.unique(pairs[:, own], return_inverse=True)
         found[own] = _overlaps(glitches.centred(rows[used], length), places.reshape(2, -1))
-
-    # The FFTs release Python's lock, so threads serve. The longest go first.
-    groups = sorted(rows_by_label(lengths[pairs].max(axis=0, initial=0)).items(), reverse=True)
-    parallel_map(compare, groups, workers, fork=False)
     return np.minimum(found, 1)
 
 
