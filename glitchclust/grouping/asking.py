@@ -34,10 +34,12 @@ def worth_labelling(
     covered = np.exp(
         -nearest(coordinates[candidates], coordinates[known], 1)[1].min(axis=1, initial=np.inf) / reach
     ).astype(np.float32)
+    uncovered = np.maximum(nearness.T - covered[:, None], 0, order="C")
     for _ in range(MOST_ASKED - len(asked)):
-        gains = np.maximum(nearness - covered, 0) @ doubt
+        gains = doubt @ uncovered
         if not gains[best := gains.argmax()]:
             break
         asked.append(candidates[best])
-        covered = np.maximum(covered, nearness[best])
+        nearer = np.flatnonzero(uncovered[:, best])
+        uncovered[nearer] = np.maximum(uncovered[nearer] - uncovered[nearer, best, None], 0)
     return np.array(asked, int)
