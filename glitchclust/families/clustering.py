@@ -28,6 +28,8 @@ from glitchclust.mixture.points import Points, concatenate_points
 from glitchclust.mixture.scales import MOST_POINTS
 from glitchclust.waveform.measure import Glitches, concatenate_glitches
 
+_MOST_TEACHERS = 20_000  # of a run's glitches, from which its space is learnt
+
 
 def cluster_glitches(
     glitches: Glitches,
@@ -42,9 +44,11 @@ def cluster_glitches(
 
     `templates` are the landmarks of the catalogue's space, if there is one.
     """
-    everyone = _with_strays(glitches, episode, catalog)
-    teachers = concatenate_glitches([everyone, _some_references(catalog)], glitches.sample_rate)
-    space = learn_space(config.model.likelihood, teachers, config.seed, templates)
+    leaders, leader_of = leaders_of(glitches, episode)
+    teachers = [glitches.take(thin(leaders, _MOST_TEACHERS)), catalog.strays, _some_references(catalog)]
+    space = learn_space(
+        config.model.likelihood, concatenate_glitches(teachers, glitches.sample_rate), config.seed, templates
+    )
     references = references_of(space, catalog)
     if not len(glitches):
         return classify_glitches(glitches, episode, space, classes, catalog, references.learnt(space.likelihood), 0)
@@ -52,12 +56,11 @@ def cluster_glitches(
     references = replace(references, points=replace(references.points, chances=of_references))
     points = space.embed(glitches, config.workers)
     with_classes = replace(points, chances=own)
-    leaders, leader_of = leaders_of(glitches, episode)
     seated = concatenate_points(with_classes.take(leaders), replace(space.embed(catalog.strays), chances=of_strays))
     gathered: list[Newcomer] = []
 
     def propose(rows: np.ndarray, graph: Graph, component: np.ndarray, family: np.ndarray) -> list[Offshoot]:
-        some, valley = everyone.take(rows), config.model.valley
+        some, valley = _seated_glitches(glitches, leaders, catalog.strays, rows), config.model.valley
         times = np.where(rows < len(leaders), np.inf, some["gps_time"])
         gathered.extend(newcomers(seated.take(rows), family[: len(rows)], times, references.points, catalog, valley))
         large = large_tables(some, graph, component, family)
@@ -136,10 +139,11 @@ def leaders_of(glitches: Glitches, episode: np.ndarray) -> tuple[np.ndarray, np.
     return leaders, np.argsort(episode[leaders])[episode]
 
 
-def _with_strays(glitches: Glitches, episode: np.ndarray, catalog: Catalog) -> Glitches:
-    """The glitches that are seated: one of each episode, and then those that earlier runs were unsure of."""
-    leaders = glitches.take(leaders_of(glitches, episode)[0])
-    return concatenate_glitches([leaders, catalog.strays], glitches.sample_rate) if len(catalog.strays) else leaders
+def _seated_glitches(glitches: Glitches, leaders: np.ndarray, strays: Glitches, rows: np.ndarray) -> Glitches:
+    """Some sorted rows of those that are seated: one of each episode, and then those that earlier runs doubted."""
+    own, earlier = np.split(rows, [np.searchsorted(rows, len(leaders))])
+    parts = [glitches.take(leaders[own]), strays.take(earlier - len(leaders))]
+    return concatenate_glitches(parts, glitches.sample_rate)
 
 
 def _some_references(catalog: Catalog) -> Glitches:
