@@ -234,19 +234,23 @@ def _mean_likes(
         seated[first] = True
         for size in range(2, (likes + 1 if likes < _LARGEST else _LARGEST) + 1):
             seated[rows[starts[first] + size - 2]] = True
-            for place in range(size):
-                member = rows[starts[first] + place - 1] if place else first
-                for side in range(2):
-                    wanted = _OUTSIDERS if side else (size // 2 if size > 3 else 2)
-                    entry = starts[member]
-                    stop = starts[member + 1]
-                    for _ in range(wanted):
-                        while entry < stop and seated[rows[entry]] == side:
-                            entry += 1
-                        like = entry if entry < stop else (starts[member] if side else stop - 1)
-                        for measure in range(2):
-                            means[side, measure, first, size] += values[measure, like] / (wanted * size)
-                        entry += 1
+            for side in range(2):
+                wanted = _OUTSIDERS if side else (size // 2 if size > 3 else 2)
+                mismatch = residual = 0.0
+                for place in range(size):
+                    member = rows[starts[first] + place - 1] if place else first
+                    entry, stop, left = np.uint64(starts[member]), np.uint64(starts[member + 1]), wanted
+                    while left and entry < stop:  # without a branch on who is seated, which cannot be foreseen
+                        counts = seated[np.uint64(rows[entry])] != side
+                        mismatch += counts * values[0, entry]
+                        residual += counts * values[1, entry]
+                        left -= counts
+                        entry += np.uint64(1)
+                    stand_in = starts[member] if side else starts[member + 1] - 1
+                    mismatch += left * values[0, stand_in]
+                    residual += left * values[1, stand_in]
+                means[side, 0, first, size] = mismatch / (wanted * size)
+                means[side, 1, first, size] = residual / (wanted * size)
         seated[first] = False
         for entry in range(starts[first], starts[first + 1]):
             seated[rows[entry]] = False

@@ -10,7 +10,7 @@ from glitchclust.waveform.measure import Glitches
 _SHORTEST = 1 / 16  # seconds
 _ROOM = 4  # a stretch is at least so many times as long as the glitch
 _OUT_OF_BAND = 1e-3
-_VALUES = 2**19  # at a time
+_VALUES = 2**17  # at a time: fresh memory for more would cost as much as the arithmetic
 
 
 def overlaps(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -22,14 +22,22 @@ def overlaps(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.nd
     found = np.empty(len(first))
     for length, own in rows_by_label(lengths[pairs].max(axis=0, initial=0)).items():
         used, places = np.unique(pairs[:, own], return_inverse=True)
-        found[own] = _overlaps(glitches.centred(rows[used], length), places.reshape(2, -1))
+        found[own] = _overlaps(*_spectra(glitches, rows[used], length), places.reshape(2, -1))
     return np.minimum(found, 1)
 
 
-def _overlaps(stretches: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    spectra = spectra_of(stretches / np.maximum(np.linalg.norm(stretches, axis=1, keepdims=True), 1e-20))
+def _spectra(glitches: Glitches, rows: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The spectra of the middle samples at unit norm, and how many of their bins (rows,) a correlation needs."""
+    spectra, filled = np.empty((len(rows), length // 2 + 1), np.complex64), np.empty(len(rows))
+    for some in np.array_split(np.arange(len(rows)), len(rows) * length // _VALUES + 1):
+        stretches = glitches.centred(rows[some], length)
+        spectra[some] = own = spectra_of(stretches / np.sqrt(np.vecdot(stretches, stretches) + 1e-36)[:, None])
+        filled[some] = central_ranges(np.abs(own), _OUT_OF_BAND, np.inf)[:, 1]
     # Twice the band, so that the correlation is sampled finely enough.
-    bins = _power_of_two(2 * np.maximum(central_ranges(np.abs(spectra), _OUT_OF_BAND, np.inf)[:, 1], 8))
+    return spectra, _power_of_two(2 * np.maximum(filled, 8))
+
+
+def _overlaps(spectra: np.ndarray, bins: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     found = np.empty(pairs.shape[1])
     for top, own in rows_by_label(np.minimum(bins[pairs].min(axis=0), spectra.shape[1] - 1)).items():
         for some in np.array_split(own, len(own) * top // _VALUES + 1):
