@@ -1,5 +1,6 @@
 """What draws of the families say: how sure each point's family is, and which families are in doubt (G8)."""
 
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +16,12 @@ _DOUBTFUL = 0.15  # of the draws
 
 @dataclass(frozen=True)
 class Offshoot:
-    """Points that may be a family of their own, though the sampler's components do not say so."""
+    """Points that may be a family of their own, or part of another, though the sampler's components do not say so."""
 
     rows: np.ndarray
     probability: float
     label: int | None = None  # of the known family that they would be
+    host: np.ndarray | None = None  # or other points, whose family they would join
 
 
 def quantiles(draws: int) -> np.ndarray:
@@ -43,8 +45,15 @@ def with_offshoots(draws: np.ndarray, offshoots: list[Offshoot]) -> np.ndarray:
     draws = draws.copy()
     for number, offshoot in enumerate(offshoots, draws.max(initial=-1) + 1):
         for draw in np.flatnonzero(quantiles(draws.shape[1]) < offshoot.probability):
-            draws[:, draw, offshoot.rows] = number if offshoot.label is None else offshoot.label
+            for labels in draws[:, draw]:
+                labels[offshoot.rows] = _label_of(offshoot, labels, number)
     return draws
+
+
+def _label_of(offshoot: Offshoot, labels: np.ndarray, fresh: int) -> int:
+    if offshoot.host is not None:
+        return statistics.mode(labels[offshoot.host].tolist())
+    return fresh if offshoot.label is None else offshoot.label
 
 
 def support(draws: np.ndarray, family: np.ndarray) -> np.ndarray:

@@ -61,3 +61,9 @@ def test_a_small_family_that_draws_merge_into_a_large_one_is_the_unsure_one():
 )
 def test_a_family_is_in_doubt_where_many_draws_differ(draws, several, partners):
     assert [one.tolist() for one in doubts(draws, FAMILY, 3)] == [several, partners]
+
+
+def test_an_offshoot_with_a_host_takes_whatever_label_most_of_the_host_has_in_each_draw():
+    draws = np.array([[[0, 0, 1, 2, 2]], [[4, 3, 3, 0, 1]]])
+    moved = with_offshoots(draws, [Offshoot(np.array([3, 4]), 1.0, host=np.arange(3))])
+    assert moved.tolist() == [[[0, 0, 1, 0, 0]], [[4, 3, 3, 3, 3]]]
