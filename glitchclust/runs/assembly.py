@@ -1,6 +1,5 @@
 """From glitches and their clustering to a run and its tables."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from glitchclust.families.supervision import Supervision
 from glitchclust.families.teaching import asking_order
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observation
+from glitchclust.runs.class_mix import classes_within
 from glitchclust.runs.fits import fit_families
 from glitchclust.runs.run import Run
 from glitchclust.waveform.descriptors import NAMES
@@ -65,7 +65,7 @@ def assemble(
     kinds = {name: kind_of(observed.glitches["snr"][rows], fits.overlap[rows]) for name, rows in present.items()}
     clusters["standing"] = pd.array([doubts[name].standing if name in doubts else "" for name in names], dtype=str)
     clusters["kind"] = pd.array([kinds.get(name, "") for name in names], dtype=str)
-    commonest = {name: Counter(looks.looks_like[rows].tolist()).most_common(1)[0][0] for name, rows in present.items()}
+    commonest = {name: classes_within(looks.looks_like[rows])[0] for name, rows in present.items()}
     clusters["looks_like"] = pd.array([commonest.get(name, "") for name in names], dtype=str)
     clusters["may_be_several"] = np.array([doubts.get(name, Doubt()).may_be_several for name in names], bool)
     clusters["may_belong_with"] = pd.array([doubts.get(name, Doubt()).may_belong_with for name in names], dtype=str)

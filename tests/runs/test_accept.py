@@ -56,6 +56,17 @@ def test_a_family_that_holds_several_is_divided(classes, expected):
     assert names_by_class(run, label(run, accept=True), "F1") == expected
 
 
+def test_a_family_of_which_only_half_look_like_a_class_has_no_name():
+    run = demo_run()
+    rows = run.members("F1")
+    looks_like = np.full(len(run.cluster), "", object)
+    looks_like[rows[: len(rows) // 2]] = "Blip"
+    looks_like[rows[len(rows) // 2 * 2 :]] = "Tomte"
+    clustering = replace(run.clustering, resemblance=Resemblance(looks_like, np.full(len(looks_like), 0.9)))
+    clusters = assemble(run.observation, clustering, run.space.embed(run.glitches)).clusters
+    assert clusters.set_index("name")["looks_like"]["F1"] == ""
+
+
 def test_the_user_s_names_and_examples_win():
     run = looking(F1={"Blip": 0.6, "Tomte": 0.4}, F2={"Whistle": 1}, F3={"Scratchy": 1}, F4={"Power_Line": 1})
     typical = run.members("F2")[run.typicality[run.members("F2")].argmax()]
