@@ -1,13 +1,14 @@
 """Each family's prototype, and how well each of its members fits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from glitchclust.base.cores import cores
 from glitchclust.base.parallel import parallel_map
-from glitchclust.grouping.known import Known, learn_families
+from glitchclust.grouping.known import learn_families
 from glitchclust.mixture.likelihoods import Likelihood
 from glitchclust.mixture.points import Points
 from glitchclust.observe.observed import Observation
@@ -16,6 +17,8 @@ from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 _REPRESENTATIVE = 20  # members from which a run's prototype replaces the catalogue's
 _SHARE = 1024  # members that a worker takes at a time
 _WORTH_A_WORKER = 1024  # glitches; fewer are fitted in the time that it takes to start one
+
+Typicality = Callable[[Points], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -39,23 +42,22 @@ def fit_families(
     """Of families, given as rows. Those that are `settled` keep that prototype."""
 
     @cache
-    def learnt(name: str) -> tuple[Prototype, Known]:
+    def learnt(name: str) -> tuple[Prototype, Typicality]:
         own, older = points.take(members[name]), inherited.get(name)
-        density = learn_families(own, likelihood, np.zeros(len(own), int))
+        typicality = partial(learn_families(own, likelihood, np.zeros(len(own), int)).typicality, members=own)
         if name in settled:
-            return settled[name], density
+            return settled[name], typicality
         if older and len(own) < _REPRESENTATIVE:
-            return older, density
+            return older, typicality
         glitches = observed.glitches.take(members[name])
-        return prototype(glitches, own.coordinates, older.waveform if older else None), density
+        return prototype(glitches, own.coordinates, older.waveform if older else None), typicality
 
     def fitted(share: tuple[str, np.ndarray]) -> tuple[Prototype, np.ndarray]:
-        (typical, density), rows = learnt(share[0]), share[1]
+        (typical, typicality), rows = learnt(share[0]), share[1]
         if not len(rows):
             return typical, np.empty((3, 0))
         found = fit_members(observed.glitches.take(rows), typical.waveform)
-        typicality = density.typicality(points.take(rows), points.take(members[share[0]]))[:, 0]
-        return typical, np.array([found.amplitude, found.delay, typicality])
+        return typical, np.array([found.amplitude, found.delay, typicality(points.take(rows))[:, 0]])
 
     shares = [(name, some) for name, rows in members.items() for some in np.array_split(rows, len(rows) // _SHARE + 1)]
     workers = min(cores(observed.config.workers), 1 + len(points) // _WORTH_A_WORKER)
