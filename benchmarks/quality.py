@@ -24,7 +24,7 @@ from glitchclust.mixture.tables import Encoded
 from glitchclust.scoring import scores
 from glitchclust.simulate import STANDARD
 
-SEEDS = 501, 502
+SEEDS = range(501, 506)
 CHALLENGE_SETS = "textbook", "zoo", "twins"
 OWN = "trains", "detector", "oddities", "lookalikes", "odd_pairs", "shallow", "mains", "held_out", "held_out_pairs"
 COUNTS = {"wild": 1500, "pulses": 1500, "shallow": 1450, "single": 1000, "quiet": 1000}
@@ -65,8 +65,8 @@ def row(*cells: object) -> None:
     print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 
-def listed(values: Iterable[float]) -> str:
-    return ", ".join(f"{value:.3f}" for value in values)
+def mean_and_worst(values: pd.Series) -> tuple[float, float]:
+    return values.mean(), values.max()
 
 
 def span(values: pd.Series) -> str:
@@ -82,11 +82,21 @@ def scored(sets: dict[int, Path], **options: Any) -> pd.DataFrame:
 
 
 def errors(*names: str) -> None:
-    row("Set", "Error", "Clusters (true)", "Families missed", "Sure, and in another class's family")
+    row("Set", "Error", "At worst", "Clusters (true)", "Families missed", "Sure, and in another class's family")
     for name in names or (*GIVEN, "wild", "crowd", *CHALLENGE_SETS, "single", "quiet", *OWN, *UNSEEN):
         table = scored(folders(name))
         counts = f"{span(table['clusters'])} ({span(table['true'])})", span(table["missed"])
-        row(f"`{name}`", listed(table["misplaced"]), *counts, table["sure_but_wrong"].max())
+        row(f"`{name}`", *mean_and_worst(table["misplaced"]), *counts, table["sure_but_wrong"].mean())
+
+
+def patients() -> None:
+    """The two patients of `heartbeats` that are held out, clustered with the third and scored apart."""
+    found = []
+    for seed, folder in folders("heartbeats").items():
+        both = answers(folder, cluster(folder, seed=seed)).query("not label.str.startswith('208')")
+        found.append(scores(both["label"], both["cluster"])["misplaced"])
+    row("Glitches", "Error", "At worst")
+    row(len(both), *mean_and_worst(pd.Series(found)))
 
 
 def needles() -> None:
@@ -94,7 +104,7 @@ def needles() -> None:
     import needles as challenge
 
     row("Seed", "Found of 16", "False")
-    for seed in range(SEEDS[0], SEEDS[0] + 5):
+    for seed in range(SEEDS[0], SEEDS[0] + 10):
         folder = STORE / f"needles-{seed}"
         if not (folder / "truth.csv").exists():
             subprocess.run([sys.executable, "-B", challenge.__file__, "make", folder, f"--seed={seed}"], check=True)
@@ -132,7 +142,7 @@ def peers(*names: str) -> None:
 def sizes(*names: str) -> None:
     row("Set", "200 glitches", "Clusters")
     for name in names or ("wild", *CHALLENGE_SETS, "unseen"):
-        table = scored(folders(name, range(SEEDS[0], SEEDS[0] + 4), 200))
+        table = scored(folders(name, count=200))
         row(f"`{name}`", table["misplaced"].mean(), span(table["clusters"]))
 
 
@@ -164,7 +174,7 @@ def ablations(*names: str) -> None:
             row(title, *(scored(folders(name, SEEDS[:1]))["misplaced"].mean() for name in names))
 
 
-PARTS = errors, needles, names, peers, sizes, doubts, ablations
+PARTS = errors, patients, needles, names, peers, sizes, doubts, ablations
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
