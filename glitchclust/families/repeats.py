@@ -252,8 +252,8 @@ def _mean_likes(
                 means[side, 0, first, size] = mismatch / (wanted * size)
                 means[side, 1, first, size] = residual / (wanted * size)
         seated[first] = False
-        for entry in range(starts[first], starts[first + 1]):
-            seated[rows[entry]] = False
+        for like in range(starts[first], starts[first + 1]):
+            seated[rows[like]] = False
 
 
 def _residuals(glitches: Glitches, waveform: np.ndarray) -> np.ndarray:
