@@ -16,7 +16,7 @@ from glitchclust.grouping.graph import Graph, graph_of
 from glitchclust.grouping.joining import FREE, join, roots
 from glitchclust.grouping.known import Known, learn_families
 from glitchclust.grouping.labels import NEW, NO_SIGNAL, as_known, as_new, is_known, known_label
-from glitchclust.grouping.oddness import chance_of_belonging, drifted
+from glitchclust.grouping.oddness import chance_of_belonging, drifted, local_support
 from glitchclust.mixture.chains import sample
 from glitchclust.mixture.estimate import minimise_vi
 from glitchclust.mixture.likelihoods import Likelihood
@@ -106,9 +106,11 @@ def discover(
     consensus = _consensus(posterior.summaries)
     offshoots = cuts_within(seated, _coarsened(posterior.summaries, consensus), config.model.valley)
     offshoots += drifted(seated.coordinates, consensus, linked.points.coordinates, known_label(linked.family))
+    proposed = []
     if propose:
         divided = with_offshoots(consensus[None, None], offshoots)[0, 0]
-        offshoots += propose(sampled, graph, posterior.labels[0, -1], np.r_[divided, known_label(linked.family)])
+        proposed = propose(sampled, graph, posterior.labels[0, -1], np.r_[divided, known_label(linked.family)])
+        offshoots += proposed
     if offshoots:
         posterior = replace(posterior, summaries=with_offshoots(posterior.summaries, offshoots))
         consensus = _consensus(posterior.summaries)
@@ -120,6 +122,10 @@ def discover(
             _pin(known_density, offshoot.rows, offshoot.label)
     _rule_out_strangers(known_density, seated, consensus, linked)
     draws, family[sampled], probability[sampled] = _settled(posterior.summaries, consensus, known_density)
+    most = local_support(graph.neighbours, np.r_[family[sampled], known_label(linked.family)])[: len(sampled)]
+    for offshoot in proposed:  # their evidence is not in the features
+        most[offshoot.rows] = 1
+    probability[sampled] = np.minimum(probability[sampled], most)
     if len(rest):
         # From here on the new families are known too.
         extended = references.extended(seated, np.where(consensus >= NEW, consensus + older, -1))

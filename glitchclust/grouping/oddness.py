@@ -11,6 +11,7 @@ _RANK = 4  # the neighbour whose distance counts, so that a few intruders cannot
 _MOST_MEMBERS = 300
 _ODD = 3.0  # at which a point is as likely not to belong
 _STRAY = 2.0
+_VOTERS = 10  # nearest neighbours, and at most half a family
 
 
 def oddness(points: np.ndarray, members: np.ndarray, among: bool = False) -> np.ndarray:
@@ -33,6 +34,17 @@ def chance_of_belonging(
             members = np.r_[points[rows], references[known == label]]
             chance[rows] = 1 - chance_of_parting(oddness(points[rows], members, among=True), _ODD)
     return chance
+
+
+def local_support(neighbours: np.ndarray, family: np.ndarray) -> np.ndarray:
+    """The most (n,) that each point's probability may be, given the families (n,) of its neighbours (n, any).
+
+    Components have sharper borders than families do. Where the neighbours disagree, they are right about half the time.
+    """
+    own = np.unique(family, return_inverse=True)[1]
+    counted = np.arange(neighbours.shape[1]) < np.minimum(np.bincount(own)[own] // 2, _VOTERS)[:, None]
+    foreign = np.sum(counted & (family[neighbours] != family[:, None]), axis=1) / np.maximum(counted.sum(axis=1), 1)
+    return np.where(family == NO_SIGNAL, 1, 1 - foreign / 2)
 
 
 def strays(points: np.ndarray, family: np.ndarray, references: np.ndarray, known: np.ndarray) -> np.ndarray:

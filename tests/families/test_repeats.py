@@ -55,6 +55,11 @@ def test_a_handful_of_repeats_is_found_inside_a_broad_family(label):
     assert run.clusters.set_index("name")["kind"][name] == REPEATING
 
 
+def test_copies_are_not_doubted_for_lying_amid_the_broad_family():
+    run, truth = run_with_needles()
+    assert by_snippet(run, "probability")[by_snippet(run) == name_of(run, truth, "relay")].min() > 0.9
+
+
 def test_the_broad_family_stays_whole_and_is_varied():
     largest = run_with_needles()[0].clusters.iloc[0]
     assert largest["size"] >= 0.97 * BLIPS

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from clouds import in_a_row
 
+from glitchclust.base.neighbours import nearest_others
 from glitchclust.grouping.labels import NO_SIGNAL, known_label
-from glitchclust.grouping.oddness import chance_of_belonging, oddness, strays
+from glitchclust.grouping.oddness import chance_of_belonging, local_support, oddness, strays
 
 KNOWN = np.full(200, known_label(0))
 REFERENCES = in_a_row(np.zeros(200), d=12, seed=1).coordinates
@@ -41,3 +42,13 @@ def test_noise_and_a_family_of_one_lose_no_probability():
 def test_strays_are_the_few_far_members_and_not_a_family_that_has_moved():
     assert np.flatnonzero(strays(at(np.zeros(190), [15] * 10), KNOWN, REFERENCES, KNOWN)).tolist() == [*range(190, 200)]
     assert not strays(at([15] * 200), KNOWN, REFERENCES, KNOWN).any()
+
+
+def test_a_point_amid_another_family_is_a_toss_up_and_a_small_family_or_noise_is_not_doubted():
+    places = np.r_[np.zeros(60), np.full(60, 40), np.full(4, 80), 0, 0, 120]
+    family = np.r_[np.repeat([0, 1, 2], [60, 60, 4]), 1, NO_SIGNAL, 3]
+    most = local_support(nearest_others(at(places), 15)[0], family)
+    assert most[124] == pytest.approx(0.5, abs=0.05)
+    assert most[:60].min() >= 0.9
+    assert (most[60:124] == 1).all()
+    assert most[125:].tolist() == [1, 1]
