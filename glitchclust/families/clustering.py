@@ -11,8 +11,8 @@ from glitchclust.base.records import NOISE, UNKNOWN
 from glitchclust.base.rows import rows_by_label, thin
 from glitchclust.config.sections import Config
 from glitchclust.families.catalog import FIXED, NOT_ADOPTED, Catalog
-from glitchclust.families.faint_copies import faint_copies
 from glitchclust.families.large_tables import large_tables
+from glitchclust.families.misplaced_copies import misplaced_copies
 from glitchclust.families.naming import StandardClasses
 from glitchclust.families.newcomers import Newcomer, newcomers
 from glitchclust.families.outcome import Clustering, Sampling
@@ -66,10 +66,10 @@ def cluster_glitches(
         gathered.extend(newcomers(seated.take(rows), family[: len(rows)], times, references.points, catalog, valley))
         large = large_tables(some, graph, component, family)
         family = with_offshoots(family[None, None], large)[0, 0]
-        faint = faint_copies(some, family)
-        family = with_offshoots(family[None, None], faint)[0, 0]
+        moved = misplaced_copies(some, graph.neighbours, family)
+        family = with_offshoots(family[None, None], moved)[0, 0]
         small = repeating_tables(some, graph, family, list(catalog.prototypes.values()))
-        return [*(one.offshoot for one in gathered), *large, *faint, *small, *known_copies(some, catalog)]
+        return [*(one.offshoot for one in gathered), *large, *moved, *small, *known_copies(some, catalog)]
 
     found = discover(seated, space.likelihood, references, config, propose, progress)
     family = found.family[leader_of]

@@ -22,22 +22,29 @@ _COPY = 0.08  # the mismatch, beyond that of noise, below which a waveform is a 
 _UNLIKE = 0.3  # and above which it is of another shape
 _UNLIKE_HOWEVER_FAINT = 0.45
 _PURE = 0.9  # the share of copies among those that are not of another shape
+_CLEAR = 16.0  # the SNR below which noise can make a copy seem another shape, or the reverse
+_FEWEST_CLEAR = 3
 _GAP = 2  # other members for each that lies between, or they are merely the tail of a narrow cloud
 
 
 class _Likes(NamedTuple):
     rows: np.ndarray  # those that are not of another shape
-    between: int  # how many of them are no copies either
+    clear: int  # how many of them are loud enough to tell
+    between: int  # and how many of those are no copies either
 
     @property
     def are_copies(self) -> bool:
-        return len(self.rows) - self.between >= max(_FEWEST, _PURE * len(self.rows))
+        is_pure = self.clear - self.between >= max(_FEWEST_CLEAR, _PURE * self.clear)
+        return is_pure and len(self.rows) - self.between >= _FEWEST
 
 
 def large_tables(glitches: Glitches, graph: Graph, component: np.ndarray, family: np.ndarray) -> list[Offshoot]:
-    """The loudest glitch of each `component` (n,) is tried as the original. The graph begins with the glitches."""
+    """The loudest glitch of each `component` (n,) in each family is tried as the original.
+
+    The graph begins with the glitches.
+    """
     family = family[: len(glitches)].copy()
-    waiting = list(rows_by_label(component).values())
+    waiting = list(rows_by_label(np.unique([component, family], axis=1, return_inverse=True)[1]).values())
     tables = []
     while waiting:
         rows = waiting.pop()
@@ -65,4 +72,5 @@ def _likes(glitches: Glitches, original: int, rows: np.ndarray) -> _Likes:
     mismatch = 1 - overlaps(glitches, np.full(len(rows), original), rows) ** 2
     excess = np.where(mismatch < _UNLIKE_HOWEVER_FAINT, mismatch - _RESIDUAL * (noise[0] + noise[1:]), np.inf)
     is_like = excess < _UNLIKE
-    return _Likes(rows[is_like], int(np.sum(excess[is_like] >= _COPY)))
+    clear = excess[is_like & (glitches["snr"][rows] > _CLEAR)]
+    return _Likes(rows[is_like], len(clear), int(np.sum(clear >= _COPY)))

@@ -24,6 +24,7 @@ REPEATING = "repeating"
 VARIED = "varied"
 
 _MOST_RESIDUAL = 60.0  # the energy that noise can leave between two denoised copies, in units of its variance
+_NEARLY_ALL = 0.75
 _SCREENED = 3  # neighbours, of which one must be a copy for a glitch to be looked at further
 _CLEAR = 15.0  # the SNR that one of the two must have, since any faint glitches look like copies
 _ALIKE = 12  # neighbours in shape that are compared
@@ -103,6 +104,8 @@ def repeating_tables(
             continue
         if is_large_part and not _stands_alone(glitches.take(rows), coordinates[rows], glitches.take(present)):
             continue
+        if is_any_loudness and not _are_all_copies(glitches, rows):
+            continue
         taken[rows] = True
         probability = float(expit(_SHARPNESS * (odds - _KNOWN_OPENING * is_known(home))))
         tables.append(Offshoot(rows, probability, _known_copy(glitches.take(rows), labels, prototypes)))
@@ -141,6 +144,13 @@ def kind_of(snr: np.ndarray, overlap: np.ndarray) -> str:
         return float(logsumexp(log_likelihood) - np.log(log_likelihood.size))
 
     return REPEATING if log_evidence(_TOLERANCES) - log_evidence(_SPREADS) > np.log(_ODDS_AGAINST) else VARIED
+
+
+def _are_all_copies(glitches: Glitches, rows: np.ndarray) -> bool:
+    """Whether (R1) holds for nearly every pair. In a stretch of a range of tones it holds only for neighbours."""
+    pairs = rows[np.array(np.triu_indices(len(rows), 1))]
+    noise = np.sum(np.maximum(glitches["snr"][pairs], 1) ** -2.0, axis=0)
+    return bool(np.mean(1 - overlaps(glitches, *pairs) ** 2 < _MOST_RESIDUAL * noise) >= _NEARLY_ALL)
 
 
 def _stands_alone(members: Glitches, coordinates: np.ndarray, others: Glitches) -> bool:

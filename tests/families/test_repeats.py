@@ -120,3 +120,26 @@ def test_a_cloud_is_not_parted_nor_a_narrow_one_from_its_tail():
     assert tables(blips(0)) == []
     pitches = np.r_[np.full(80, 150), np.linspace(171, 178, 7), np.linspace(200, 220, 5)]
     assert tables(noisy(np.linspace(90, 60, 92)[:, None] * [wavelet(pitch, 6) for pitch in pitches])) == []
+
+
+def test_faint_glitches_do_not_keep_two_waveforms_together():
+    shapes = wavelet(150, 6), wavelet(180, 6)
+    snr = np.r_[np.geomspace(200, 20, 10), np.linspace(13, 9, 20)]
+    (table,) = tables(noisy(np.vstack([np.outer(snr, shapes[0]), np.outer(0.95 * snr, shapes[1])])))
+    assert [row for row in table if row % 30 < 10] == list(range(10))
+
+
+def test_a_louder_stranger_in_their_component_does_not_hide_two_waveforms():
+    shapes = [unit(a_blip(5) + sign * np.roll(a_blip(5), 120)) for sign in (1, -1)]
+    copies = [snr * shapes[row % 2] for row, snr in enumerate(np.geomspace(25, 90, 12))]
+    glitches, graph, one = as_one_family(noisy([*copies, 300 * wavelet(400, 20)]))
+    found = large_tables(glitches, graph, one, np.r_[one[:-1], 1])
+    assert [table.rows.tolist() for table in found] == [list(range(1, 12, 2))]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_stretch_of_a_range_of_tones_is_no_table(seed):
+    rng = np.random.default_rng(seed)
+    pitch, quality, snr = np.exp(rng.uniform(np.log([60, 8, 10]), np.log([500, 30, 60]), (70, 3))).T
+    tones = noisy(snr[:, None] * list(map(wavelet, pitch, quality)), seed)
+    assert [one.rows for one in repeating_tables(*as_one_family(tones), []) if len(one.rows) > 8] == []
