@@ -74,10 +74,12 @@ class Space:
             coordinates = landmark_features(glitches, self.templates, workers)
             weights = 1 / (np.maximum(glitches["snr"], _FAINTEST_SNR) ** -2 + _TEMPLATE_TOLERANCE**2)
             plain = coordinates / _TEMPLATE_TOLERANCE
+            shape = plain[:, :0]
         else:
             features = self.features(glitches)
             coordinates, weights = self.scales.placed(features, variances)
             plain = features[:, : len(_UNITS)].copy()
+            shape = plain[:, SEEN_BY_EYE:]
         # The features of pure noise have a distribution too, which a family must not take credit for.
         evidence = glitches["log_evidence"]
         false = self.likelihood.condition(coordinates, weights, (evidence < 0)[None])
@@ -85,7 +87,9 @@ class Space:
         of_any = np.logaddexp(self.likelihood.log_prior_predictive(coordinates, weights), of_noise)
         log_noise = of_any - evidence + _DOUBT * np.maximum(CONVINCING - evidence, 0)
         seen = seen_features(glitches.descriptors)
-        return Points(coordinates, weights, log_noise[:, None], plain, seen, noise=variances / _USUAL_VARIANCE)
+        return Points(
+            coordinates, weights, log_noise[:, None], plain, seen, noise=variances / _USUAL_VARIANCE, shape=shape
+        )
 
 
 def learn_space(kind: str, glitches: Glitches, seed: int, templates: np.ndarray | None = None) -> Space:

@@ -20,6 +20,11 @@ _LONE = 2.0  # by which the log depth of a lone point falls, since the tail of a
 _TELLING = 21  # members whose count of links weighs as much as that gap
 _CLASSES = 2.2  # the weight of the standard classes in the log depth
 _USUAL_DIFFERENCE = 0.14  # between two groups' classes, that says nothing either way
+_OTHER_SHAPE = 1.5  # the distance between two groups' mean shapes, from which they are no stretches of one family
+_OTHER_CLASS = 0.3  # likewise the difference of their classes
+_APART = 6.0  # and the standard deviations between them, along a seen feature
+_NARROW = 4.0  # the least distance that counts there, since narrow groups are no stretches however close they lie
+_LEAST_DISTINCT = 0.3
 _FAINTNESS = 0.7  # the power of the noise by which the depth falls, since noise makes clumps of its own
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
 _ALLOWANCE = 0.25  # of a point's own variance, that is not held against it as a neighbour
@@ -37,6 +42,9 @@ class Group:
     rows: np.ndarray
     mean: np.ndarray  # (d,)
     root_chances: np.ndarray  # (classes + 1,) of their mean
+    shape: np.ndarray  # (any,) the mean of those features
+    seen: np.ndarray  # (any,) and of these
+    seen_scatter: np.ndarray  # (any,) their sums of squares about it
     noise: float
     spacing: float  # between nearest neighbours
 
@@ -50,6 +58,7 @@ class Graph:
     neighbours: np.ndarray  # (n, at most NEIGHBOURS) rows, the nearest first
     distances: np.ndarray  # likewise
     shortest: np.ndarray  # (n,) of each point's links
+    summed: np.ndarray  # (n, any) the seen features, their squares and the shape, for each group to average
 
     def __len__(self) -> int:
         return len(self.points)
@@ -62,7 +71,10 @@ class Graph:
         points, count = self.points, len(rows)
         spacing = (np.sort(self.shortest[rows])[count // 2] * (count - 1) + self._usual_spacing) / count
         mean, chances = _mean_row(points.coordinates, rows), _mean_row(points.chances, rows)
-        return Group(rows, mean, np.sqrt(chances), points.noise[rows].sum() / count, spacing)
+        means, width = _mean_row(self.summed, rows), points.seen.shape[1]
+        seen, shape = means[:width], means[2 * width :]
+        scatter = count * (means[width : 2 * width] - seen**2)
+        return Group(rows, mean, np.sqrt(chances), shape, seen, scatter, points.noise[rows].sum() / count, spacing)
 
     def depth(self, first: Group, second: Group) -> float:
         """(G2): of the valley between two groups. Few links cross it, and those that do are long.
@@ -73,6 +85,7 @@ class Graph:
         trust = max(len(smaller) - 2, 0) / (len(smaller) + _TELLING)
         depth = (self.sparseness(smaller, larger) ** trust if trust else 1) * self._gap(smaller, larger) ** (1 - trust)
         depth *= math.exp(_CLASSES * (_class_difference(first, second) - _USUAL_DIFFERENCE) - _LONE / len(smaller))
+        depth *= _distinctness(first, second)
         return float(min(depth / (first.noise * second.noise) ** (_FAINTNESS / 2), DEEPEST))
 
     def _gap(self, smaller: Group, larger: Group) -> float:
@@ -121,7 +134,24 @@ def graph_of(points: Points) -> Graph:
     # In one layout, so that each kernel is compiled once.
     coordinates, chances = np.ascontiguousarray(coordinates), np.ascontiguousarray(points.chances)
     shortest = distances.min(axis=1) if distances.size else np.ones(len(points))
-    return Graph(replace(points, coordinates=coordinates, chances=chances), neighbours, distances, shortest)
+    summed = np.ascontiguousarray(np.c_[seen, seen**2, points.shape])
+    return Graph(replace(points, coordinates=coordinates, chances=chances), neighbours, distances, shortest, summed)
+
+
+def _distinctness(first: Group, second: Group) -> float:
+    """(G11): less than 1 for two stretches of one broad family: of one shape and class, and end to end in what is seen.
+
+    A narrow tone's map changes wholly with its pitch, so a few such leave long links by chance alone.
+    """
+    by_shape = math.dist(first.shape, second.shape) / _OTHER_SHAPE
+    if by_shape >= 1 or not first.shape.size:
+        return 1.0
+    distance = np.abs(first.seen - second.seen)
+    spread = np.sqrt((first.seen_scatter + second.seen_scatter + 0.1) / (len(first) + len(second) - 1.9))
+    parting = np.argmax(distance / spread)
+    by_gap = max(distance[parting], _NARROW) / spread[parting] / _APART
+    by_class = (_class_difference(first, second) / _OTHER_CLASS) ** 2
+    return min(max(by_shape, by_gap, by_class, _LEAST_DISTINCT), 1)
 
 
 def _class_difference(first: Group, second: Group) -> float:

@@ -25,6 +25,8 @@ class Points:
     chances: np.ndarray = field(default_factory=lambda: np.zeros(0))
     # (n,) the variance that measuring adds, against that of a usual point; by default 1
     noise: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    # (n, any) the features that stay as they are when those that are seen change; by default none
+    shape: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
         if not len(self.coordinates) == len(self.weights) == len(self.atom_log_density):
@@ -39,6 +41,8 @@ class Points:
             object.__setattr__(self, "plain", self.coordinates)
         if self.seen.ndim == 1:
             object.__setattr__(self, "seen", self.coordinates[:, :0])
+        if self.shape.ndim == 1:
+            object.__setattr__(self, "shape", self.coordinates[:, :0])
         if self.chances.ndim == 1:
             object.__setattr__(self, "chances", np.ones((len(self), 1)))
         if not len(self.noise):

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from shared_files import shared
-from shortfalls import shortfall
 from simulated_runs import QUICK, by_snippet, cluster, demo_run, misplaced, name_of, simulated
 from waveforms import noisy, ringdown, wavelet
 
@@ -44,9 +43,7 @@ def test_simulated_families_are_found(name, count):
 @pytest.mark.parametrize(
     ("name", "count", "most"),
     [
-        pytest.param(
-            "textbook", 600, 0.07, marks=shortfall("broad families of under a hundred are cut at chance gaps")
-        ),
+        ("textbook", 600, 0.07),
         ("zoo", 600, 0.07),
         ("twins", 600, 0.07),
         ("single", 300, 0.02),
