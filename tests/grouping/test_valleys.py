@@ -57,6 +57,24 @@ def test_a_valley_between_faint_groups_counts_for_less():
     assert depth_of(replace(points, noise=np.full(100, 3)), first, second) < depth_of(points, first, second)
 
 
+@pytest.mark.parametrize(
+    ("width", "gap", "other_shape", "other_class", "is_lowered"),
+    [(6, 0, 0, 0, True), (6, 0, 2, 0, False), (6, 0, 0, 1, False), (6, 6, 0, 0, False), (1, 0, 0, 0, False)],
+    ids=["end to end", "of two shapes", "of two classes", "far apart", "narrow"],
+)
+def test_a_valley_counts_for_less_only_between_stretches_of_a_broad_family(
+    width, gap, other_shape, other_class, is_lowered
+):
+    points, first, second = pair(60, 4)
+    side = np.arange(60) % 2
+    pitch = width * np.linspace(0, 1, 60) + side * (width + gap)
+    points = replace(points, seen=pitch[:, None], chances=np.eye(3)[other_class * side])
+    ratio = depth_of(replace(points, shape=other_shape * side[:, None]), first, second) / depth_of(
+        points, first, second
+    )
+    assert ratio == pytest.approx(np.sqrt(12) / 6 if is_lowered else 1, rel=0.05)
+
+
 def slices_of_hills(places, slices=3):
     """The graph, the rows of each slice of each hill, and the hill of each slice."""
     hill = np.arange(300 * len(places)) % len(places)
