@@ -43,16 +43,11 @@ def misplaced_copies(glitches: Glitches, neighbours: np.ndarray, family: np.ndar
     for label in sorted((label for label in families if label >= NEW), key=lambda one: -usual[one]):
         rows = families[label]
         louder = [host for host in originals if _FAINTER * usual[label] < usual[host]]
-        if (
-            louder
-            and len(rows) >= _FEWEST
-            and _are_copies(glitches, rows[:_COMPARED], [originals[one] for one in louder])
-        ):
+        theirs = [originals[host] for host in louder]
+        if louder and len(rows) >= _FEWEST and _are_copies(glitches, rows[:_COMPARED], theirs):
             originals.pop(label, None)
-            best = _mismatches(glitches, rows, [originals[host] for host in louder]).argmin(axis=1)
-            offshoots += [
-                Offshoot(rows[own], 1.0, host=families[louder[at]]) for at, own in rows_by_label(best).items()
-            ]
+            dealt = rows_by_label(_mismatches(glitches, rows, theirs).argmin(axis=1))
+            offshoots += [Offshoot(rows[own], 1.0, host=families[louder[at]]) for at, own in dealt.items()]
     for label in (label for label in originals if label >= NEW):
         rows = families[label]
         if rivals := sorted(set(family[neighbours[rows]].flat) & originals.keys() - {label}):

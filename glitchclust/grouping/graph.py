@@ -42,8 +42,8 @@ class Group:
     rows: np.ndarray
     mean: np.ndarray  # (d,)
     root_chances: np.ndarray  # (classes + 1,) of their mean
-    shape: np.ndarray  # (any,) the mean of those features
-    seen: np.ndarray  # (any,) and of these
+    shape: np.ndarray  # (any,) the mean of the features of shape
+    seen: np.ndarray  # (any,) and of those that are seen
     seen_scatter: np.ndarray  # (any,) their sums of squares about it
     noise: float
     spacing: float  # between nearest neighbours
@@ -147,6 +147,7 @@ def _distinctness(first: Group, second: Group) -> float:
     if by_shape >= 1 or not first.shape.size:
         return 1.0
     distance = np.abs(first.seen - second.seen)
+    # A tenth of an imagined member gives two lone points a spread of 1.
     spread = np.sqrt((first.seen_scatter + second.seen_scatter + 0.1) / (len(first) + len(second) - 1.9))
     parting = np.argmax(distance / spread)
     by_gap = max(distance[parting], _NARROW) / spread[parting] / _APART
