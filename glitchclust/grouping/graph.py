@@ -22,8 +22,7 @@ _CLASSES = 2.2  # the weight of the standard classes in the log depth
 _USUAL_DIFFERENCE = 0.14  # between two groups' classes, that says nothing either way
 _OTHER_SHAPE = 1.5  # the distance between two groups' mean shapes, from which they are no stretches of one family
 _OTHER_CLASS = 0.3  # likewise the difference of their classes
-_APART = 6.0  # and the standard deviations between them, along a seen feature
-_NARROW = 4.0  # the least distance that counts there, since narrow groups are no stretches however close they lie
+_BREAK = 12.0  # and the widest step between their members along a seen feature, in mean steps
 _LEAST_DISTINCT = 0.3
 _FAINTNESS = 0.7  # the power of the noise by which the depth falls, since noise makes clumps of its own
 _FEWEST_LINKS = 6  # of each point; large groups use more, up to NEIGHBOURS, so that chance leaves no weak spot
@@ -43,8 +42,6 @@ class Group:
     mean: np.ndarray  # (d,)
     root_chances: np.ndarray  # (classes + 1,) of their mean
     shape: np.ndarray  # (any,) the mean of the features of shape
-    seen: np.ndarray  # (any,) and of those that are seen
-    seen_scatter: np.ndarray  # (any,) their sums of squares about it
     noise: float
     spacing: float  # between nearest neighbours
 
@@ -58,7 +55,6 @@ class Graph:
     neighbours: np.ndarray  # (n, at most NEIGHBOURS) rows, the nearest first
     distances: np.ndarray  # likewise
     shortest: np.ndarray  # (n,) of each point's links
-    summed: np.ndarray  # (n, any) the seen features, their squares and the shape, for each group to average
 
     def __len__(self) -> int:
         return len(self.points)
@@ -71,10 +67,8 @@ class Graph:
         points, count = self.points, len(rows)
         spacing = (np.sort(self.shortest[rows])[count // 2] * (count - 1) + self._usual_spacing) / count
         mean, chances = _mean_row(points.coordinates, rows), _mean_row(points.chances, rows)
-        means, width = _mean_row(self.summed, rows), points.seen.shape[1]
-        seen, shape = means[:width], means[2 * width :]
-        scatter = count * (means[width : 2 * width] - seen**2)
-        return Group(rows, mean, np.sqrt(chances), shape, seen, scatter, points.noise[rows].sum() / count, spacing)
+        shape = _mean_row(points.shape, rows)
+        return Group(rows, mean, np.sqrt(chances), shape, points.noise[rows].sum() / count, spacing)
 
     def depth(self, first: Group, second: Group) -> float:
         """(G2): of the valley between two groups. Few links cross it, and those that do are long.
@@ -85,8 +79,22 @@ class Graph:
         trust = max(len(smaller) - 2, 0) / (len(smaller) + _TELLING)
         depth = (self.sparseness(smaller, larger) ** trust if trust else 1) * self._gap(smaller, larger) ** (1 - trust)
         depth *= math.exp(_CLASSES * (_class_difference(first, second) - _USUAL_DIFFERENCE) - _LONE / len(smaller))
-        depth *= _distinctness(first, second)
+        depth *= self._distinctness(first, second)
         return float(min(depth / (first.noise * second.noise) ** (_FAINTNESS / 2), DEEPEST))
+
+    def _distinctness(self, first: Group, second: Group) -> float:
+        """(G11): less than 1 for two stretches of one broad family: of one shape and class, with no break between.
+
+        A narrow tone's map changes wholly with its pitch, so a few such leave long links by chance alone.
+        """
+        by_class = (_class_difference(first, second) / _OTHER_CLASS) ** 2
+        least = max(math.dist(first.shape, second.shape) / _OTHER_SHAPE, by_class, _LEAST_DISTINCT)
+        if least >= 1 or not first.shape.size:
+            return 1.0
+        ordered = np.sort(self.points.seen[np.concatenate([first.rows, second.rows])], axis=0)
+        middle = ordered[len(ordered) // 10 : len(ordered) - len(ordered) // 10]  # any tail has wide steps
+        widest = np.max(np.diff(middle, axis=0).max(axis=0) / (middle[-1] - middle[0] + 1e-9)) * len(middle)
+        return min(max(least, widest / _BREAK), 1)
 
     def _gap(self, smaller: Group, larger: Group) -> float:
         """The shortest links across, against the spacing within the larger group and the usual one."""
@@ -132,27 +140,11 @@ def graph_of(points: Points) -> Graph:
     distances = np.hypot(distances, _SEEN * np.linalg.norm(seen[neighbours] - seen[:, None], axis=2))
     distances /= np.sqrt((variances[:, None] + variances[neighbours]) / 2)
     # In one layout, so that each kernel is compiled once.
-    coordinates, chances = np.ascontiguousarray(coordinates), np.ascontiguousarray(points.chances)
+    coordinates, chances, shape = map(np.ascontiguousarray, (coordinates, points.chances, points.shape))
     shortest = distances.min(axis=1) if distances.size else np.ones(len(points))
-    summed = np.ascontiguousarray(np.c_[seen, seen**2, points.shape])
-    return Graph(replace(points, coordinates=coordinates, chances=chances), neighbours, distances, shortest, summed)
-
-
-def _distinctness(first: Group, second: Group) -> float:
-    """(G11): less than 1 for two stretches of one broad family: of one shape and class, and end to end in what is seen.
-
-    A narrow tone's map changes wholly with its pitch, so a few such leave long links by chance alone.
-    """
-    by_shape = math.dist(first.shape, second.shape) / _OTHER_SHAPE
-    if by_shape >= 1 or not first.shape.size:
-        return 1.0
-    distance = np.abs(first.seen - second.seen)
-    # A tenth of an imagined member gives two lone points a spread of 1.
-    spread = np.sqrt((first.seen_scatter + second.seen_scatter + 0.1) / (len(first) + len(second) - 1.9))
-    parting = np.argmax(distance / spread)
-    by_gap = max(distance[parting], _NARROW) / spread[parting] / _APART
-    by_class = (_class_difference(first, second) / _OTHER_CLASS) ** 2
-    return min(max(by_shape, by_gap, by_class, _LEAST_DISTINCT), 1)
+    return Graph(
+        replace(points, coordinates=coordinates, chances=chances, shape=shape), neighbours, distances, shortest
+    )
 
 
 def _class_difference(first: Group, second: Group) -> float:

@@ -44,6 +44,7 @@ def test_simulated_families_are_found(name, count):
     ("name", "count", "most"),
     [
         ("textbook", 600, 0.07),
+        ("crowd", 600, 0.03),
         ("zoo", 600, 0.07),
         ("twins", 600, 0.07),
         ("single", 300, 0.02),

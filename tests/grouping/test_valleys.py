@@ -58,21 +58,22 @@ def test_a_valley_between_faint_groups_counts_for_less():
 
 
 @pytest.mark.parametrize(
-    ("width", "gap", "other_shape", "other_class", "is_lowered"),
-    [(6, 0, 0, 0, True), (6, 0, 2, 0, False), (6, 0, 0, 1, False), (6, 6, 0, 0, False), (1, 0, 0, 0, False)],
-    ids=["end to end", "of two shapes", "of two classes", "far apart", "narrow"],
+    ("pitch", "other_shape", "other_class", "factor"),
+    [
+        (np.arange(60), 0, 0, 0.3),
+        (np.arange(60), 2, 0, 1),
+        (np.arange(60), 0, 1, 1),
+        (np.arange(60) + 15 * (np.arange(60) >= 30), 0, 0, 1),
+        (np.arange(60) // 15, 0, 0, 1),
+    ],
+    ids=["end to end", "of two shapes", "of two classes", "with a break", "a comb of narrow families"],
 )
-def test_a_valley_counts_for_less_only_between_stretches_of_a_broad_family(
-    width, gap, other_shape, other_class, is_lowered
-):
-    points, first, second = pair(60, 4)
-    side = np.arange(60) % 2
-    pitch = width * np.linspace(0, 1, 60) + side * (width + gap)
-    points = replace(points, seen=pitch[:, None], chances=np.eye(3)[other_class * side])
-    ratio = depth_of(replace(points, shape=other_shape * side[:, None]), first, second) / depth_of(
-        points, first, second
-    )
-    assert ratio == pytest.approx(np.sqrt(12) / 6 if is_lowered else 1, rel=0.05)
+def test_a_valley_counts_for_less_only_between_stretches_of_a_broad_family(pitch, other_shape, other_class, factor):
+    side = np.arange(60) // 30
+    points = replace(in_a_row(4 * side), seen=pitch[:, None] / 10, chances=np.eye(3)[other_class * side])
+    with_shape = replace(points, shape=1.0 * other_shape * side[:, None])
+    groups = np.arange(30), np.arange(30, 60)
+    assert depth_of(with_shape, *groups) / depth_of(points, *groups) == pytest.approx(factor)
 
 
 def slices_of_hills(places, slices=3):
