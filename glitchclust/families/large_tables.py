@@ -13,7 +13,7 @@ from glitchclust.grouping.draws import Offshoot
 from glitchclust.grouping.graph import Graph
 from glitchclust.grouping.labels import NEW, NO_SIGNAL
 from glitchclust.waveform.measure import Glitches
-from glitchclust.waveform.overlaps import overlaps
+from glitchclust.waveform.overlaps import mismatches, pair_noise
 
 _FEWEST = 4  # copies, and other members
 _SCREENED = 30
@@ -68,9 +68,9 @@ def large_tables(glitches: Glitches, graph: Graph, component: np.ndarray, family
 
 
 def _likes(glitches: Glitches, original: int, rows: np.ndarray) -> _Likes:
-    noise = np.maximum(glitches["snr"][np.r_[original, rows]], 1) ** -2.0
-    mismatch = 1 - overlaps(glitches, np.full(len(rows), original), rows) ** 2
-    excess = np.where(mismatch < _UNLIKE_HOWEVER_FAINT, mismatch - _RESIDUAL * (noise[0] + noise[1:]), np.inf)
+    pairs = np.full(len(rows), original), rows
+    mismatch = mismatches(glitches, *pairs)
+    excess = np.where(mismatch < _UNLIKE_HOWEVER_FAINT, mismatch - _RESIDUAL * pair_noise(glitches, *pairs), np.inf)
     is_like = excess < _UNLIKE
     clear = excess[is_like & (glitches["snr"][rows] > _CLEAR)]
     return _Likes(rows[is_like], len(clear), int(np.sum(clear >= _COPY)))

@@ -11,7 +11,7 @@ from glitchclust.families.repeats import REPEATING, kind_of
 from glitchclust.grouping.draws import Offshoot
 from glitchclust.grouping.labels import NEW, NO_SIGNAL
 from glitchclust.waveform.measure import Glitches
-from glitchclust.waveform.overlaps import overlaps
+from glitchclust.waveform.overlaps import mismatches, pair_noise
 
 _FEWEST = 3
 _TRIED = 3  # of a family's loudest members, of which one stands for its waveform
@@ -74,8 +74,7 @@ def _originals(glitches: Glitches, families: dict[int, np.ndarray]) -> dict[int,
 
 def _are_copies(glitches: Glitches, rows: np.ndarray, originals: list[int]) -> bool:
     """(R5): whether noise explains how most of these differ from one original or another."""
-    noise = np.maximum(glitches["snr"], 1) ** -2.0
-    most = np.minimum(_MOST_RESIDUAL * (noise[rows, None] + noise[originals]), _UNLIKE)
+    most = np.minimum(_MOST_RESIDUAL * pair_noise(glitches, rows[:, None], np.array(originals)), _UNLIKE)
     return bool(np.mean(np.any(_mismatches(glitches, rows, originals) < most, axis=1)) > 0.5)
 
 
@@ -90,6 +89,5 @@ def _better_fits(glitches: Glitches, families: list[np.ndarray], originals: list
 
 
 def _mismatches(glitches: Glitches, rows: np.ndarray, originals: list[int]) -> np.ndarray:
-    """One less the squared overlap (rows, originals)."""
-    found = overlaps(glitches, np.repeat(rows, len(originals)), np.tile(originals, len(rows)))
-    return np.maximum(1 - found.reshape(len(rows), -1) ** 2, 1e-4)
+    """Of each row with each original (rows, originals)."""
+    return np.maximum(mismatches(glitches, rows[:, None], np.array(originals)), 1e-4)

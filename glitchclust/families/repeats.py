@@ -17,14 +17,14 @@ from glitchclust.grouping.draws import Offshoot
 from glitchclust.grouping.graph import Graph
 from glitchclust.grouping.labels import is_known, known_label
 from glitchclust.waveform.measure import Glitches
-from glitchclust.waveform.overlaps import overlaps
+from glitchclust.waveform.overlaps import mismatches, pair_noise
 from glitchclust.waveform.prototypes import Prototype, fit_members, prototype
 
 REPEATING = "repeating"
 VARIED = "varied"
 
 _MOST_RESIDUAL = 60.0  # the energy that noise can leave between two denoised copies, in units of its variance
-_NEARLY_ALL = 0.75
+_COPIED_PAIRS = 0.75  # the least share of a table's pairs that must be copies
 _SCREENED = 3  # neighbours, of which one must be a copy for a glitch to be looked at further
 _CLEAR = 15.0  # the SNR that one of the two must have, since any faint glitches look like copies
 _ALIKE = 12  # neighbours in shape that are compared
@@ -104,7 +104,7 @@ def repeating_tables(
             continue
         if is_large_part and not _stands_alone(glitches.take(rows), coordinates[rows], glitches.take(present)):
             continue
-        if is_any_loudness and not _are_all_copies(glitches, rows):
+        if is_any_loudness and not _are_mutual_copies(glitches, rows):
             continue
         taken[rows] = True
         probability = float(expit(_SHARPNESS * (odds - _KNOWN_OPENING * is_known(home))))
@@ -146,11 +146,10 @@ def kind_of(snr: np.ndarray, overlap: np.ndarray) -> str:
     return REPEATING if log_evidence(_TOLERANCES) - log_evidence(_SPREADS) > np.log(_ODDS_AGAINST) else VARIED
 
 
-def _are_all_copies(glitches: Glitches, rows: np.ndarray) -> bool:
-    """Whether (R1) holds for nearly every pair. In a stretch of a range of tones it holds only for neighbours."""
+def _are_mutual_copies(glitches: Glitches, rows: np.ndarray) -> bool:
+    """Whether (R1) holds for most pairs. In a stretch of a range of tones it holds only for neighbours."""
     pairs = rows[np.array(np.triu_indices(len(rows), 1))]
-    noise = np.sum(np.maximum(glitches["snr"][pairs], 1) ** -2.0, axis=0)
-    return bool(np.mean(1 - overlaps(glitches, *pairs) ** 2 < _MOST_RESIDUAL * noise) >= _NEARLY_ALL)
+    return bool(np.mean(mismatches(glitches, *pairs) < _MOST_RESIDUAL * pair_noise(glitches, *pairs)) >= _COPIED_PAIRS)
 
 
 def _stands_alone(members: Glitches, coordinates: np.ndarray, others: Glitches) -> bool:
@@ -173,16 +172,16 @@ def _compare(glitches: Glitches, coordinates: np.ndarray) -> tuple[np.ndarray, n
     alike = real[nearest_others(coordinates[real], _ALIKE)[0]]
     as_loud = real[nearest_others(np.c_[coordinates, -_LOUDNESS_STRETCH / 2 * np.log(noise)][real], _AS_LOUD)[0]]
 
-    def mismatches(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def compared(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         pairs = np.minimum(rows[:, None], others) * count + np.maximum(rows[:, None], others)
         first, second = np.divmod(np.unique(pairs), count)
-        return first, second, np.maximum(1 - overlaps(glitches, first, second) ** 2, 1e-4)
+        return first, second, np.maximum(mismatches(glitches, first, second), 1e-4)
 
     is_clear = glitches["snr"][real] > _CLEAR
-    first, second, mismatch = mismatches(real[is_clear], alike[is_clear, :_SCREENED])
-    copies = mismatch < np.minimum(_MOST_RESIDUAL * (noise[first] + noise[second]), _OTHER_SHAPE)
+    first, second, mismatch = compared(real[is_clear], alike[is_clear, :_SCREENED])
+    copies = mismatch < np.minimum(_MOST_RESIDUAL * pair_noise(glitches, first, second), _OTHER_SHAPE)
     hopeful = np.isin(real, [first[copies], second[copies]])
-    first, second, mismatch = mismatches(real[hopeful], np.c_[alike, as_loud][hopeful])
+    first, second, mismatch = compared(real[hopeful], np.c_[alike, as_loud][hopeful])
     return np.array([first, second]), mismatch
 
 

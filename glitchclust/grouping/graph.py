@@ -78,16 +78,17 @@ class Graph:
         smaller, larger = sorted((first, second), key=len)
         trust = max(len(smaller) - 2, 0) / (len(smaller) + _TELLING)
         depth = (self.sparseness(smaller, larger) ** trust if trust else 1) * self._gap(smaller, larger) ** (1 - trust)
-        depth *= math.exp(_CLASSES * (_class_difference(first, second) - _USUAL_DIFFERENCE) - _LONE / len(smaller))
-        depth *= self._distinctness(first, second)
+        class_difference = _class_difference(first, second)
+        depth *= math.exp(_CLASSES * (class_difference - _USUAL_DIFFERENCE) - _LONE / len(smaller))
+        depth *= self._distinctness(first, second, class_difference)
         return float(min(depth / (first.noise * second.noise) ** (_FAINTNESS / 2), DEEPEST))
 
-    def _distinctness(self, first: Group, second: Group) -> float:
+    def _distinctness(self, first: Group, second: Group, class_difference: float) -> float:
         """(G11): less than 1 for two stretches of one broad family: of one shape and class, with no break between.
 
         A narrow tone's map changes wholly with its pitch, so a few such leave long links by chance alone.
         """
-        by_class = (_class_difference(first, second) / _OTHER_CLASS) ** 2
+        by_class = (class_difference / _OTHER_CLASS) ** 2
         least = max(math.dist(first.shape, second.shape) / _OTHER_SHAPE, by_class, _LEAST_DISTINCT)
         if least >= 1 or not first.shape.size:
             return 1.0

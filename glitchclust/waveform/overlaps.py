@@ -26,6 +26,17 @@ def overlaps(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.nd
     return np.minimum(found, 1)
 
 
+def mismatches(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One less the squared overlap, of rows that broadcast together."""
+    first, second = np.broadcast_arrays(first, second)
+    return 1 - overlaps(glitches, first.ravel(), second.ravel()).reshape(first.shape) ** 2
+
+
+def pair_noise(glitches: Glitches, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mismatch that each unit of residual energy gives these pairs, as in (R1)."""
+    return np.maximum(glitches["snr"][first], 1) ** -2.0 + np.maximum(glitches["snr"][second], 1) ** -2.0
+
+
 def _spectra(glitches: Glitches, rows: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
     """The spectra of the middle samples at unit norm, and how many of their bins (rows,) a correlation needs."""
     spectra, filled = np.empty((len(rows), length // 2 + 1), np.complex64), np.empty(len(rows))

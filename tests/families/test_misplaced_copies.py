@@ -25,7 +25,7 @@ def proposed(*families, labels=None):
 def moves(*families, labels=None):
     """From each family that gives members to a host, by their places."""
     found, place = proposed(*families, labels=labels)
-    return {place[one.rows[0]]: place[one.host[0]] for one in found if one.probability > 0.5}
+    return {place[one.rows[0]]: place[one.host[0]] for one in found}
 
 
 def hosts(*families):
